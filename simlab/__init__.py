@@ -1,0 +1,61 @@
+"""A Monte Carlo lab for linear regression.
+
+Names are imported on first use, so that the command line starts without NumPy or Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "SimlabError": "checks",
+    "Generator": "generate.generator",
+    "LinearModel": "generate.model",
+    "heteroscedastic": "generate.model",
+    "ar1": "generate.processes",
+    "lognormal_sum": "generate.processes",
+    "random_walk": "generate.processes",
+    "skill_plus_luck": "generate.processes",
+    "Estimate": "regression.estimate",
+    "Fit": "regression.fit",
+    "ols": "regression.fit",
+    "group_mean": "regression.groups",
+    "prais_winsten": "regression.prais_winsten",
+    "Histogram": "engine.outputs",
+    "Keep": "engine.outputs",
+    "Results": "engine.results",
+    "simulate": "engine.simulation",
+    "run": "lesson.running",
+}
+__all__ = [*_HOMES]
+
+if TYPE_CHECKING:
+    from simlab.checks import SimlabError as SimlabError
+    from simlab.engine.outputs import Histogram as Histogram
+    from simlab.engine.outputs import Keep as Keep
+    from simlab.engine.results import Results as Results
+    from simlab.engine.simulation import simulate as simulate
+    from simlab.generate.generator import Generator as Generator
+    from simlab.generate.model import LinearModel as LinearModel
+    from simlab.generate.model import heteroscedastic as heteroscedastic
+    from simlab.generate.processes import ar1 as ar1
+    from simlab.generate.processes import lognormal_sum as lognormal_sum
+    from simlab.generate.processes import random_walk as random_walk
+    from simlab.generate.processes import skill_plus_luck as skill_plus_luck
+    from simlab.lesson.running import run as run
+    from simlab.regression.estimate import Estimate as Estimate
+    from simlab.regression.fit import Fit as Fit
+    from simlab.regression.fit import ols as ols
+    from simlab.regression.groups import group_mean as group_mean
+    from simlab.regression.prais_winsten import prais_winsten as prais_winsten
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'simlab' has no attribute {name!r}")
+        globals()[name] = value = getattr(import_module(f"simlab.{_HOMES[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,42 @@
+"""The error that bad input raises, and the checks that every layer shares."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+MAX_SEED = 2**128 - 1
+MAX_REPS = 10**12
+MAX_THREADS = 1024
+
+_REAL: Any = (int, float, Real)  # the abstract class is slow to test, so it comes last
+
+
+class SimlabError(ValueError):
+    """Bad input. The message gives the cause and the remedy."""
+
+
+def whole(name: str, value: Any, low: int, high: int) -> int:
+    """Return `value` as an int from `low` to `high`. A float such as 1e6 counts."""
+    if isinstance(value, _REAL) and low <= value <= high and value % 1 == 0:
+        return int(value)
+    raise SimlabError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
+
+
+def between(name: str, value: float, low: float, high: float) -> float:
+    """Return `value` if it lies strictly between `low` and `high`."""
+    if isinstance(value, _REAL) and low < value < high:
+        return float(value)
+    raise SimlabError(f"{name} must lie strictly between {low:g} and {high:g}, not {value!r}.")
+
+
+def choose(what: str, name: str, known: Iterable[str]) -> str:
+    """Return the known spelling of `name`, which may be in any letter case."""
+    spellings = {each.lower(): each for each in known}
+    wanted = str(name).lower()
+    if wanted in spellings:
+        return spellings[wanted]
+    near = [each for each in spellings if wanted and wanted in each]
+    near = near or difflib.get_close_matches(wanted, spellings, n=1)
+    guess = f" Did you mean {spellings[near[0]]!r}?" if near else ""
+    raise SimlabError(f"Unknown {what} {name!r}.{guess} Choose from {', '.join(spellings.values())}.")

@@ -1,0 +1,1 @@
+"""Run a trial many times and measure what it returns."""

@@ -1,0 +1,118 @@
+"""Try a trial on a few replications: refuse it if it is unsound, and size its batches."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simlab.checks import SimlabError
+from simlab.engine.outputs import Key, Trial
+from simlab.engine.tallies import EstimateTally, ValueTally, tally_for
+from simlab.generate.generator import Generator
+from simlab.kernels.lanes import WIDTH
+
+# Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
+_STORED, _DRAWN = 200_000, 2_000_000
+_LARGEST_BATCH = 32_768
+_MEMORY_VALUES = 2**25
+_AUDIT_BATCH = 47
+
+
+class Plan(NamedTuple):
+    """How to run one condition. Nothing in it depends on the threads or the replications."""
+
+    condition: dict[str, Any]
+    batch: int
+    keys: tuple[Key, ...]
+
+
+def make_plan(trial: Trial, condition: dict[str, Any], seed: int, batch: int | None) -> Plan:
+    try:
+        inspect.signature(trial).bind(None, **condition)
+    except TypeError as error:
+        raise SimlabError(
+            f"The trial does not match the grid: {error}. "
+            f"Define it as trial({', '.join(['rng', *condition])})."
+        ) from None
+    probe = Generator(seed, 2, start=1)
+    few = _arrays(trial, probe, condition)
+    batch = batch or _batch_size(probe)
+
+    # The smaller batches start elsewhere too, which exposes a running sum over replications.
+    size = min(max(batch, 3), _AUDIT_BATCH)
+    whole = _arrays(trial, Generator(seed, size), condition)
+    _compare(whole, few, start=1)
+    if size > 4:
+        half = Generator(seed, size // 2, start=size // 2)
+        _compare(whole, _arrays(trial, half, condition), half.start)
+    return Plan(condition, batch, tuple(whole))
+
+
+def _batch_size(probe: Generator) -> int:
+    stored, drawn = max(probe.stored, 1), max(probe.drawn, 1)
+    # An odd number of tiles keeps successive rows from competing for the same cache sets.
+    tiles = min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH) // WIDTH | 1
+    return max(1, min(tiles * WIDTH, _MEMORY_VALUES // stored))
+
+
+def _arrays(trial: Trial, rng: Generator, condition: dict[str, Any]) -> dict[Key, list[NDArray[Any]]]:
+    outputs = trial(rng, **condition)
+    if not isinstance(outputs, Mapping) or not outputs:
+        raise SimlabError(
+            "A trial must return a dict of at least one result, such as {'slope': fit.coef[:, 1]}."
+        )
+    return {key: _checked(key, output, rng.batch) for key, output in outputs.items()}
+
+
+def _checked(key: Any, output: Any, batch: int) -> list[NDArray[Any]]:
+    tally = tally_for(output)
+    pair = isinstance(key, tuple) and len(key) == 2 and all(isinstance(part, str) for part in key)
+    if not isinstance(key, str) and (not pair or tally is EstimateTally):
+        raise SimlabError(
+            f"The trial returned the key {key!r}. Name each result with a string, or a plain "
+            "array with a (method, measure) pair of strings."
+        )
+    arrays = tally.arrays(output)
+    for array in arrays:
+        if array.dtype.kind not in "biuf":
+            raise SimlabError(
+                f"The trial's result {key!r} is a {type(output).__name__} of no real numbers. "
+                "Return an array, an Estimate, a Histogram or a Keep."
+            )
+        shape = array.shape if tally in (ValueTally, EstimateTally) else array.shape[:1]
+        if shape != (batch,):
+            raise SimlabError(
+                f"The trial's result {key!r} has shape {array.shape} in a batch of {batch}. Give "
+                "one value for each replication: reduce with axis=-1, as in x.mean(axis=-1)."
+            )
+    return [array.astype(float) for array in arrays]
+
+
+def _compare(whole: dict[Key, list[NDArray[Any]]], part: dict[Key, list[NDArray[Any]]], start: int) -> None:
+    check_keys(tuple(whole), part)
+    for key, arrays in whole.items():
+        for full, some in zip(arrays, part[key], strict=True):
+            same = full[start : start + len(some)]
+            if not (np.array_equal(same, some, equal_nan=True) or _close(same, some, full)):
+                raise SimlabError(
+                    f"The trial's result {key!r} changes with the batch that a replication is in. "
+                    "Either it mixes replications (write x.mean(axis=-1, keepdims=True) and "
+                    "np.cumsum(x, axis=-1), not x.mean() and np.cumsum(x)), or it takes random "
+                    "numbers from elsewhere (draw from rng, not np.random)."
+                )
+
+
+def _close(a: NDArray[Any], b: NDArray[Any], population: NDArray[Any]) -> bool:
+    finite = population[np.isfinite(population)]
+    rounding = 1e-12 + (1e-6 * np.ptp(finite) if finite.size else 0)
+    return a.shape == b.shape and np.allclose(a, b, rtol=1e-11, atol=rounding, equal_nan=True)
+
+
+def check_keys(expected: tuple[Key, ...], outputs: Mapping[Key, Any]) -> None:
+    if outputs.keys() != set(expected):
+        raise SimlabError(
+            f"The trial returned {list(expected)} for one batch and {list(outputs)} for another. "
+            "Return the same keys every time, with NaN for a replication that failed."
+        )

@@ -1,0 +1,1 @@
+"""Random data whose truth is known."""

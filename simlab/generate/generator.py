@@ -1,0 +1,137 @@
+"""Random draws for a whole batch of replications at once."""
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from simlab.checks import MAX_REPS, MAX_SEED, SimlabError, between, whole
+from simlab.kernels import draws
+from simlab.kernels.jit import Array
+from simlab.kernels.memory import empty
+
+Size = int | tuple[int, ...] | None
+
+MAX_VALUES = 2 * 10**7  # in one draw for one replication
+
+
+class Generator:
+    """Draws for replications `start` to `start + batch`, each from a stream of its own.
+
+    A method's first argument is the size of one replication's sample: `normal()` has shape
+    (batch,), `normal(n)` has (batch, n), and `normal((n, k))` has (batch, n, k). The values
+    depend only on the seed, the replication's number and how many draws came before.
+    """
+
+    def __init__(self, seed: int, batch: int = 1, *, start: int = 0) -> None:
+        self.seed = whole("seed", seed, 0, MAX_SEED)
+        self.batch = whole("batch", batch, 1, MAX_REPS)
+        self.start = whole("start", start, 0, MAX_REPS)
+        # For each replication: the values returned, and the random numbers behind them.
+        self.stored = self.drawn = 0
+        self._calls = 0
+        self._shared = False
+
+    @functools.cached_property
+    def fixed(self) -> "Generator":
+        """A generator whose draws have no batch axis and are the same in every replication."""
+        shared = Generator(self.seed)
+        shared._shared = True
+        return shared
+
+    def normal(self, size: Size = None, *, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Array:
+        """Draw normals. Here and below, array parameters broadcast against the result."""
+        spread = _parameter("sd", sd, low=0)
+        if isinstance(spread, float):
+            return _rescale(self.fill(draws.gaussian, size, spread, 0.0, spread), 1.0, mean)
+        return _rescale(self.fill(draws.gaussian, size, 1.0, 0.0, 1.0), spread, mean)
+
+    def uniform(self, size: Size = None, *, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Array:
+        """Draw uniformly from `low` to `high`."""
+        width = _parameter("high - low", _parameter("high", high) - _parameter("low", low), low=0)
+        return _rescale(self.fill(draws.uniform, size), width, low)
+
+    def lognormal(self, size: Size = None, *, mu: ArrayLike = 0.0, sigma: ArrayLike = 1.0) -> Array:
+        """Draw values whose logarithm has mean `mu` and SD `sigma`."""
+        mu, sigma = _parameter("mu", mu, high=300), _parameter("sigma", sigma, low=0, high=40)
+        values = self.normal(size, mean=mu, sd=sigma)
+        return np.exp(values, out=values)
+
+    def exponential(self, size: Size = None, *, scale: ArrayLike = 1.0) -> Array:
+        """Draw exponentials with mean `scale`."""
+        scale = _parameter("scale", scale, low=0)
+        values = self.uniform(size)
+        return _rescale(np.log(values, out=values), -scale, 0.0)
+
+    def student_t(self, size: Size = None, *, df: float) -> Array:
+        """Draw from Student's t. One degree of freedom gives the Cauchy."""
+        return self.fill(draws.student_t, size, between("df", df, 0.11, 1e12))
+
+    def chi_square(self, size: Size = None, *, df: float) -> Array:
+        """Draw from the chi-square distribution. `df` need not be whole."""
+        return self.fill(draws.chi_square, size, between("df", df, 0, 1e12))
+
+    def bernoulli(self, size: Size = None, *, p: ArrayLike = 0.5) -> Array:
+        """Draw 1.0 with probability `p`, and otherwise 0.0."""
+        p = _parameter("p", p, low=0, high=1)
+        values = self.uniform(size)
+        _check_fits(values, p)
+        np.less(values, p, out=values)
+        return values
+
+    def fill(self, kernel: Callable[..., None], size: Size, *args: float, cost: int = 1) -> Array:
+        """Run a kernel of `kernels.draws` on the next streams. It uses `cost` numbers a value."""
+        given = () if size is None else size if isinstance(size, tuple) else (size,)
+        shape = [whole("The sample size", length, 1, MAX_VALUES) for length in given]
+        count = math.prod(shape)
+        if count * cost > MAX_VALUES:
+            raise SimlabError(
+                f"One draw may take {MAX_VALUES:,} values for each replication, not "
+                f"{count * cost:,}. Use a smaller sample."
+            )
+        out = empty(self.batch, *shape)
+        columns = out.reshape((self.batch, shape[0] if shape else 1, -1), order="F")
+        kernel(columns, _key(self.seed, self._calls, self._shared), self.start, *args)
+        self._calls += 1
+        self.stored += count
+        self.drawn += count * cost
+        return out[0, ...] if self._shared else out
+
+
+@functools.lru_cache(maxsize=4096)
+def _key(seed: int, call: int, shared: bool) -> NDArray[np.uint64]:
+    sequence = np.random.SeedSequence(seed, spawn_key=(call, shared))
+    return np.asarray(sequence.generate_state(3, np.uint64), np.uint64)
+
+
+def _parameter(name: str, value: ArrayLike, low: float = -1e300, high: float = 1e300) -> Array | float:
+    if isinstance(value, int | float):
+        if low <= value <= high:
+            return float(value)
+    else:
+        array = np.asarray(value, float)
+        if low <= array.min() and array.max() <= high:
+            return array
+    limits = [f"at least {low:g}"] * (low > -1e300) + [f"at most {high:g}"] * (high < 1e300)
+    got = f", not {value!r}" if np.ndim(value) == 0 else " throughout"
+    raise SimlabError(f"{name} must be {' and '.join(['finite', *limits])}{got}.")
+
+
+def _check_fits(values: Array, parameter: Array | float) -> None:
+    if isinstance(parameter, np.ndarray):
+        pairs = zip(parameter.shape[::-1], values.shape[::-1], strict=False)
+        if parameter.ndim > values.ndim or any(have not in (1, want) for have, want in pairs):
+            raise SimlabError(
+                f"A parameter of shape {parameter.shape} does not fit draws of shape "
+                f"{values.shape}. For one value a replication, write parameter[:, None]."
+            )
+
+
+def _rescale(values: Array, factor: Array | float, shift: ArrayLike) -> Array:
+    for apply, operand, neutral in (np.multiply, factor, 1), (np.add, _parameter("mean", shift), 0):
+        if not isinstance(operand, float) or operand != neutral:
+            _check_fits(values, operand)
+            apply(values, operand, out=values)
+    return values

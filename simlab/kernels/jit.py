@@ -1,0 +1,124 @@
+"""Compile kernels on first use, and keep the machine code between runs."""
+
+import functools
+import inspect
+import logging
+import pickle
+import threading
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import caching, serialize
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+Array = NDArray[np.float64]
+
+
+def _input(ndim: int) -> Any:
+    return types.Array(types.float64, ndim, "A", readonly=True, aligned=False)
+
+
+# A kernel's annotations are its one signature, so no layout or literal compiles it again.
+In1 = Annotated[Array, _input(1)]
+In2 = Annotated[Array, _input(2)]
+In3 = Annotated[Array, _input(3)]
+Out1 = Annotated[Array, types.float64[:]]
+Out2 = Annotated[Array, types.float64[:, :]]
+Out3 = Annotated[Array, types.float64[:, :, :]]
+Tiles3 = Annotated[Array, types.float64[:, :, ::1]]
+Tiles4 = Annotated[Array, types.float64[:, :, :, ::1]]
+Counts = Annotated[NDArray[np.int64], types.int64[::1]]
+Key = Annotated[NDArray[np.uint64], types.uint64[::1]]
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+# Kernels never allocate, so they need no reference counting.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_compiling = threading.Lock()
+
+
+def inline(function: Callable[P, T]) -> Callable[P, T]:
+    """Mark a helper that kernels call."""
+    return cast(Callable[P, T], register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Callable[P, None]) -> Callable[P, None]:
+    """Mark a function that Python calls. It runs without the GIL."""
+    compiled: Any = None
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> None:
+        nonlocal compiled
+        if compiled is None:
+            with _compiling:
+                compiled = compiled or _compile(function)
+        compiled(*args, **kwargs)
+
+    return call
+
+
+def _compile(function: Callable[..., None]) -> Any:
+    hints = [each.annotation for each in inspect.signature(function).parameters.values()]
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        dispatcher._cache = _Cache(function)
+    dispatcher.compile(tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints))
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("simlab").info("Compiling kernels for this machine. Later runs reuse them.")
+
+
+@functools.cache
+def _sources() -> int:
+    files = sorted(Path(__file__).parent.glob("*.py"))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
+
+
+class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Damaged machine code can unpickle without complaint and then crash the process."""
+
+    def reduce(self, result: Any) -> tuple[int, bytes]:
+        data = serialize.dumps(super().reduce(result))
+        return zlib.crc32(data), data
+
+    def rebuild(self, context: Any, payload: tuple[int, bytes]) -> Any:
+        checksum, data = payload
+        return super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, made to cost at worst a recompile."""
+
+    _impl_class = _Checksummed
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, int]:
+        # Numba watches only the kernel's own file, and would miss an edit to a helper's.
+        return super()._index_key(signature, codegen), _sources()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(Exception):  # unpickling a damaged file can raise anything
+            if found := self._load_overload(signature, context):
+                return found
+        _announce()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(OSError):
+            try:
+                super().save_overload(signature, result)
+            except Exception:  # saving reads the index first, and that may be the damaged file
+                self.flush()
+                super().save_overload(signature, result)

@@ -1,0 +1,143 @@
+"""Move packs between registers and arrays.
+
+Callers' arrays put the replication first and may have any strides; `load` and `store` reach them.
+Kernels' own scratch arrays end in an axis of WIDTH, and `packs` indexes those directly.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+
+from simlab.kernels.jit import Array
+from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH
+
+_CACHE_LINE = 64
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning each batch's arrays to the system, only to fault them in again.
+
+    It keeps freed blocks up to the size of the largest that it has yet seen freed, within 32 MB.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
+def aligned(*shape: int) -> Array:
+    """Return an empty array that starts on a cache line, so that no pack straddles two."""
+    raw = np.empty(math.prod(shape) + _CACHE_LINE // 8)
+    return np.ndarray(shape, buffer=raw, offset=-raw.ctypes.data % _CACHE_LINE)
+
+
+def empty(batch: int, *shape: int) -> Array:
+    """Return an empty (batch, *shape) array in which replications lie side by side."""
+    return aligned(*shape[::-1], batch).T
+
+
+def empty_tiles(batch: int, *shape: int) -> Array:
+    """Return scratch space for `packs`, with a block of `shape` for each tile."""
+    return aligned(-(-batch // WIDTH), *shape, WIDTH)
+
+
+@intrinsic
+def packs(typing: Any, array: Any) -> Any:
+    """View an array from `empty_tiles` as an array of packs."""
+    viewed = types.Array(FLOATS, array.ndim - 1, "C", aligned=False)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        source = context.make_array(array)(context, builder, args[0])
+        view = context.make_array(viewed)(context, builder)
+        populate_array(
+            view,
+            data=builder.bitcast(source.data, view.data.type),
+            shape=cgutils.unpack_tuple(builder, source.shape)[:-1],
+            strides=cgutils.unpack_tuple(builder, source.strides)[:-1],
+            itemsize=8 * WIDTH,
+            meminfo=None,
+        )
+        return view._getvalue()
+
+    return viewed(array), emit
+
+
+class _Tile:
+    """The addresses of one tile's values at one position of an array."""
+
+    def __init__(self, context: Any, builder: Any, kind: Any, array: Any, index: Any) -> None:
+        fields = context.make_array(kind)(context, builder, array)
+        tile, *position = cgutils.unpack_tuple(builder, index)
+        batch = builder.extract_value(fields.shape, 0)
+        self.builder, self.int = builder, batch.type
+        self.stride, *strides = cgutils.unpack_tuple(builder, fields.strides)
+        shared = builder.icmp_signed("==", batch, self.int(1))
+        self.stride = builder.select(shared, self.int(0), self.stride)
+        first = builder.mul(tile, self.int(WIDTH))
+        left = builder.sub(batch, first)
+        full = builder.icmp_signed(">=", left, self.int(WIDTH))
+        self.count = builder.select(full, self.int(WIDTH), left)
+        self.adjacent = builder.and_(full, builder.icmp_signed("==", self.stride, self.int(8)))
+        self.start = self._step(fields.data, first, self.stride)
+        for steps, stride in zip(position, strides, strict=True):
+            self.start = self._step(self.start, steps, stride)
+        self.whole = builder.bitcast(self.start, FLOATS.vector.as_pointer())
+
+    def _step(self, address: Any, steps: Any, stride: Any) -> Any:
+        raw = self.builder.bitcast(address, cgutils.voidptr_t)
+        moved = self.builder.gep(raw, [self.builder.mul(steps, stride)])
+        return self.builder.bitcast(moved, address.type)
+
+    def lane(self, number: Any) -> Any:
+        return self._step(self.start, number, self.stride)
+
+
+def _index(array: Any) -> Any:
+    return types.UniTuple(types.intp, array.ndim)
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """Return the pack at `index`, a tuple (tile, ...). A batch of one serves every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        tile = _Tile(context, builder, array, *args)
+        pack = cgutils.alloca_once(builder, FLOATS.vector)
+        with builder.if_else(tile.adjacent, likely=True) as (together, apart):
+            with together:
+                builder.store(builder.load(tile.whole, align=1), pack)
+            with apart:
+                first = builder.load(tile.start, align=1)
+                builder.store(context.cast(builder, first, types.float64, FLOATS), pack)
+                distinct = builder.icmp_signed("!=", tile.stride, tile.int(0))
+                with builder.if_then(distinct), cgutils.for_range(builder, tile.count) as loop:
+                    value = builder.load(tile.lane(loop.index), align=1)
+                    builder.store(_with_lane(context, builder, pack, loop.index, value), pack)
+        return builder.load(pack)
+
+    return FLOATS(array, _index(array)), emit
+
+
+def _with_lane(context: Any, builder: Any, pack: Any, number: Any, value: Any) -> Any:
+    # A blend stays in registers, where inserting at a variable position goes through memory.
+    chosen = builder.fcmp_ordered("==", LANE_INDEX, context.cast(builder, number, types.intp, FLOATS))
+    widened = context.cast(builder, value, types.float64, FLOATS)
+    return builder.select(chosen, widened, builder.load(pack))
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """Write a pack at `index`, a tuple (tile, ...). Lanes past the batch's end are dropped."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        tile = _Tile(context, builder, array, *args[:2])
+        with builder.if_else(tile.adjacent, likely=True) as (together, apart):
+            with together:
+                builder.store(args[2], tile.whole, align=1)
+            with apart, cgutils.for_range(builder, tile.count) as loop:
+                builder.store(builder.extract_element(args[2], loop.index), tile.lane(loop.index))
+        return context.get_dummy_value()
+
+    return types.none(array, _index(array), FLOATS), emit

@@ -1,0 +1,20 @@
+"""The response of a linear model."""
+
+from simlab.kernels.elementary import exp
+from simlab.kernels.jit import In1, In2, In3, Out2, kernel
+from simlab.kernels.lanes import count_tiles
+from simlab.kernels.memory import load, store
+
+
+@kernel
+def respond(out: Out2, x: In3, coef: In1, errors: In2, gamma: float) -> None:
+    """Write coef[0] + x·coef[1:] + exp(gamma x1)·errors."""
+    for i in range(out.shape[1]):
+        for tile in range(count_tiles(out)):
+            value = load(errors, (tile, i))
+            if gamma:
+                value *= exp(gamma * load(x, (tile, i, 0)))
+            for j in range(x.shape[2]):
+                if coef[j + 1]:
+                    value += coef[j + 1] * load(x, (tile, i, j))
+            store(out, (tile, i), value + coef[0])

@@ -1,0 +1,83 @@
+"""One SFC64 stream in each lane, and the uniform and normal numbers that come from it."""
+
+import math
+
+from simlab.kernels.elementary import ONE, log, sin_cos
+from simlab.kernels.jit import Key, inline
+from simlab.kernels.lanes import WIDTH, Pack, as_floats, as_words, lane_numbers, sqrt, where
+
+State = tuple[Pack, Pack, Pack, Pack]
+
+
+@inline
+def _mix(word: Pack) -> Pack:
+    """SplitMix64's finaliser: a bijection in which every input bit reaches every output bit."""
+    word = (word ^ (word >> 30)) * 0xBF58476D1CE4E5B9
+    word = (word ^ (word >> 27)) * 0x94D049BB133111EB
+    return word ^ (word >> 31)
+
+
+@inline
+def open_streams(key: Key, start: int, tile: int, column: int) -> State:
+    """Return the streams of one tile of replications. No two (replication, column) share one."""
+    a = _mix(lane_numbers() + (start + tile * WIDTH) + key[0])
+    b = _mix(a + column + key[1])
+    state = (a, b, _mix(b + key[2]), (a & 0) + 1)
+    for _ in range(12):  # the same warm-up as NumPy's
+        state = next_word(state)[0]
+    return state
+
+
+@inline
+def next_word(state: State) -> tuple[State, Pack]:
+    a, b, c, counter = state
+    word = a + b + counter
+    return (b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, counter + 1), word
+
+
+@inline
+def _to_unit(word: Pack) -> Pack:
+    """Map the high 52 bits to the midpoints of equal cells of (0, 1), which never touch an end."""
+    return as_floats((word >> 12) | ONE) - (1 - 2.0**-53)
+
+
+@inline
+def next_uniform(state: State) -> tuple[State, Pack]:
+    state, word = next_word(state)
+    return state, _to_unit(word)
+
+
+@inline
+def next_direction(state: State) -> tuple[State, Pack, Pack]:
+    """Return a uniform point on the unit circle."""
+    state, word = next_word(state)
+    sine, cosine = sin_cos((_to_unit(word) - 0.5) * (math.pi / 2))
+    # The two lowest bits, which the angle did not use, reflect its quadrant onto all four.
+    cosine = as_floats(as_words(cosine) ^ (word << 63))
+    swap = (word & 2) != 0
+    return state, where(swap, sine, cosine), where(swap, cosine, sine)
+
+
+@inline
+def next_normals(state: State) -> tuple[State, Pack, Pack]:
+    """Return two independent standard normals, by Box and Muller's transform."""
+    state, uniform = next_uniform(state)
+    radius = sqrt(-2.0 * log(uniform))
+    state, x, y = next_direction(state)
+    return state, radius * x, radius * y
+
+
+@inline
+def resume(flags: Pack, moved: State, held: State) -> State:
+    """Advance only the flagged lanes, so that one's retries cost the others no numbers."""
+    return (
+        _pick(flags, moved[0], held[0]),
+        _pick(flags, moved[1], held[1]),
+        _pick(flags, moved[2], held[2]),
+        _pick(flags, moved[3], held[3]),
+    )
+
+
+@inline
+def _pick(flags: Pack, a: Pack, b: Pack) -> Pack:
+    return as_words(where(flags, as_floats(a), as_floats(b)))

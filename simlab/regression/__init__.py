@@ -1,0 +1,1 @@
+"""Least squares and the inference that rests on it."""

@@ -1,0 +1,59 @@
+"""An estimate with its standard error: intervals and tests."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from simlab.checks import between
+from simlab.kernels.jit import Array
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One estimate for each replication. Intervals and tests use t with `df` degrees of freedom.
+
+    `Fit.estimate` builds one; build your own to have `simulate` score any other estimator.
+    """
+
+    value: Array
+    se: Array
+    truth: ArrayLike | None = None
+    df: Array | float = np.inf
+    level: float = 0.95
+
+    def __post_init__(self) -> None:
+        between("level", self.level, 0, 1)
+
+    @property
+    def critical(self) -> Array | float:
+        """How many standard errors the interval reaches on either side."""
+        if np.ndim(self.df) == 0:
+            return _critical(float(self.df), self.level)
+        distinct, index = np.unique(self.df, return_inverse=True)
+        return np.asarray(special.stdtrit(distinct, (1 + self.level) / 2)[index])
+
+    @property
+    def low(self) -> Array:
+        return self.value - self.critical * self.se
+
+    @property
+    def high(self) -> Array:
+        return self.value + self.critical * self.se
+
+    @property
+    @np.errstate(divide="ignore", invalid="ignore")
+    def t(self) -> Array:
+        return np.divide(self.value, self.se)
+
+    @property
+    def p(self) -> Array:
+        """The two-sided p-value against zero."""
+        return 2 * special.stdtr(self.df, -np.abs(self.t))
+
+
+@functools.lru_cache(maxsize=1024)
+def _critical(df: float, level: float) -> float:
+    return float(special.stdtrit(df, (1 + level) / 2))

@@ -1,0 +1,229 @@
+"""Ordinary and weighted least squares, for one data set or a batch."""
+
+import functools
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+from simlab.checks import SimlabError, choose
+from simlab.kernels import residuals
+from simlab.kernels.jit import Array
+from simlab.regression import shared_design, standard_errors, varying_design
+from simlab.regression.estimate import Estimate
+from simlab.regression.problem import Columns, Problem, read_problem
+
+_quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
+
+
+def ols(y: ArrayLike, x: Columns, intercept: bool = True, weights: ArrayLike | None = None) -> "Fit":
+    """Regress `y`, of shape (..., n), on `x`.
+
+    `x` is an array (..., n, k), a single column (n,), or a list or dict of columns, and it
+    broadcasts against `y`. `weights` are inverse variances. No input is modified.
+    """
+    return Fit(read_problem(y, x, intercept, weights))
+
+
+class Fit:
+    """A fitted regression. Every result has the batch's shape in front.
+
+    A replication that is rank-deficient or holds a non-finite value is NaN throughout.
+    """
+
+    def __init__(self, problem: Problem) -> None:
+        self.names, self.intercept = problem.names, problem.intercept
+        self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
+        # A copy, because what is computed on demand must not see the caller's later edits.
+        self._weights = None if problem.weights is None else problem.weights.copy("F")
+        solver = shared_design if problem.shared else varying_design
+        self._solution = solver.solve(problem._replace(weights=self._weights))
+        self._df = self._solution.rows - len(self.names)
+        self._influences: dict[int, Array] = {}
+
+    def __repr__(self) -> str:
+        if self._shape:
+            return f"<Fit of {self.names} in a batch of {self._shape}, {self.failures} failed>"
+        return f"<Fit {dict(zip(self.names, self.coef.tolist(), strict=True))}>"
+
+    @property
+    def coef(self) -> Array:
+        """The coefficients, (..., p), intercept first."""
+        return self._shaped(self._solution.coef)
+
+    @property
+    def resid(self) -> Array:
+        """y less its fitted values, (..., n), not multiplied by any weights."""
+        return self._shaped(self._solution.resid)
+
+    @property
+    def leverage(self) -> Array:
+        """The diagonal of the hat matrix, (..., n)."""
+        return self._shaped(self._leverage)
+
+    @property
+    def rank_deficient(self) -> NDArray[np.bool_]:
+        """Which replications have linearly dependent columns."""
+        return self._shaped(self._solution.rank_deficient)
+
+    @property
+    def failures(self) -> int:
+        """How many replications could not be fitted."""
+        return int(np.isnan(self._solution.residual_norm).sum())
+
+    @property
+    def df(self) -> Any:
+        """The residual degrees of freedom: the rows of positive weight, less the coefficients."""
+        return self._df if isinstance(self._df, int) else self._shaped(self._df)
+
+    @property
+    def sigma(self) -> Array:
+        """The residual standard deviation."""
+        return self._shaped(self._sigma)
+
+    @property
+    @_quiet
+    def r2(self) -> Array:
+        """The share of variation explained; uncentred when there is no intercept."""
+        ratio = self._solution.residual_norm / self._solution.explained_norm
+        return self._shaped(1 / (1 + ratio * ratio))
+
+    @property
+    def adjusted_r2(self) -> Array:
+        kept = (self._solution.rows - self.intercept) / self._spare_rows()
+        return self._shaped(1 - (1 - self.r2.ravel()) * kept)
+
+    @property
+    @_quiet
+    def f(self) -> Array:
+        """The classical F statistic against every slope being zero."""
+        ratio = self._solution.explained_norm / self._sigma
+        return self._shaped(ratio * ratio / (len(self.names) - self.intercept))
+
+    @property
+    def f_p(self) -> Array:
+        """The p-value of `f`."""
+        return special.fdtrc(len(self.names) - self.intercept, self.df, self.f)
+
+    @property
+    def durbin_watson(self) -> Array:
+        """Near 2 for independent residuals, and nearer 0 the more they run in streaks."""
+        self._spare_rows()
+        out, solution = np.empty(self._batch), self._solution
+        roots = varying_design.UNWEIGHTED if self._weights is None else np.sqrt(self._weights)
+        residuals.durbin_watson(out, solution.residual_norm, solution.resid, roots)
+        return self._shaped(out)
+
+    def se(self, method: str = "classical", **options: Any) -> Array:
+        """Return the standard errors, (..., p). NW takes `lags`, and EWC takes `cosines`."""
+        return self._by_term("se", method, options)
+
+    def t(self, method: str = "classical", **options: Any) -> Array:
+        """Return the t statistics, (..., p)."""
+        return self._by_term("t", method, options)
+
+    def p(self, method: str = "classical", **options: Any) -> Array:
+        """Return the two-sided p-values, (..., p)."""
+        return self._by_term("p", method, options)
+
+    def interval(self, method: str = "classical", **options: Any) -> Array:
+        """Return the confidence intervals at `level`, (..., p, 2)."""
+        each = [self.estimate(term, se=method, **options) for term in range(len(self.names))]
+        return np.stack([np.stack([one.low, one.high], -1) for one in each], -2)
+
+    def estimate(
+        self,
+        term: int | str,
+        truth: ArrayLike | None = None,
+        se: str = "classical",
+        level: float = 0.95,
+        df: float | None = None,
+        *,
+        lags: int | None = None,
+        cosines: int | None = None,
+    ) -> Estimate:
+        """Return one coefficient, by its index in `coef` or its name, with its standard error.
+
+        `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
+        """
+        index = self._index(term)
+        method, bandwidth = standard_errors.variant(se, self.n, lags, cosines)
+        if df is not None and not df > 0:
+            raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
+        return Estimate(
+            value=self._shaped(self._solution.coef[:, index]),
+            se=self._shaped(self._standard_error(index, method, bandwidth)),
+            truth=truth,
+            df=df or (bandwidth if method == "EWC" else self.df),
+            level=level,
+        )
+
+    def _by_term(self, field: str, method: str, options: dict[str, Any]) -> Array:
+        each = (self.estimate(term, se=method, **options) for term in range(len(self.names)))
+        return np.stack([getattr(estimate, field) for estimate in each], -1)
+
+    def _standard_error(self, index: int, method: str, bandwidth: int) -> Array:
+        solution = self._solution
+        classical = self._sigma * solution.unit_se[:, index]
+        if method == "classical":
+            return classical
+        if index not in self._influences:  # only the latest is kept, as each is as large as y
+            self._influences = {index: solution.influence(index)}
+        scores = classical, self._influences[index], solution.resid
+        if method == "NW":
+            se = standard_errors.newey_west(*scores, bandwidth)
+        elif method == "EWC":
+            se = standard_errors.equal_weighted_cosine(*scores, bandwidth)
+        else:
+            se = self._white(scores, method)
+        return se + classical * 0.0  # undefined wherever no degree of freedom is left
+
+    def _white(self, scores: tuple[Array, Array, Array], method: str) -> Array:
+        rows, adjusted = self._solution.rows, method in standard_errors.NEED_LEVERAGE
+        leverage = self._leverage if adjusted else varying_design.UNWEIGHTED
+        if adjusted and not self._shape and leverage.max() >= residuals.FULL_LEVERAGE:
+            raise SimlabError(
+                f"{method} divides by 1 - leverage, and row {leverage.argmax() + 1} (counting "
+                "from 1) has leverage 1. Drop the column that singles it out, or use HC1."
+            )
+        mean_leverage = np.atleast_1d(len(self.names) / np.maximum(rows, 1))
+        se = standard_errors.white(*scores, leverage, int(method[2]), mean_leverage)
+        return se * np.sqrt(rows / self._spare_rows()) if method == "HC1" else se
+
+    @functools.cached_property
+    def _leverage(self) -> Array:
+        return self._solution.leverage()
+
+    @functools.cached_property
+    def _sigma(self) -> Array:
+        return np.asarray(self._solution.residual_norm / np.sqrt(self._spare_rows()))
+
+    def _spare_rows(self) -> Array | int:
+        if not isinstance(self._df, int):
+            return np.where(self._df > 0, self._df, np.nan)
+        if self._df == 0:
+            raise SimlabError(
+                f"{len(self.names)} coefficients pass exactly through as many rows, which leaves "
+                "nothing to estimate the errors from. Add rows or drop regressors."
+            )
+        return self._df
+
+    def _index(self, term: int | str) -> int:
+        if isinstance(term, str):
+            return self.names.index(term if term in self.names else choose("term", term, self.names))
+        if isinstance(term, Integral) and -len(self.names) <= term < len(self.names):
+            return int(term) % len(self.names)
+        raise SimlabError(
+            f"There is no term {term!r}. Give an index from 0 to {len(self.names) - 1}, "
+            f"or one of {', '.join(self.names)}."
+        )
+
+    def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Restore the batch's shape, read-only because later results are computed from these."""
+        if len(values) != self._batch:
+            values = np.broadcast_to(values, (self._batch, *values.shape[1:]))
+        values = values.reshape(self._shape + values.shape[1:])
+        values.flags.writeable = False
+        return values[()]

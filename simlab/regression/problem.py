@@ -1,0 +1,161 @@
+"""Turn the forms in which users give data into one checked form."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simlab.checks import SimlabError
+from simlab.kernels.jit import Array
+from simlab.kernels.memory import empty
+
+Columns = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
+
+MAX_REGRESSORS = 1000
+MAX_BATCH_CELLS = 2 * 10**7  # rows times columns, in each replication of a batch of designs
+
+
+class Problem(NamedTuple):
+    """A regression with its batch axes flattened into one. A shared part has length 1 there."""
+
+    y: Array  # (batch, n)
+    x: Array  # (batch or 1, n, k)
+    weights: Array | None  # (batch or 1, n)
+    intercept: bool
+    names: tuple[str, ...]  # of the coefficients
+    shape: tuple[int, ...]  # of the batch as given; () for one data set
+    shared: bool  # whether one design serves every replication
+
+
+def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike | None) -> Problem:
+    response = _numbers("y", y)
+    if response.ndim == 0 or response.size == 0:
+        raise SimlabError("y is empty or a single number. Give it the shape (n,) or (batch, n).")
+    n = response.shape[-1]
+    design, names = _design(x, response)
+    names = ("intercept",) * bool(intercept) + names
+    if not names:
+        raise SimlabError("The model has no terms. Give a regressor or keep the intercept.")
+    if n < len(names):
+        raise SimlabError(
+            f"Fitting {len(names)} coefficients takes at least as many rows, and there are {n}. "
+            "Add rows or drop regressors."
+        )
+    mass = None if weights is None else _column("weights", weights, response)
+    if mass is not None and (mass < 0).any():
+        raise SimlabError("Some weights are negative. Weights are inverse variances, 0 or more.")
+
+    varying = [design.shape[:-2]] + ([] if mass is None else [mass.shape[:-1]])
+    shape = _batch_shape([response.shape[:-1], *varying])
+    shared = not any(varying)
+    if not shared and n * len(names) > MAX_BATCH_CELLS:
+        raise SimlabError(
+            f"Each design in a batch may have {MAX_BATCH_CELLS:,} cells, not {n * len(names):,}. "
+            "Fit data sets this large one at a time."
+        )
+    return Problem(
+        y=_flatten(response, shape, 1),
+        x=design[None] if design.ndim == 2 else _flatten(design, shape, 2),
+        weights=mass if mass is None else mass[None] if mass.ndim == 1 else _flatten(mass, shape, 1),
+        intercept=bool(intercept),
+        names=names,
+        shape=shape,
+        shared=shared,
+    )
+
+
+def _numbers(name: str, values: Any) -> Array:
+    try:
+        array = np.asanyarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(array.dtype)
+        return np.asarray(np.ma.filled(array.astype(float, copy=False), np.nan))
+    except (TypeError, ValueError):
+        raise SimlabError(
+            f"{name} must be real numbers in rows of equal length. Code any text as 0/1 columns."
+        ) from None
+
+
+def _column(name: str, values: Any, y: Array) -> Array:
+    column, n = _numbers(name, values), y.shape[-1]
+    if column.ndim == 0:
+        return np.broadcast_to(column, (n,))
+    if column.shape[-1] != n:
+        raise SimlabError(
+            f"{name} has shape {column.shape} and y has {y.shape}. The last axis counts the rows: "
+            "make it the same length in both."
+        )
+    return column
+
+
+def _design(x: Any, y: Array) -> tuple[Array, tuple[str, ...]]:
+    """Return x with the shape (..., n, k), and its columns' names."""
+    listed = isinstance(x, list | tuple)
+    if hasattr(x, "columns") or isinstance(x, Mapping):
+        keys = list(getattr(x, "columns", x))
+        return _stack({str(key): x[key] for key in keys}, y), tuple(map(str, keys))
+    if listed and any(isinstance(each, list | tuple) for each in x):
+        raise SimlabError(
+            "x is a list of lists, which could be rows or columns. Write np.array(x) for rows, "
+            "or a dict or list of arrays for columns."
+        )
+    if listed and (not x or any(np.ndim(each) for each in x)):
+        design = _stack({f"x{j + 1}": each for j, each in enumerate(x)}, y)
+    else:
+        design = _matrix(_numbers("x", x), y)
+    return design, tuple(f"x{j + 1}" for j in range(design.shape[-1]))
+
+
+def _matrix(x: Array, y: Array) -> Array:
+    if x.ndim == 1:
+        return _column("x", x, y)[:, None]
+    if x.shape == y.shape:
+        raise SimlabError(
+            f"x and y both have shape {x.shape}, which is ambiguous. Write [x] if x is one "
+            "regressor for each replication, or list(x.T) if it is one design for them all."
+        )
+    if x.ndim == 0 or x.shape[-2] != y.shape[-1]:
+        raise SimlabError(
+            f"x has shape {x.shape} and y has {y.shape}. Give y the shape (..., n) and x the "
+            "shape (..., n, k), or pass a list of columns, such as [x]."
+        )
+    _check_width(x.shape[-1])
+    return x
+
+
+def _stack(named: dict[str, Any], y: Array) -> Array:
+    _check_width(len(named))
+    columns = [_column(name, values, y) for name, values in named.items()]
+    if len(columns) == 1:
+        return columns[0][..., None]
+    shape = _batch_shape([(), *(column.shape[:-1] for column in columns)])
+    design = empty(math.prod(shape), y.shape[-1], len(columns))
+    for j, column in enumerate(columns):
+        design[..., j] = _flatten(column, shape, 1)
+    return design.reshape(shape + design.shape[1:])
+
+
+def _check_width(k: int) -> None:
+    if k > MAX_REGRESSORS:
+        raise SimlabError(f"The limit is {MAX_REGRESSORS:,} regressors, not {k:,}. Drop some.")
+
+
+def _batch_shape(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    try:
+        return np.broadcast_shapes(*shapes)
+    except ValueError:
+        sizes = " and ".join(str(shape) for shape in dict.fromkeys(shapes) if shape)
+        raise SimlabError(
+            f"The inputs hold batches of shapes {sizes}. Give each the same batch axes, or none."
+        ) from None
+
+
+def _flatten(array: Array, shape: tuple[int, ...], core: int) -> Array:
+    tail = array.shape[-core:]
+    if array.shape[:-core] != shape:
+        array = np.broadcast_to(array, shape + tail)
+    return array.reshape(math.prod(shape), *tail)

@@ -1,0 +1,144 @@
+"""Solve one design, for one response or many: factor it once, then multiply."""
+
+import functools
+
+import numpy as np
+
+from simlab.checks import SimlabError
+from simlab.kernels import compensated
+from simlab.kernels.jit import Array
+from simlab.kernels.least_squares import LEVEL_NOISE, SPREAD_NOISE
+from simlab.regression.problem import Problem
+from simlab.regression.solution import Solution
+
+_REMEMBERED_CELLS = 10**6
+
+
+class _Design:
+    """The QR factors of a design's centred, scaled and weighted columns."""
+
+    def __init__(self, x: Array, weights: Array, intercept: bool, names: tuple[str, ...]) -> None:
+        self.intercept, self.weights, self.root = intercept, weights, np.sqrt(weights)
+        self.rows = int(np.count_nonzero(weights))
+        if self.rows < len(names):
+            raise SimlabError(
+                f"Fitting {len(names)} coefficients takes at least as many rows of positive "
+                f"weight, and there are {self.rows}. Add rows or drop regressors."
+            )
+        self.share = weights / weights.sum()
+        self.centre, self.columns = self.centred(np.asfortranarray(x))
+        spread = self.share @ np.abs(self.columns)
+        self.scale = np.where(spread > 0, spread, 1.0)
+        self.q, r = np.linalg.qr(self.columns * (self.root[:, None] / self.scale))
+        self._refuse_dependence(r, names[intercept:])
+        self.inverse = np.linalg.inv(r) / self.scale[:, None]  # slopes = inverse @ q' √w y
+        self.level = self.intercept / np.sqrt(weights.sum())
+        self.unit_se = np.hypot.reduce(self.inverse, axis=1, initial=0.0)
+        if intercept:
+            own = np.hypot.reduce(self.centre @ self.inverse, initial=self.level)
+            self.unit_se = np.append(own, self.unit_se)
+
+    def centred(self, columns: Array) -> tuple[Array, Array]:
+        """Return the means, if there is an intercept, and the columns less those."""
+        if not self.intercept:
+            return np.zeros(columns.shape[1]), columns.copy("K")
+        # A rough centre comes off first, exactly, so the mean of the rest loses no digits.
+        rough = columns[self.weights.argmax()]
+        columns = columns - rough
+        mean = self.share @ columns
+        columns -= mean
+        return rough + mean, columns
+
+    def _refuse_dependence(self, r: Array, names: tuple[str, ...]) -> None:
+        noise = (LEVEL_NOISE * abs(self.centre) / self.scale + SPREAD_NOISE) * np.sqrt(self.weights.sum())
+        recipe = np.eye(len(r))  # as in kernels.least_squares
+        for j, name in enumerate(names):
+            recipe[j] -= r[:j, j] / r.diagonal()[:j] @ recipe[:j]
+            if abs(r[j, j]) >= abs(recipe[j]) @ noise:
+                continue
+            involved = abs(recipe[j, :j]) > 1e-6 * abs(recipe[j]).max()
+            if others := [repr(names[m]) for m in np.flatnonzero(involved)]:
+                cause = f"a linear function of {' and '.join(others)}. Drop one of these columns"
+            else:
+                cause = "constant, like the intercept" if self.intercept else "zero throughout"
+                cause += ". Drop it"
+            raise SimlabError(f"The design is rank-deficient: column {name!r} is {cause}.")
+
+    @functools.cached_property
+    def leverage(self) -> Array:
+        return np.asarray(np.einsum("ij,ij->i", self.q, self.q) + self.intercept * self.share)[None]
+
+    def influence(self, term: int) -> Array:
+        if self.intercept and term == 0:
+            return (self.share - self.q @ (self.centre @ self.inverse) * self.root)[None]
+        return np.asarray(self.q @ self.inverse[term - self.intercept] * self.root)[None]
+
+    def refine(self, x: Array, y: Array, constant: float, slopes: Array) -> tuple[float, Array, Array]:
+        """Correct one fit by the normal equations of its exactly accumulated residuals."""
+        resid, gradient = np.empty(len(y)), np.empty(len(slopes))
+        compensated.residuals(resid, y, x, constant, slopes)
+        shift = self.intercept * (self.share @ resid)
+        resid -= shift
+        size = np.abs(resid).max() or 1.0
+        compensated.centred_products(gradient, x, self.centre, resid * (self.weights / size))
+        step = self.inverse @ (gradient @ self.inverse) * size
+        return constant + (shift - self.centre @ step), slopes + step, resid - self.columns @ step
+
+
+@functools.lru_cache(maxsize=4)
+def _remembered(x: bytes, weights: bytes, intercept: bool, names: tuple[str, ...]) -> _Design:
+    mass = np.frombuffer(weights)
+    return _Design(np.frombuffer(x).reshape(-1, len(mass)).T, mass, intercept, names)
+
+
+def _refuse_non_finite(name: str, values: Array) -> None:
+    if not np.isfinite(values).all():
+        row = np.flatnonzero(~np.isfinite(values))[0]
+        raise SimlabError(
+            f"{name} is {values[row]} in row {row + 1}, counting from 1. Mend or drop that row."
+        )
+
+
+def _factor(problem: Problem) -> _Design:
+    x = problem.x[0]
+    weights = np.ones(len(x)) if problem.weights is None else problem.weights[0]
+    _refuse_non_finite("The weight", weights)
+    if not np.isfinite(x).all():
+        for name, column in zip(problem.names[problem.intercept :], x.T, strict=True):
+            _refuse_non_finite(f"Column {name!r}", column)
+    # A simulation brings the same design with every batch.
+    if problem.shape and x.size <= _REMEMBERED_CELLS:
+        return _remembered(x.tobytes("F"), weights.tobytes(), problem.intercept, problem.names)
+    return _Design(x, weights, problem.intercept, problem.names)
+
+
+@np.errstate(invalid="ignore")  # a non-finite response fails its own replication only
+def solve(problem: Problem) -> Solution:
+    design = _factor(problem)
+    if not problem.shape:
+        _refuse_non_finite("y", problem.y[0])
+    mean, resid = design.centred(problem.y.T)
+    effects = (design.q.T * design.root) @ resid
+    slopes = design.inverse @ effects
+    constant = mean - design.centre @ slopes
+    if problem.shape:
+        resid -= design.columns @ slopes
+    else:
+        refined = design.refine(problem.x[0], problem.y[0], constant[0], slopes[:, 0])
+        constant[0], slopes[:, 0], resid[:, 0] = refined
+
+    size = np.maximum(resid.max(axis=0), -resid.min(axis=0))
+    scaled = resid / np.where(size > 0, size, 1.0)
+    norm = np.sqrt(design.weights @ np.square(scaled, out=scaled)) * size
+    poison = norm * 0.0
+    return Solution(
+        coef=(np.vstack([constant, slopes]) if problem.intercept else slopes).T + poison[:, None],
+        resid=resid.T,
+        unit_se=design.unit_se[None],
+        residual_norm=norm,
+        explained_norm=np.hypot.reduce(effects, axis=0, initial=0.0) + poison,
+        rows=design.rows,
+        rank_deficient=np.zeros(len(norm), bool),
+        leverage=lambda: design.leverage,
+        influence=design.influence,
+    )
