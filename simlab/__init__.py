@@ -20,7 +20,7 @@ _HOMES = {
     "Estimate": "regression.estimate",
     "Fit": "regression.fit",
     "ols": "regression.fit",
-    "group_mean": "regression.groups",
+    "tail_means": "regression.groups",
     "prais_winsten": "regression.prais_winsten",
     "Histogram": "engine.outputs",
     "Keep": "engine.outputs",
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from simlab.regression.estimate import Estimate as Estimate
     from simlab.regression.fit import Fit as Fit
     from simlab.regression.fit import ols as ols
-    from simlab.regression.groups import group_mean as group_mean
+    from simlab.regression.groups import tail_means as tail_means
     from simlab.regression.prais_winsten import prais_winsten as prais_winsten
 else:
 

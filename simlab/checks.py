@@ -39,4 +39,6 @@ def choose(what: str, name: str, known: Iterable[str]) -> str:
     near = [each for each in spellings if wanted and wanted in each]
     near = near or difflib.get_close_matches(wanted, spellings, n=1)
     guess = f" Did you mean {spellings[near[0]]!r}?" if near else ""
-    raise SimlabError(f"Unknown {what} {name!r}.{guess} Choose from {', '.join(spellings.values())}.")
+    raise SimlabError(
+        f"Unknown {what} {name!r}.{guess} Choose from {', '.join(spellings.values())}."
+    )

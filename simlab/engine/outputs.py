@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, whole
 from simlab.kernels.jit import Array
+from simlab.regression.estimate import Estimate
 
 Key = str | tuple[str, str]
 Trial = Callable[..., Mapping[Any, Any]]
@@ -35,9 +36,12 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Keep:
-    """Keep the `first` replications of `values`, of shape (batch, ...), for `Results.kept`."""
+    """Keep the `first` replications of `values`, of shape (batch, ...), for `Results.kept`.
 
-    values: NDArray[Any]
+    An estimate is kept as rows of (low, value, high).
+    """
+
+    values: NDArray[Any] | Estimate
     first: int = 100
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ from simlab.generate.generator import Generator
 from simlab.kernels.lanes import WIDTH
 
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
-_STORED, _DRAWN = 200_000, 2_000_000
+_STORED, _DRAWN = 500_000, 2_000_000
 _LARGEST_BATCH = 32_768
 _MEMORY_VALUES = 2**25
 _AUDIT_BATCH = 47
@@ -57,7 +57,9 @@ def _batch_size(probe: Generator) -> int:
     return max(1, min(tiles * WIDTH, _MEMORY_VALUES // stored))
 
 
-def _arrays(trial: Trial, rng: Generator, condition: dict[str, Any]) -> dict[Key, list[NDArray[Any]]]:
+def _arrays(
+    trial: Trial, rng: Generator, condition: dict[str, Any]
+) -> dict[Key, list[NDArray[Any]]]:
     outputs = trial(rng, **condition)
     if not isinstance(outputs, Mapping) or not outputs:
         raise SimlabError(
@@ -90,7 +92,9 @@ def _checked(key: Any, output: Any, batch: int) -> list[NDArray[Any]]:
     return [array.astype(float) for array in arrays]
 
 
-def _compare(whole: dict[Key, list[NDArray[Any]]], part: dict[Key, list[NDArray[Any]]], start: int) -> None:
+def _compare(
+    whole: dict[Key, list[NDArray[Any]]], part: dict[Key, list[NDArray[Any]]], start: int
+) -> None:
     check_keys(tuple(whole), part)
     for key, arrays in whole.items():
         for full, some in zip(arrays, part[key], strict=True):

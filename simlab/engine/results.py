@@ -40,11 +40,15 @@ class Results:
     def __add__(self, other: "Results") -> "Results":
         """Join two simulations that share a seed."""
         if self.seed != other.seed:
-            raise SimlabError("Results record one seed, and these have two. Run both with the same.")
+            raise SimlabError(
+                "Results record one seed, and these have two. Run both with the same."
+            )
         reps = max(self.reps, other.reps)
         return Results(self.rows + other.rows, self.seed, reps, self.pictures + other.pictures)
 
-    def select(self, method: str | None = None, measure: str | None = None, /, **condition: Any) -> list[Row]:
+    def select(
+        self, method: str | None = None, measure: str | None = None, /, **condition: Any
+    ) -> list[Row]:
         """Return the rows that match. `None` matches any method or measure."""
         return [
             row
@@ -78,7 +82,9 @@ class Results:
         return values
 
     def _picture(self, key: Key, condition: Mapping[str, Any]) -> Any:
-        found = [it for where, name, it in self.pictures if name == key and _matches(where, condition)]
+        found = [
+            it for where, name, it in self.pictures if name == key and _matches(where, condition)
+        ]
         return _only(found, key, condition)
 
 

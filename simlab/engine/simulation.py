@@ -66,7 +66,9 @@ def _conditions(grid: Grid) -> list[dict[str, Any]]:
     if isinstance(grid, Mapping):
         axes = [_levels(values) for values in grid.values()]
         count = math.prod(map(len, axes))
-        grid_points: Iterable[Any] = (dict(zip(grid, it, strict=True)) for it in itertools.product(*axes))
+        grid_points: Iterable[Any] = (
+            dict(zip(grid, it, strict=True)) for it in itertools.product(*axes)
+        )
     else:
         count, grid_points = len(grid), grid
         if not all(isinstance(condition, Mapping) for condition in grid):

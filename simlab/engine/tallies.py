@@ -91,7 +91,10 @@ class EstimateTally(Tally):
     def arrays(output: Estimate) -> list[NDArray[Any]]:
         others = output.se, output.df, 0.0 if output.truth is None else output.truth
         value = np.asarray(output.value)
-        return [value, *(np.full(value.shape, it) if np.ndim(it) == 0 else np.asarray(it) for it in others)]
+        return [
+            value,
+            *(np.full(value.shape, it) if np.ndim(it) == 0 else np.asarray(it) for it in others),
+        ]
 
     def add(self, output: Estimate, start: int, stop: int) -> None:
         part = self._pending[:, start - self._start : stop - self._start]
@@ -155,9 +158,15 @@ class KeepTally(Tally):
         self.key = key
         self.parts: list[NDArray[Any]] = []
 
+    @staticmethod
+    def arrays(output: Keep) -> list[NDArray[Any]]:
+        if isinstance(kept := output.values, Estimate):
+            return [np.stack([kept.low, kept.value, kept.high], -1)]
+        return [np.asarray(kept)]
+
     def add(self, output: Keep, start: int, stop: int) -> None:
         if start < output.first:
-            self.parts.append(np.array(output.values[: int(output.first) - start]))
+            self.parts.append(self.arrays(output)[0][: int(output.first) - start].copy())
 
     def merge(self, later: Self) -> None:
         self.parts += later.parts

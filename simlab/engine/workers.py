@@ -29,7 +29,9 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def run_chunk(trial: Trial, plan: Plan, seed: int, start: int, stop: int, halt: threading.Event) -> Tallies:
+def run_chunk(
+    trial: Trial, plan: Plan, seed: int, start: int, stop: int, halt: threading.Event
+) -> Tallies:
     tallies: Tallies = {}
     for first in range(start, stop, plan.batch):
         if halt.is_set():
@@ -47,7 +49,12 @@ def run_chunk(trial: Trial, plan: Plan, seed: int, start: int, stop: int, halt: 
 
 
 def run_plans(
-    trial: Trial, plans: list[Plan], seed: int, reps: int, threads: int, report: Callable[[int], None]
+    trial: Trial,
+    plans: list[Plan],
+    seed: int,
+    reps: int,
+    threads: int,
+    report: Callable[[int], None],
 ) -> list[Tallies]:
     totals: list[Tallies] = [{} for _ in plans]
     pending: deque[tuple[int, int, Future[Tallies]]] = deque()

@@ -43,10 +43,13 @@ class Generator:
 
     def normal(self, size: Size = None, *, mean: ArrayLike = 0.0, sd: ArrayLike = 1.0) -> Array:
         """Draw normals. Here and below, array parameters broadcast against the result."""
-        spread = _parameter("sd", sd, low=0)
-        if isinstance(spread, float):
-            return _rescale(self.fill(draws.gaussian, size, spread, 0.0, spread), 1.0, mean)
-        return _rescale(self.fill(draws.gaussian, size, 1.0, 0.0, 1.0), spread, mean)
+        sd, centre = _parameter("sd", sd, low=0), draws.NO_MEAN
+        if not isinstance(sd, float):
+            return _rescale(self.normal(size), sd, mean)
+        if isinstance(mean, np.ndarray) and mean.shape == (self.batch, size) and not self._shared:
+            centre, mean = np.asarray(mean, float)[..., None], 0.0  # added as each value is drawn
+        values = self.fill(draws.gaussian, size, centre, sd, 0.0, sd)
+        return values if isinstance(mean, float) and not mean else _rescale(values, 1.0, mean)
 
     def uniform(self, size: Size = None, *, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Array:
         """Draw uniformly from `low` to `high`."""
@@ -78,10 +81,9 @@ class Generator:
         p = _parameter("p", p, low=0, high=1)
         values = self.uniform(size)
         _check_fits(values, p)
-        np.less(values, p, out=values)
-        return values
+        return np.heaviside(np.subtract(p, values, out=values), 0.0, out=values)
 
-    def fill(self, kernel: Callable[..., None], size: Size, *args: float, cost: int = 1) -> Array:
+    def fill(self, kernel: Callable[..., None], size: Size, *args: object, cost: int = 1) -> Array:
         """Run a kernel of `kernels.draws` on the next streams. It uses `cost` numbers a value."""
         given = () if size is None else size if isinstance(size, tuple) else (size,)
         shape = [whole("The sample size", length, 1, MAX_VALUES) for length in given]
@@ -106,13 +108,17 @@ def _key(seed: int, call: int, shared: bool) -> NDArray[np.uint64]:
     return np.asarray(sequence.generate_state(3, np.uint64), np.uint64)
 
 
-def _parameter(name: str, value: ArrayLike, low: float = -1e300, high: float = 1e300) -> Array | float:
+def _parameter(
+    name: str, value: ArrayLike, low: float = -1e300, high: float = 1e300
+) -> Array | float:
     if isinstance(value, int | float):
         if low <= value <= high:
             return float(value)
     else:
         array = np.asarray(value, float)
-        if low <= array.min() and array.max() <= high:
+        if array.ndim == 0:
+            return _parameter(name, float(array), low, high)
+        if not ((array < low) | (array > high)).any():  # NaN is a failed replication, and passes
             return array
     limits = [f"at least {low:g}"] * (low > -1e300) + [f"at most {high:g}"] * (high < 1e300)
     got = f", not {value!r}" if np.ndim(value) == 0 else " throughout"

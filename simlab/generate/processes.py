@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from simlab.checks import between, whole
 from simlab.generate.generator import MAX_VALUES, Generator, Size
 from simlab.kernels import draws
@@ -14,13 +12,13 @@ from simlab.kernels.jit import Array
 def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
     """Draw stationary Gaussian AR(1) series, in which every value has the SD `sd`."""
     rho, sd = between("rho", rho, -1, 1), between("sd", sd, 0, 1e150)
-    return rng.fill(draws.gaussian, size, sd, rho, sd * math.sqrt(1 - rho**2))
+    return rng.fill(draws.gaussian, size, draws.NO_MEAN, sd, rho, sd * math.sqrt(1 - rho**2))
 
 
 def random_walk(rng: Generator, size: Size, *, sd: float = 1.0) -> Array:
     """Draw running sums of normal steps, each with the SD `sd`."""
     sd = between("sd", sd, 0, 1e150)
-    return rng.fill(draws.gaussian, size, sd, 1.0, sd)
+    return rng.fill(draws.gaussian, size, draws.NO_MEAN, sd, 1.0, sd)
 
 
 def lognormal_sum(rng: Generator, size: Size = None, *, terms: int, sigma: float = 1.0) -> Array:
@@ -37,8 +35,9 @@ class Scores(NamedTuple):
     second: Array
 
 
-def skill_plus_luck(rng: Generator, size: Size, *, skill_sd: float = 1.0, luck_sd: float = 1.0) -> Scores:
+def skill_plus_luck(
+    rng: Generator, size: Size, *, skill_sd: float = 1.0, luck_sd: float = 1.0
+) -> Scores:
     """Draw normal skill, and two scores that each add fresh normal luck to it."""
     skill = rng.normal(size, sd=skill_sd)
-    first, second = rng.normal(size, sd=luck_sd), rng.normal(size, sd=luck_sd)
-    return Scores(skill, np.add(first, skill, out=first), np.add(second, skill, out=second))
+    return Scores(skill, *(rng.normal(size, mean=skill, sd=luck_sd) for _ in range(2)))

@@ -1,10 +1,14 @@
 """Fill (batch, n, columns) arrays with random draws, from one stream per replication and column."""
 
+import numpy as np
+
 from simlab.kernels.elementary import exp, exp_minus, log
-from simlab.kernels.jit import Key, Out3, kernel
-from simlab.kernels.lanes import any_lane, count_tiles, sqrt, where, widen
-from simlab.kernels.memory import store
+from simlab.kernels.jit import Array, In3, Key, Out3, inline, kernel
+from simlab.kernels.lanes import Pack, any_lane, count_tiles, sqrt, where, widen
+from simlab.kernels.memory import load, store
 from simlab.kernels.streams import next_direction, next_normals, next_uniform, open_streams, resume
+
+NO_MEAN = np.empty((0, 0, 0))
 
 
 @kernel
@@ -17,9 +21,16 @@ def uniform(out: Out3, key: Key, start: int) -> None:
                 store(out, (tile, i, column), value)
 
 
+@inline
+def _store_plus(out: Array, mean: Array, index: tuple[int, int, int], value: Pack) -> None:
+    store(out, index, value + load(mean, index) if mean.size else value)
+
+
 @kernel
-def gaussian(out: Out3, key: Key, start: int, first_sd: float, rho: float, step_sd: float) -> None:
-    """Draw x[i] = rho x[i-1] + a normal step: white noise at rho 0, a random walk at 1."""
+def gaussian(
+    out: Out3, key: Key, start: int, mean: In3, first_sd: float, rho: float, step_sd: float
+) -> None:
+    """Draw `mean` plus x, where x[i] = rho x[i-1] + a normal step. At rho 0 that is white noise."""
     n = out.shape[1]
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
@@ -28,10 +39,10 @@ def gaussian(out: Out3, key: Key, start: int, first_sd: float, rho: float, step_
             for i in range(0, n, 2):
                 state, a, b = next_normals(state)
                 value, sd = rho * value + sd * a, step_sd
-                store(out, (tile, i, column), value)
+                _store_plus(out, mean, (tile, i, column), value)
                 value = rho * value + sd * b
                 if i + 1 < n:
-                    store(out, (tile, i + 1, column), value)
+                    _store_plus(out, mean, (tile, i + 1, column), value)
 
 
 @kernel

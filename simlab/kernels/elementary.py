@@ -72,12 +72,14 @@ def _polynomial(x: Pack, coefficients: tuple[float, ...]) -> Pack:
 @inline
 def exp_minus(x: Pack, subtrahend: float) -> Pack:
     """Return exp(x) - subtrahend, without cancellation when that is 1 and x is near 0."""
+    # At these limits the power of two comes out as 0 and as infinity.
+    x = where(x < -709.0, -709.0, x)
+    x = where(x > 710.0, 710.0, x)
     rounded = x * (1 / _LOG2) + _ROUNDER
     exponent = rounded - _ROUNDER
     r = x - exponent * _LOG2_HIGH - exponent * _LOG2_LOW
     scale = as_floats(as_words(rounded) << 52)
-    result = scale * (r + r * r * _polynomial(r, _EXP)) + (scale - subtrahend)
-    return where(x > 709.0, math.inf, where(x < -708.0, 0.0 - subtrahend, result))
+    return scale * (r + r * r * _polynomial(r, _EXP)) + (scale - subtrahend)
 
 
 @inline

@@ -35,8 +35,7 @@ In3 = Annotated[Array, _input(3)]
 Out1 = Annotated[Array, types.float64[:]]
 Out2 = Annotated[Array, types.float64[:, :]]
 Out3 = Annotated[Array, types.float64[:, :, :]]
-Tiles3 = Annotated[Array, types.float64[:, :, ::1]]
-Tiles4 = Annotated[Array, types.float64[:, :, :, ::1]]
+Scratch = Annotated[Array, types.float64[:, :, ::1]]
 Counts = Annotated[NDArray[np.int64], types.int64[::1]]
 Key = Annotated[NDArray[np.uint64], types.uint64[::1]]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -96,7 +95,9 @@ class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
     def rebuild(self, context: Any, payload: tuple[int, bytes]) -> Any:
         checksum, data = payload
-        return super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
+        return (
+            super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
+        )
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]

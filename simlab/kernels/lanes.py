@@ -22,7 +22,7 @@ from numba.extending import (
     type_callable,
 )
 
-# Two registers to a pack, so that one works while the other waits on a result.
+# Several registers to a pack, so that some work while others wait on a result.
 WIDTH = 32 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8
 
 Pack: TypeAlias = Any  # packs, and arrays of them, exist only inside compiled code

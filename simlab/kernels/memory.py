@@ -1,10 +1,11 @@
 """Move packs between registers and arrays.
 
-Callers' arrays put the replication first and may have any strides; `load` and `store` reach them.
-Kernels' own scratch arrays end in an axis of WIDTH, and `packs` indexes those directly.
+Arrays put the replication first and may have any strides. A tile is WIDTH successive replications:
+`load` and `store` move one in a single step where it is contiguous, and lane by lane elsewhere.
 """
 
 import math
+from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
@@ -27,25 +28,23 @@ def keep_freed_memory() -> None:
     np.empty(31 * 2**20, np.uint8)
 
 
-def aligned(*shape: int) -> Array:
-    """Return an empty array that starts on a cache line, so that no pack straddles two."""
-    raw = np.empty(math.prod(shape) + _CACHE_LINE // 8)
-    return np.ndarray(shape, buffer=raw, offset=-raw.ctypes.data % _CACHE_LINE)
-
-
 def empty(batch: int, *shape: int) -> Array:
     """Return an empty (batch, *shape) array in which replications lie side by side."""
-    return aligned(*shape[::-1], batch).T
+    # It starts on a cache line, so that no register's worth straddles two.
+    raw = np.empty(batch * math.prod(shape) + _CACHE_LINE // 8)
+    return np.ndarray(
+        (batch, *shape), float, raw, -addressof(c_char.from_buffer(raw)) % _CACHE_LINE, None, "F"
+    )
 
 
-def empty_tiles(batch: int, *shape: int) -> Array:
-    """Return scratch space for `packs`, with a block of `shape` for each tile."""
-    return aligned(-(-batch // WIDTH), *shape, WIDTH)
+def scratch(rows: int, columns: int) -> Array:
+    """Return room for a table of packs."""
+    return empty(WIDTH, columns, rows).T
 
 
 @intrinsic
 def packs(typing: Any, array: Any) -> Any:
-    """View an array from `empty_tiles` as an array of packs."""
+    """View an array from `scratch` as a table of packs."""
     viewed = types.Array(FLOATS, array.ndim - 1, "C", aligned=False)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -122,7 +121,9 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 def _with_lane(context: Any, builder: Any, pack: Any, number: Any, value: Any) -> Any:
     # A blend stays in registers, where inserting at a variable position goes through memory.
-    chosen = builder.fcmp_ordered("==", LANE_INDEX, context.cast(builder, number, types.intp, FLOATS))
+    chosen = builder.fcmp_ordered(
+        "==", LANE_INDEX, context.cast(builder, number, types.intp, FLOATS)
+    )
     widened = context.cast(builder, value, types.float64, FLOATS)
     return builder.select(chosen, widened, builder.load(pack))
 

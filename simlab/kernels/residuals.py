@@ -1,15 +1,16 @@
 """Sums over residuals: the middle of each sandwich estimator, and serial correlation.
 
-A score is a row's residual times its influence on the coefficient. Every sum is taken in units of
-`scale`, a number near the answer, so that no square overflows or vanishes.
+A row's score is its residual times its influence on the coefficient. That influence is
+`loading` applied to `base` and the columns of `basis`, and is worked out as each row is read.
+Every sum is taken in units of a number near the answer, so that no square overflows or vanishes.
 """
 
 import math
 
 from simlab.kernels.elementary import exp, log
-from simlab.kernels.jit import Array, In1, In2, Out1, inline, kernel
+from simlab.kernels.jit import Array, In1, In2, In3, Out1, Scratch, inline, kernel
 from simlab.kernels.lanes import Pack, count_tiles, sqrt, where, widen
-from simlab.kernels.memory import load, store
+from simlab.kernels.memory import load, packs, store
 
 # Past this leverage a residual is rounding error, and dividing it by 1 - h gives noise.
 FULL_LEVERAGE = 1 - 1e-10
@@ -21,53 +22,71 @@ def _unit(scale: Array, tile: int) -> Pack:
     return where(value > 0.0, value, 1.0)
 
 
+@inline
+def _row(resid: Array, base: Array, basis: Array, loading: Array, tile: int, i: int) -> Pack:
+    """Return a row's score, and the part of its leverage that `basis` accounts for."""
+    influence, leverage = load(loading, (tile, 0)) * load(base, (tile, i)), widen(0.0)
+    for m in range(basis.shape[2]):
+        value = load(basis, (tile, i, m))
+        influence += load(loading, (tile, m + 1)) * value
+        leverage += value * value
+    return influence * load(resid, (tile, i)), leverage
+
+
 @kernel
-def white(out: Out1, scale: In1, influence: In2, resid: In2, leverage: In2, kind: int, mean_leverage: In1) -> None:
-    """Write the root of the sum of score² / (1 - leverage)^d, with d as in HC0, HC2, HC3 or HC4."""
+def white(
+    out: Out1, scale: In1, resid: In2, base: In2, basis: In3, loading: In2,
+    base_leverage: In2, mean_leverage: In1, kind: int,
+) -> None:  # fmt: skip
+    """Write the root of the sum of score² / (1 - leverage)^d, with d as in HC`kind`."""
     for tile in range(count_tiles(out)):
         unit, typical = _unit(scale, tile), load(mean_leverage, (tile,))
         shrink, total = 1.0 / unit, widen(0.0)
         for i in range(resid.shape[1]):
-            score = load(influence, (tile, i)) * load(resid, (tile, i)) * shrink
-            square = score * score
+            score, h = _row(resid, base, basis, loading, tile, i)
+            square = (score * shrink) * (score * shrink)
             if kind >= 2:
-                h = load(leverage, (tile, i))
-                rest = 1.0 - h
-                if kind == 4:
-                    rest = exp(log(rest) * where(h < 4.0 * typical, h / typical, 4.0))
-                square = where(h < FULL_LEVERAGE, square / (rest * rest if kind == 3 else rest), math.nan)
+                h += load(base_leverage, (tile, i))
+                divisor = 1.0 - h
+                if kind == 3:
+                    divisor *= divisor
+                elif kind == 4:
+                    divisor = exp(log(divisor) * where(h < 4.0 * typical, h / typical, 4.0))
+                square = where(h < FULL_LEVERAGE, square / divisor, math.nan)
             total += square
         store(out, (tile,), sqrt(total) * unit)
 
 
 @kernel
-def bartlett(out: Out1, scale: In1, influence: In2, resid: In2, lags: int) -> None:
-    """Write the root of the Bartlett-weighted sum, as squared moving sums: O(n) at any lag."""
-    n = resid.shape[1]
+def bartlett(
+    out: Out1, scale: In1, resid: In2, base: In2, basis: In3, loading: In2, recent: Scratch
+) -> None:
+    """Write the root of the Bartlett-weighted sum, as squared moving sums: O(n) at any lag.
+
+    `recent` has room for the lags + 1 scores that are inside the window.
+    """
+    n, inside = resid.shape[1], packs(recent)[0]
     for tile in range(count_tiles(out)):
         unit = _unit(scale, tile)
-        shrink, window, total = 1.0 / unit, widen(0.0), widen(0.0)
-        for i in range(n + lags):
-            change, old = widen(0.0), i - lags - 1
-            if i < n:
-                change = load(influence, (tile, i)) * load(resid, (tile, i))
-            if old >= 0:
-                change -= load(influence, (tile, old)) * load(resid, (tile, old))
-            window += change * shrink
+        shrink, window, total, slot = 1.0 / unit, widen(0.0), widen(0.0), 0
+        for i in range(n + len(inside) - 1):
+            score = _row(resid, base, basis, loading, tile, i)[0] * shrink if i < n else widen(0.0)
+            window += score - inside[slot] if i >= len(inside) else score
             total += window * window
-        store(out, (tile,), sqrt(total / (lags + 1)) * unit)
+            inside[slot] = score
+            slot = slot + 1 if slot + 1 < len(inside) else 0
+        store(out, (tile,), sqrt(total / len(inside)) * unit)
 
 
 @kernel
 def durbin_watson(out: Out1, norm: In1, resid: In2, root_weights: In2) -> None:
-    """Write the statistic of the weighted residuals, passing over rows of weight zero."""
+    """Write the statistic of weighted residuals, passing over rows of weight zero."""
     for tile in range(count_tiles(out)):
         shrink, previous, total = 1.0 / load(norm, (tile,)), widen(math.nan), widen(0.0)
         for i in range(resid.shape[1]):
             value = load(resid, (tile, i)) * shrink
             if root_weights.shape[1]:
-                root = load(root_weights, (tile, i))
-                value = where(root > 0.0, value * root, previous)
+                value = where(load(root_weights, (tile, i)) > 0.0, value, previous)
             square = (value - previous) * (value - previous)
             total += where(square > 0.0, square, 0.0)
             previous = value

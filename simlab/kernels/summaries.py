@@ -2,22 +2,25 @@
 
 import math
 
-from simlab.kernels.jit import Counts, In1, In2, Out1, Out2, kernel
+from simlab.kernels.jit import Counts, In1, In2, Out2, kernel
 from simlab.kernels.lanes import WIDTH, count_tiles, lane_index, lane_sum, where, widen
 from simlab.kernels.memory import load, store
 
 
 @kernel
-def mean_between(out: Out1, values: In2, by: In2, low: float, high: float) -> None:
-    """Write each replication's mean of the values whose `by` lies between `low` and `high`."""
+def tail_means(out: Out2, values: In2, by: In2, below: float, above: float) -> None:
+    """Write each replication's means of the values whose `by` is under `below`, and over `above`."""
     for tile in range(count_tiles(out)):
-        total = count = widen(0.0)
+        low = lows = high = highs = widen(0.0)
         for i in range(values.shape[1]):
-            key = load(by, (tile, i))
-            inside = (key > low) & (key < high)
-            total += where(inside, load(values, (tile, i)), 0.0)
-            count += where(inside, 1.0, 0.0)
-        store(out, (tile,), total / count)
+            value, key = load(values, (tile, i)), load(by, (tile, i))
+            low, lows = where(key < below, low + value, low), where(key < below, lows + 1, lows)
+            high, highs = (
+                where(key > above, high + value, high),
+                where(key > above, highs + 1, highs),
+            )
+        store(out, (tile, 0), low / lows)
+        store(out, (tile, 1), high / highs)
 
 
 @kernel

@@ -1,0 +1,16 @@
+"""What an experiment is, and what its file builds on."""
+
+from simlab.lesson.coverage import CoverageRace
+from simlab.lesson.experiment import Message, Simulate
+from simlab.lesson.methods import STANDARD_ERRORS, describe_method
+from simlab.lesson.parameters import Parameters, option
+
+__all__ = [
+    "STANDARD_ERRORS",
+    "CoverageRace",
+    "Message",
+    "Parameters",
+    "Simulate",
+    "describe_method",
+    "option",
+]

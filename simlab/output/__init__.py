@@ -1,0 +1,1 @@
+"""Results as people and programs take them: terminal tables, CSV, JSON and files."""

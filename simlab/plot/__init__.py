@@ -1,0 +1,32 @@
+"""One style, one colour for each method, and panels that draw on an Axes.
+
+Matplotlib is imported only when a slide is made, so runs without a figure never pay for it.
+"""
+
+from simlab.plot.labels import label, label_ends, log_axis, percent_axis
+from simlab.plot.panels import benchmark, coverage, curves, density, intervals
+from simlab.plot.slide import Slide
+from simlab.plot.style import BENCHMARK, BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, RED, look
+
+__all__ = [
+    "BENCHMARK",
+    "BLUE",
+    "GREEN",
+    "GREY",
+    "INK",
+    "ORANGE",
+    "PALE",
+    "PURPLE",
+    "RED",
+    "Slide",
+    "benchmark",
+    "coverage",
+    "curves",
+    "density",
+    "intervals",
+    "label",
+    "label_ends",
+    "log_axis",
+    "look",
+    "percent_axis",
+]

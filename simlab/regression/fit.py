@@ -1,6 +1,5 @@
 """Ordinary and weighted least squares, for one data set or a batch."""
 
-import functools
 from numbers import Integral
 from typing import Any
 
@@ -14,11 +13,14 @@ from simlab.kernels.jit import Array
 from simlab.regression import shared_design, standard_errors, varying_design
 from simlab.regression.estimate import Estimate
 from simlab.regression.problem import Columns, Problem, read_problem
+from simlab.regression.variants import variant
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
 
 
-def ols(y: ArrayLike, x: Columns, intercept: bool = True, weights: ArrayLike | None = None) -> "Fit":
+def ols(
+    y: ArrayLike, x: Columns, intercept: bool = True, weights: ArrayLike | None = None
+) -> "Fit":
     """Regress `y`, of shape (..., n), on `x`.
 
     `x` is an array (..., n, k), a single column (n,), or a list or dict of columns, and it
@@ -36,12 +38,8 @@ class Fit:
     def __init__(self, problem: Problem) -> None:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
-        # A copy, because what is computed on demand must not see the caller's later edits.
-        self._weights = None if problem.weights is None else problem.weights.copy("F")
-        solver = shared_design if problem.shared else varying_design
-        self._solution = solver.solve(problem._replace(weights=self._weights))
+        self._solution = (shared_design if problem.shared else varying_design).solve(problem)
         self._df = self._solution.rows - len(self.names)
-        self._influences: dict[int, Array] = {}
 
     def __repr__(self) -> str:
         if self._shape:
@@ -61,7 +59,9 @@ class Fit:
     @property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix, (..., n)."""
-        return self._shaped(self._leverage)
+        basis = self._solution.basis
+        leverage = np.einsum("bim,bim->bi", basis, basis) + self._solution.base_leverage
+        return self._shaped(leverage + 0.0 * self._solution.unit_se[:, :1])  # NaN where it failed
 
     @property
     def rank_deficient(self) -> NDArray[np.bool_]:
@@ -82,6 +82,16 @@ class Fit:
     def sigma(self) -> Array:
         """The residual standard deviation."""
         return self._shaped(self._sigma)
+
+    @property
+    def residual_ss(self) -> Array:
+        """The weighted sum of squared residuals."""
+        return self._shaped(self._solution.residual_norm**2)
+
+    @property
+    def explained_ss(self) -> Array:
+        """The weighted sum of squared fitted values, about their mean if there is an intercept."""
+        return self._shaped(self._solution.explained_norm**2)
 
     @property
     @_quiet
@@ -112,8 +122,9 @@ class Fit:
         """Near 2 for independent residuals, and nearer 0 the more they run in streaks."""
         self._spare_rows()
         out, solution = np.empty(self._batch), self._solution
-        roots = varying_design.UNWEIGHTED if self._weights is None else np.sqrt(self._weights)
-        residuals.durbin_watson(out, solution.residual_norm, solution.resid, roots)
+        residuals.durbin_watson(
+            out, solution.residual_norm, self._weighted_resid, solution.root_weights
+        )
         return self._shaped(out)
 
     def se(self, method: str = "classical", **options: Any) -> Array:
@@ -149,7 +160,7 @@ class Fit:
         `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
         """
         index = self._index(term)
-        method, bandwidth = standard_errors.variant(se, self.n, lags, cosines)
+        method, bandwidth = variant(se, self.n, lags, cosines)
         if df is not None and not df > 0:
             raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
         return Estimate(
@@ -169,36 +180,34 @@ class Fit:
         classical = self._sigma * solution.unit_se[:, index]
         if method == "classical":
             return classical
-        if index not in self._influences:  # only the latest is kept, as each is as large as y
-            self._influences = {index: solution.influence(index)}
-        scores = classical, self._influences[index], solution.resid
+        scores = standard_errors.Scores(classical, self._weighted_resid, solution.influence(index))
         if method == "NW":
-            se = standard_errors.newey_west(*scores, bandwidth)
+            se = scores.newey_west(bandwidth)
         elif method == "EWC":
-            se = standard_errors.equal_weighted_cosine(*scores, bandwidth)
+            se = scores.equal_weighted_cosine(bandwidth)
         else:
             se = self._white(scores, method)
-        return se + classical * 0.0  # undefined wherever no degree of freedom is left
+        # Where no degree of freedom is left the residuals are all zero, and say nothing.
+        return se if isinstance(self._df, int) else np.where(self._df > 0, se, np.nan)
 
-    def _white(self, scores: tuple[Array, Array, Array], method: str) -> Array:
-        rows, adjusted = self._solution.rows, method in standard_errors.NEED_LEVERAGE
-        leverage = self._leverage if adjusted else varying_design.UNWEIGHTED
-        if adjusted and not self._shape and leverage.max() >= residuals.FULL_LEVERAGE:
+    def _white(self, scores: standard_errors.Scores, method: str) -> Array:
+        kind, rows, leverage = int(method[2]), self._solution.rows, self._solution.base_leverage
+        if kind >= 2 and not self._shape and leverage.max() >= residuals.FULL_LEVERAGE:
             raise SimlabError(
                 f"{method} divides by 1 - leverage, and row {leverage.argmax() + 1} (counting "
                 "from 1) has leverage 1. Drop the column that singles it out, or use HC1."
             )
-        mean_leverage = np.atleast_1d(len(self.names) / np.maximum(rows, 1))
-        se = standard_errors.white(*scores, leverage, int(method[2]), mean_leverage)
-        return se * np.sqrt(rows / self._spare_rows()) if method == "HC1" else se
+        se = scores.white(kind, leverage, len(self.names) / np.maximum([1], rows))
+        return se * np.sqrt(rows / self._spare_rows()) if kind == 1 else se
 
-    @functools.cached_property
-    def _leverage(self) -> Array:
-        return self._solution.leverage()
+    @property
+    def _weighted_resid(self) -> Array:
+        resid, root = self._solution.resid, self._solution.root_weights
+        return resid * root if root.size else resid
 
-    @functools.cached_property
+    @property
     def _sigma(self) -> Array:
-        return np.asarray(self._solution.residual_norm / np.sqrt(self._spare_rows()))
+        return np.asarray(self._solution.residual_norm / self._spare_rows() ** 0.5)
 
     def _spare_rows(self) -> Array | int:
         if not isinstance(self._df, int):
@@ -212,7 +221,9 @@ class Fit:
 
     def _index(self, term: int | str) -> int:
         if isinstance(term, str):
-            return self.names.index(term if term in self.names else choose("term", term, self.names))
+            return self.names.index(
+                term if term in self.names else choose("term", term, self.names)
+            )
         if isinstance(term, Integral) and -len(self.names) <= term < len(self.names):
             return int(term) % len(self.names)
         raise SimlabError(

@@ -58,7 +58,11 @@ def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike |
     return Problem(
         y=_flatten(response, shape, 1),
         x=design[None] if design.ndim == 2 else _flatten(design, shape, 2),
-        weights=mass if mass is None else mass[None] if mass.ndim == 1 else _flatten(mass, shape, 1),
+        weights=mass
+        if mass is None
+        else mass[None]
+        if mass.ndim == 1
+        else _flatten(mass, shape, 1),
         intercept=bool(intercept),
         names=names,
         shape=shape,
@@ -67,6 +71,8 @@ def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike |
 
 
 def _numbers(name: str, values: Any) -> Array:
+    if type(values) is np.ndarray and values.dtype == float:
+        return values
     try:
         array = np.asanyarray(values)
         if array.dtype.kind not in "biufO":

@@ -9,7 +9,7 @@ from simlab.kernels import compensated
 from simlab.kernels.jit import Array
 from simlab.kernels.least_squares import LEVEL_NOISE, SPREAD_NOISE
 from simlab.regression.problem import Problem
-from simlab.regression.solution import Solution
+from simlab.regression.solution import UNWEIGHTED, Influence, Solution
 
 _REMEMBERED_CELLS = 10**6
 
@@ -32,10 +32,11 @@ class _Design:
         self.q, r = np.linalg.qr(self.columns * (self.root[:, None] / self.scale))
         self._refuse_dependence(r, names[intercept:])
         self.inverse = np.linalg.inv(r) / self.scale[:, None]  # slopes = inverse @ q' √w y
-        self.level = self.intercept / np.sqrt(weights.sum())
+        self.leverage = np.einsum("ij,ij->i", self.q, self.q) + intercept * self.share
+        self.no_basis = np.empty((1, len(x), 0))  # influence and leverage are written out in full
         self.unit_se = np.hypot.reduce(self.inverse, axis=1, initial=0.0)
         if intercept:
-            own = np.hypot.reduce(self.centre @ self.inverse, initial=self.level)
+            own = np.hypot.reduce(self.centre @ self.inverse, initial=1 / np.sqrt(weights.sum()))
             self.unit_se = np.append(own, self.unit_se)
 
     def centred(self, columns: Array) -> tuple[Array, Array]:
@@ -50,7 +51,9 @@ class _Design:
         return rough + mean, columns
 
     def _refuse_dependence(self, r: Array, names: tuple[str, ...]) -> None:
-        noise = (LEVEL_NOISE * abs(self.centre) / self.scale + SPREAD_NOISE) * np.sqrt(self.weights.sum())
+        noise = (LEVEL_NOISE * abs(self.centre) / self.scale + SPREAD_NOISE) * np.sqrt(
+            self.weights.sum()
+        )
         recipe = np.eye(len(r))  # as in kernels.least_squares
         for j, name in enumerate(names):
             recipe[j] -= r[:j, j] / r.diagonal()[:j] @ recipe[:j]
@@ -64,16 +67,16 @@ class _Design:
                 cause += ". Drop it"
             raise SimlabError(f"The design is rank-deficient: column {name!r} is {cause}.")
 
-    @functools.cached_property
-    def leverage(self) -> Array:
-        return np.asarray(np.einsum("ij,ij->i", self.q, self.q) + self.intercept * self.share)[None]
-
-    def influence(self, term: int) -> Array:
+    def influence(self, term: int) -> Influence:
         if self.intercept and term == 0:
-            return (self.share - self.q @ (self.centre @ self.inverse) * self.root)[None]
-        return np.asarray(self.q @ self.inverse[term - self.intercept] * self.root)[None]
+            pull = self.root / self.weights.sum() - self.q @ (self.centre @ self.inverse)
+        else:
+            pull = self.q @ self.inverse[term - self.intercept]
+        return Influence(pull[None], self.no_basis, np.ones((1, 1)))
 
-    def refine(self, x: Array, y: Array, constant: float, slopes: Array) -> tuple[float, Array, Array]:
+    def refine(
+        self, x: Array, y: Array, constant: float, slopes: Array
+    ) -> tuple[float, Array, Array]:
         """Correct one fit by the normal equations of its exactly accumulated residuals."""
         resid, gradient = np.empty(len(y)), np.empty(len(slopes))
         compensated.residuals(resid, y, x, constant, slopes)
@@ -139,6 +142,8 @@ def solve(problem: Problem) -> Solution:
         explained_norm=np.hypot.reduce(effects, axis=0, initial=0.0) + poison,
         rows=design.rows,
         rank_deficient=np.zeros(len(norm), bool),
-        leverage=lambda: design.leverage,
+        root_weights=UNWEIGHTED if problem.weights is None else design.root[None],
+        basis=design.no_basis,
+        base_leverage=design.leverage[None],
         influence=design.influence,
     )

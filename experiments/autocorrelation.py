@@ -1,0 +1,145 @@
+"""Can you trust a regression on time series?
+
+The errors and the regressor are independent AR(1) series of variance 1, with coefficients rho and
+x-rho. The slope stays unbiased, but classical intervals are too narrow when the two share a sign,
+too wide when they differ, and about right when either is zero. HC3 allows for unequal variances,
+not for correlation. NW and EWC allow for correlation, and Prais-Winsten takes it out of the data.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import simlab
+from simlab import lesson, plot, theory
+from simlab.lesson import option
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ORDER, REPS, TABLE = 70, 50_000, ("coverage", "detection")
+SLOPE, LEVEL = 1.0, 0.95
+CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
+
+
+class Parameters(lesson.Parameters):
+    n: int = option(100, "Periods in each series.", low=10, high=1_000_000)
+    rho: tuple[float, ...] = option(
+        (-0.8, -0.4, 0, 0.4, 0.6, 0.8), "Autocorrelation of the errors.", low=-0.999, high=0.999
+    )
+    x_rho: float = option(0.8, "Autocorrelation of the regressor.", low=-0.999, high=0.999)
+    lags: int | None = option(None, "Lags for NW; by default 4 (n/100)^(2/9).", low=0, high=10_000)
+    se: tuple[str, ...] = option(
+        ("classical", "HC3", "NW", "EWC", "Prais-Winsten"),
+        "The methods to compare.",
+        choices=(*lesson.STANDARD_ERRORS, "Prais-Winsten"),
+    )
+
+    def check(self) -> None:
+        if self.lags is not None and self.lags >= self.n:
+            raise simlab.SimlabError(
+                f"--lags {self.lags} is too many. Keep it below --n, {self.n}."
+            )
+
+    @property
+    def worst(self) -> float:
+        """The rho at which classical intervals are narrowest for their job."""
+        return max(self.rho, key=lambda rho: (rho * self.x_rho > 0, abs(rho), rho))
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    low, high = theory.durbin_watson_limits(p.n, p.x_rho)
+
+    def draw_sample(rng: simlab.Generator, rho: float, x_rho: float) -> tuple[Any, Any]:
+        regressor, errors = partial(simlab.ar1, rho=x_rho), partial(simlab.ar1, rho=rho)
+        return simlab.LinearModel((0, SLOPE), regressor, errors).draw(rng, p.n)
+
+    def trial(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
+        y, x = draw_sample(rng, rho, p.x_rho)
+        fit = simlab.ols(y, x)
+        out: dict[Any, Any] = {"residuals": simlab.Keep(fit.resid[:, :200], 1)}
+        for method in p.se:
+            if method == "Prais-Winsten":
+                out[method] = simlab.prais_winsten(y, x).estimate(1, SLOPE, level=LEVEL)
+            else:
+                lags = p.lags if method == "NW" else None
+                out[method] = fit.estimate(1, SLOPE, method, LEVEL, lags=lags)
+            out[method, "intervals"] = simlab.Keep(out[method])
+        statistic = fit.durbin_watson
+        out["Durbin-Watson", "statistic"] = statistic
+        out["Durbin-Watson", "detection"] = (statistic < low) | (statistic > high)
+        return out
+
+    def control(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
+        slope = simlab.ols(*draw_sample(rng, rho, 0.0)).estimate(1, level=LEVEL)
+        return {(CONTROL, "coverage"): (slope.low <= SLOPE) & (slope.high >= SLOPE)}
+
+    def exact(rho: float) -> dict[tuple[str, str], float]:
+        known = {(method, "bias"): 0.0 for method in p.se}
+        return known | {(name, "coverage"): LEVEL for name in ("classical", CONTROL) if rho == 0}
+
+    results = simulate(trial, {"rho": p.rho}, theory=exact)
+    if "classical" in p.se and p.x_rho != 0:
+        reps = min(results.reps, CONTROL_REPS)
+        results += simulate(control, {"rho": p.rho}, theory=exact, reps=reps)
+    return results
+
+
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    rho = p.worst
+    race = lesson.CoverageRace(results, p.se, LEVEL, rho=rho)
+    setting = f"With autocorrelation of {rho:g} in the errors and {p.x_rho:g} in the regressor"
+    detection = results.value("Durbin-Watson", "detection", rho=rho)
+    alarm = "notices" if rho else "raises a false alarm"
+    return lesson.Message(
+        f"{setting}, {race.headline()}",
+        f"{setting}, the Durbin-Watson test {alarm} in {detection:.1%} of samples. {race.verdict()}",
+        [
+            *(lesson.describe_method(method, p.n, p.lags) for method in p.se),
+            "Prais-Winsten: two-step, with rho estimated." * ("Prais-Winsten" in p.se),
+            "Durbin-Watson: two-sided at 5%, with approximate critical values.",
+        ],
+    )
+
+
+def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
+    rho = p.worst
+    key = (
+        f"Residuals and intervals: rho = {rho:g}. Dashed: the test's 5% level, the true slope and the "
+        "promised 95%. Whiskers, mostly too short to see: ±1.96 Monte Carlo SEs. "
+    )
+    if "NW" in p.se:
+        key += lesson.describe_method("NW", p.n, p.lags)
+    pair = lesson.CoverageRace(results, p.se, LEVEL, rho=rho).pair
+    layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
+    runs, test, coverage, *samples = slide.panels(layout, widths=(1, 1.1, 1.1), right=1.3, key=key)
+    _draw_runs(runs, results.kept("residuals", rho=rho)[0])
+
+    test.set(ylim=(0, 1.05), xlabel="Errors' autocorrelation, rho", ylabel="Samples flagged")
+    looks = {"Durbin-Watson": {"color": plot.INK, "marker": "o"}}
+    plot.curves(
+        test, results.select(None, "detection"), "rho", names={"Durbin-Watson": ""}, looks=looks
+    )
+    plot.benchmark(test, y=1 - LEVEL)
+    plot.percent_axis(test)
+    test.set_title("Durbin-Watson's alarm")
+
+    kept = {method: results.kept((method, "intervals"), rho=rho) for method in pair}
+    plot.intervals(samples, kept, SLOPE, "Slope")
+    plot.coverage(
+        coverage, results.select(None, "coverage"), "rho", LEVEL,
+        names={CONTROL: "classical, if\nx-rho were 0"},
+        looks={CONTROL: {"color": plot.GREY, "marker": ".", "linewidth": 1.4}},
+    )  # fmt: skip
+    coverage.set_xlabel("Errors' autocorrelation, rho")
+
+
+def _draw_runs(axes: Axes, resid: Any) -> None:
+    periods, above = np.arange(1, len(resid) + 1), resid > 0
+    width = min(170 / len(resid), 8)
+    axes.vlines(periods, 0, resid, color=np.where(above, plot.INK, "#9A9A9A"), linewidth=width)
+    axes.set(xlabel="Period", ylabel="Residual")
+    axes.set_title(f"{1 + np.count_nonzero(np.diff(above))} runs in {len(resid)} residuals")

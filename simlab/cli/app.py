@@ -1,0 +1,65 @@
+"""The `simlab` command."""
+
+import json
+import logging
+import os
+import signal
+import sys
+from typing import Annotated, Any
+
+import typer
+
+import simlab
+from simlab.cli.errors import plain_errors
+from simlab.cli.run import RunCommand, run
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
+app.command(cls=RunCommand, no_args_is_help=True)(run)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"simlab {simlab.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """A Monte Carlo lab for linear regression."""
+
+
+@app.command("list")
+def list_experiments(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the experiments, in teaching order."""
+    from simlab.lesson.experiment import catalogue
+
+    entries = [{"name": each.name, "summary": each.question} for each in catalogue()]
+    if as_json:
+        print(json.dumps(entries, indent=2))
+        return
+    width = max(len(entry["name"]) for entry in entries)
+    for entry in entries:
+        print(f"{entry['name']:{width}}  {entry['summary']}")
+
+
+def main() -> None:
+    streams: list[Any] = [sys.stdout, sys.stderr]
+    for stream in streams:
+        stream.reconfigure(errors="replace")
+    notices = logging.getLogger("simlab")
+    notices.addHandler(logging.StreamHandler())
+    notices.setLevel(logging.INFO)
+    try:
+        with plain_errors():
+            app(prog_name="simlab")
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:
+            print("Interrupted.", file=sys.stderr, flush=True)
+            os._exit(stop.code)  # a normal exit would wait for the workers' current batches
+        raise

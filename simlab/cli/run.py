@@ -1,0 +1,135 @@
+"""`simlab run`, whose options depend on the experiment that it is given."""
+
+import inspect
+import sys
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
+from simlab.cli.errors import blaming
+
+if TYPE_CHECKING:
+    from simlab.lesson.experiment import Experiment
+
+
+class RunCommand(TyperCommand):
+    """Finds the experiment's name first, and takes on its options and help before parsing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        ctx.ignore_unknown_options = True
+        name = self.make_parser(ctx).parse_args(list(args))[0].get("name")
+        ctx.ignore_unknown_options = False
+        if not isinstance(name, str) or name.startswith("-") or name == "all":
+            return super().parse_args(ctx, args)
+
+        from simlab.lesson.experiment import load
+
+        with blaming(name), redirect_stdout(sys.stderr):
+            experiment = load(name)
+        own = _options(experiment)
+        common = {word for option in self.params for word in (option.name, *option.opts)}
+        if clash := common & {word for option in own for word in option.opts}:
+            raise SimlabError(f"{name} declares {min(clash)}, which is simlab's own. Rename it.")
+        self.params, self.help = [*own, *self.params], experiment.lesson
+        rest = super().parse_args(ctx, args)
+        given = {option.name.removeprefix("own_"): ctx.params.pop(option.name) for option in own}
+        ctx.obj = experiment, {name: text for name, text in given.items() if text is not None}
+        return rest
+
+
+def _options(experiment: "Experiment") -> list[Any]:
+    """Declare each parameter as a text option. `Parameters.read` converts and checks it."""
+    from simlab.lesson.parameters import as_text, flag, is_list, limits
+
+    declared = []
+    for name, field in experiment.parameters.model_fields.items():
+        facts = [
+            str(limits(field)),
+            "" if field.default is None else f"default: {as_text(field.default)}",
+        ]
+        note = "; ".join(filter(None, facts))
+        option = typer.Option(
+            None,
+            flag(name),
+            metavar="A,B,..." if is_list(field) else "VALUE",
+            help=f"{field.description or ''}  [{note}]",
+        )
+        kind = inspect.Parameter.KEYWORD_ONLY
+        declared.append(inspect.Parameter(f"own_{name}", kind, default=option, annotation=str))
+
+    def template() -> None: ...
+
+    template.__signature__ = inspect.Signature(declared)  # type: ignore[attr-defined]
+    holder = typer.Typer(add_completion=False, rich_markup_mode=None)
+    holder.command()(template)
+    return typer.main.get_command(holder).params
+
+
+def _count(option: str, text: str | None, low: int, high: int) -> int | None:
+    number: Any = text
+    for read in float, int:  # int comes last because it keeps every digit of a long seed
+        with suppress(TypeError, ValueError):
+            number = read(text)  # type: ignore[arg-type]
+    return None if text is None else whole(option, number, low, high)
+
+
+def run(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME|all|FILE.py", help="What to run.")],
+    reps: Annotated[
+        str | None, typer.Option(metavar="N", help="Replications, such as 5000 or 1e6.")
+    ] = None,
+    seed: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="The same seed gives the same numbers.  [default: 1]"),
+    ] = None,
+    threads: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="Never changes the numbers.  [default: all cores]"),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save.")] = Path("figures"),
+    format: Annotated[
+        Literal["png", "svg", "pdf"],
+        typer.Option(case_sensitive=False, help="The figure's format."),
+    ] = "png",
+    no_figure: Annotated[
+        bool, typer.Option("--no-figure", help="Save only the table and the record.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+) -> None:
+    """Run an experiment, and save its figure, table and record.
+
+    `simlab list` names the experiments, and `simlab run NAME --help` shows one's own options.
+    """
+    counts = {
+        "reps": _count("--reps", reps, 1, MAX_REPS),
+        "seed": _count("--seed", seed, 0, MAX_SEED),
+        "threads": _count("--threads", threads, 1, MAX_THREADS),
+    }
+    from simlab.lesson import running
+    from simlab.lesson.experiment import catalogue
+    from simlab.output import documents, files, terminal
+
+    jobs = [ctx.obj] if ctx.obj else [(experiment, {}) for experiment in catalogue()]
+    for experiment, settings in jobs:
+        with blaming(experiment.source):
+            experiment.parameters.read(settings)
+    files.prepare(out)
+
+    given: dict[str, Any] = {name: count for name, count in counts.items() if count is not None}
+    summaries = []
+    for experiment, settings in jobs:
+        with blaming(experiment.source), redirect_stdout(sys.stderr):
+            outcome = running.run(experiment, **given, **settings)
+            saved = files.save(outcome, out, None if no_figure else format)
+        summaries.append(documents.summary(outcome, saved))
+        if not as_json:
+            terminal.show(outcome)
+            print(flush=True)
+        print(f"Saved {', '.join(map(str, saved))}", file=sys.stderr)
+    if as_json:
+        print(documents.as_json(summaries[0] if ctx.obj else documents.combined(summaries)), end="")

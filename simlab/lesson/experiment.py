@@ -1,0 +1,101 @@
+"""An experiment is one file: a docstring, `Parameters`, `compute`, `explain` and `draw`."""
+
+import importlib
+import importlib.util
+import inspect
+import pkgutil
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
+
+from simlab.checks import SimlabError, choose
+from simlab.lesson.parameters import Parameters
+
+if TYPE_CHECKING:
+    from simlab.engine.results import Results
+
+# `simlab.simulate`, with the run's replications, seed and threads filled in
+Simulate = Callable[..., "Results"]
+
+_PACKAGE = "simlab.experiments"
+_PARTS = ("Parameters", "compute", "explain", "draw")
+
+
+class Message(NamedTuple):
+    """What a run showed: the figure's title, a few sentences, and notes on the methods."""
+
+    title: str
+    takeaway: str
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    module: ModuleType
+    path: Path | None = None  # of a user's own file
+
+    def __post_init__(self) -> None:
+        if missing := [part for part in _PARTS if not hasattr(self.module, part)]:
+            raise SimlabError(
+                f"{self.source} is not an experiment: it lacks {', '.join(missing)}. Define "
+                f"{', '.join(_PARTS)}, as the files in {_PACKAGE} do."
+            )
+        if not (isinstance(self.parameters, type) and issubclass(self.parameters, Parameters)):
+            raise SimlabError(f"Make Parameters in {self.source} extend simlab.lesson.Parameters.")
+
+    @property
+    def source(self) -> str:
+        """What `simlab run` takes to run it."""
+        return str(self.path or self.name)
+
+    @property
+    def lesson(self) -> str:
+        return inspect.getdoc(self.module) or self.name
+
+    @property
+    def question(self) -> str:
+        return self.lesson.splitlines()[0]
+
+    @property
+    def parameters(self) -> type[Parameters]:
+        return self.module.Parameters  # type: ignore[no-any-return]
+
+    @property
+    def reps(self) -> int:
+        return getattr(self.module, "REPS", 10_000)
+
+    @property
+    def measures(self) -> Sequence[str]:
+        """The measures that the terminal table shows. None means all."""
+        return getattr(self.module, "TABLE", ())
+
+
+def catalogue() -> list[Experiment]:
+    """Return the built-in experiments in teaching order."""
+    return sorted(map(load, _names()), key=lambda experiment: experiment.module.ORDER)
+
+
+def load(source: str | Path) -> Experiment:
+    """Return a built-in experiment by its name, or the one in a Python file."""
+    if isinstance(source, Path) or source.endswith(".py"):
+        return _load_file(Path(source))
+    name = choose("experiment", source.replace("_", "-"), _names())
+    return Experiment(name, importlib.import_module(f"{_PACKAGE}.{name.replace('-', '_')}"))
+
+
+def _names() -> list[str]:
+    modules = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
+    return [module.name.replace("_", "-") for module in modules]
+
+
+def _load_file(path: Path) -> Experiment:
+    spec = importlib.util.spec_from_file_location(f"simlab_experiment_{path.stem}", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise SimlabError(f"There is no Python file {path}. Check the path.")
+    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return Experiment(path.stem, module, path)

@@ -1,0 +1,132 @@
+"""One declaration of an experiment's parameters, from which its options and checks follow."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar, get_args, get_origin
+
+import pydantic
+from pydantic.fields import FieldInfo
+
+from simlab.checks import SimlabError, choose
+
+T = TypeVar("T")
+
+MAX_LIST = 50
+
+
+@dataclass(frozen=True)
+class Limits:
+    low: float | None = None
+    high: float | None = None
+    choices: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        if self.choices:
+            return f"from {', '.join(self.choices)}"
+        if self.low is not None and self.high is not None:
+            return f"from {self.low:,} to {self.high:,}"
+        if self.low is not None:
+            return f"at least {self.low:,}"
+        return "" if self.high is None else f"at most {self.high:,}"
+
+    def check(self, value: Any) -> Any:
+        if self.choices:
+            return choose("value", value, self.choices)
+        if value is not None and (
+            (self.low is not None and value < self.low)
+            or (self.high is not None and value > self.high)
+        ):
+            raise ValueError(f"{value} is out of range. Give a value {self}.")
+        return value
+
+
+def option(
+    default: T,
+    help: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    choices: Sequence[str] = (),
+) -> T:
+    """Declare a parameter. On a tuple, the limits apply to each item."""
+    field: Any = pydantic.Field(default, description=help)
+    field.metadata.append(Limits(low, high, choices))
+    return field  # type: ignore[no-any-return]
+
+
+def limits(field: FieldInfo) -> Limits:
+    return next((each for each in field.metadata if isinstance(each, Limits)), Limits())
+
+
+def is_list(field: FieldInfo) -> bool:
+    return get_origin(field.annotation) in (tuple, list)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def as_text(value: Any) -> str:
+    """Write a value as it is typed on the command line, with no loss of digits."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(as_text, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+class Parameters(pydantic.BaseModel):
+    """The base of each experiment's `Parameters`. Override `check` for rules that span several."""
+
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
+
+    def check(self) -> None:
+        """Raise `SimlabError` if the values do not go together."""
+
+    @classmethod
+    def read(cls, settings: Mapping[str, Any]) -> Self:
+        """Build from values or their command-line text, or say what is wrong with them."""
+        named = {choose("parameter", name, cls.model_fields): it for name, it in settings.items()}
+        try:
+            parameters = cls(**named)
+        except pydantic.ValidationError as error:
+            raise SimlabError(cls._explain(error.errors()[0])) from None
+        parameters.check()
+        return parameters
+
+    @classmethod
+    def _explain(cls, error: Mapping[str, Any]) -> str:
+        name = error["loc"][0] if error["loc"] else None
+        where = f"{flag(name)}: " if name else ""
+        if error["type"] == "value_error":
+            return f"{where}{error['ctx']['error']}"
+        allowed = limits(cls.model_fields[name]) if name else ""
+        wanted = error["msg"].split(", ")[0].replace("Input should be", "give")
+        return f"{where}{error['input']!r} will not do; {wanted} {allowed}".rstrip() + "."
+
+    @pydantic.field_validator("*", mode="wrap")
+    @classmethod
+    def _read_field(cls, value: Any, convert: Any, info: pydantic.ValidationInfo) -> Any:
+        field = cls.model_fields[str(info.field_name)]
+        if int in (field.annotation, *get_args(field.annotation)):
+            tidy = _allow_exponent
+        else:
+            tidy = _strip
+        if not is_list(field):
+            return limits(field).check(convert(tidy(value)))
+        if isinstance(value, str):
+            value = value.rstrip(", ").split(",")
+        items = convert([tidy(it) for it in (value if isinstance(value, Iterable) else [value])])
+        if not 1 <= len(items) <= MAX_LIST:
+            raise ValueError(f"there are {len(items)} values. Give from 1 to {MAX_LIST}.")
+        return type(items)(dict.fromkeys(map(limits(field).check, items)))
+
+
+def _strip(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _allow_exponent(value: Any) -> Any:
+    """Let a whole number be written 1e6."""
+    try:
+        return float(value) if "e" in value.lower() else value
+    except (AttributeError, ValueError):
+        return value

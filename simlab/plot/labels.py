@@ -1,0 +1,77 @@
+"""Words on a panel: direct labels and tick formats."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from simlab.plot.style import INK
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SIZE = 13
+
+
+def label(
+    axes: Axes,
+    text: str,
+    x: float,
+    y: float,
+    color: str = INK,
+    *,
+    at: tuple[float, float] = (0, 0),
+    **style: Any,
+) -> None:
+    """Write `text` beside the point (x, y), `at` an offset in points that also aligns it."""
+    across, up = (int(np.sign(offset)) for offset in at)
+    place = {"ha": ("center", "left", "right")[across], "va": ("center", "bottom", "top")[up]}
+    options = {"color": color, "size": _SIZE, "textcoords": "offset points", "zorder": 5}
+    axes.annotate(text, (x, y), at, **options | place | style)
+
+
+def label_ends(axes: Axes, ends: Sequence[tuple[str, float, float, str]]) -> None:
+    """Label curves, each given as (text, x, y, colour), down the right edge without overlap.
+
+    Call it after the limits are set.
+    """
+    axes.autoscale_view()
+    ends = sorted(ends, key=lambda end: end[2])
+    to_panel = axes.transData + axes.transAxes.inverted()
+    wanted = np.array([to_panel.transform((x, y))[1] for _, x, y, _ in ends])
+    line = 1.25 * _SIZE / 72 * axes.figure.dpi / axes.bbox.height
+    heights = line * np.array([text.count("\n") + 1.15 for text, *_ in ends])
+    for (text, x, y, color), place in zip(ends, _spread(wanted, heights), strict=True):
+        leader = {"arrowstyle": "-", "color": color, "lw": 0.7, "relpos": (0, 0.5), "shrinkB": 5}
+        axes.annotate(
+            text, (x, y), (1.05, place), textcoords="axes fraction", color=color, size=_SIZE,
+            va="center", arrowprops=leader,
+        )  # fmt: skip
+
+
+def _spread(wanted: Any, heights: Any) -> Any:
+    """Return the nearest positions within 0 to 1 at which labels of these heights do not touch."""
+    stacked = np.cumsum(heights) - heights / 2
+    slack = wanted - stacked
+    # Less the room taken below them, positions only have to rise: an isotonic regression.
+    count = len(slack)
+    rising = [
+        max(min(slack[a : b + 1].mean() for b in range(i, count)) for a in range(i + 1))
+        for i in range(count)
+    ]
+    return np.clip(rising, 0, 1.03 - heights.sum()) + stacked
+
+
+def percent_axis(axes: Axes, which: Literal["x", "y"] = "y") -> None:
+    """Show shares as percentages."""
+    getattr(axes, f"{which}axis").set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+
+
+def log_axis(axes: Axes, which: Literal["x", "y"]) -> None:
+    """Use a logarithmic scale with plain numbers on it."""
+    getattr(axes, f"set_{which}scale")("log")
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_formatter(lambda value, _: f"{value:,g}")
+    axis.minorticks_off()

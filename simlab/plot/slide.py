@@ -1,0 +1,83 @@
+"""The page that every figure is drawn on: a title, panels and a footer, at 16:9."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from simlab.plot.style import GREY, RC
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_WIDTH, _HEIGHT, _MARGIN = 14.4, 8.1, 0.35  # inches
+_TITLE_COLUMNS, _FOOTER_COLUMNS = 84, 165
+
+
+def styled() -> AbstractContextManager[None]:
+    """Apply the house style, whatever the user's own Matplotlib settings are."""
+    import matplotlib.style
+
+    return matplotlib.style.context(["default", RC])
+
+
+def render(figure: "Figure", format: str) -> bytes:
+    """Return a figure as a png, svg or pdf file with no date in it, so that reruns are identical."""
+    file = io.BytesIO()
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
+    with styled():
+        figure.savefig(file, format=format, metadata=undated)
+    return file.getvalue()
+
+
+class Slide:
+    """Margins are fixed, not fitted: that is faster, and panels hold still as a setting moves."""
+
+    def __init__(self, title: str, footer: str) -> None:
+        from matplotlib.figure import Figure
+
+        self.figure = Figure((_WIDTH, _HEIGHT), dpi=125)
+        self._footer = footer
+        lines = textwrap.wrap(title, _TITLE_COLUMNS)
+        self._top = _HEIGHT - 0.95 - 0.42 * len(lines)
+        self._write("\n".join(lines), _HEIGHT - 0.28, size=22, va="top")
+
+    def panels(
+        self,
+        layout: str,
+        *,
+        widths: Sequence[float] | None = None,
+        right: float = 0.0,
+        key: str = "",
+    ) -> list["Axes"]:
+        """Return the panels of a layout such as "AB;AC", in alphabetical order.
+
+        `right` is room in inches for labels beside the last column. `key` goes in the footer, and
+        says what the lines and bands mean.
+        """
+        lines = textwrap.wrap(key, _FOOTER_COLUMNS) + textwrap.wrap(self._footer, _FOOTER_COLUMNS)
+        self._write("\n".join(lines), 0.16, size=11.5, color=GREY, linespacing=1.45)
+        rows = layout.split(";")
+        left, bottom, end = 1.1, 0.95 + 0.23 * len(lines), _WIDTH - _MARGIN - right
+        grid = {
+            "left": left / _WIDTH,
+            "right": end / _WIDTH,
+            "bottom": bottom / _HEIGHT,
+            "top": self._top / _HEIGHT,
+            "wspace": _relative(1.1, end - left, len(rows[0])),
+            "hspace": _relative(1.2, self._top - bottom, len(rows)),
+        }
+        panels = self.figure.subplot_mosaic(layout, width_ratios=widths, gridspec_kw=grid)
+        for axes in panels.values():
+            axes.locator_params(nbins=5)
+        return [panels[name] for name in sorted(panels)]
+
+    def _write(self, text: str, height: float, **style: object) -> None:
+        self.figure.text(_MARGIN / _WIDTH, height / _HEIGHT, text, None, **style)
+
+
+def _relative(gap: float, total: float, count: int) -> float:
+    """Turn a gap in inches into the share of an average panel that Matplotlib asks for."""
+    return gap * count / (total - gap * (count - 1))

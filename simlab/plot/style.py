@@ -1,0 +1,63 @@
+"""Colours, markers and type."""
+
+import zlib
+from typing import Any
+
+# Five of Okabe and Ito's colours, which stay distinct under colour blindness
+RED, BLUE, GREEN, ORANGE, PURPLE = "#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7"
+INK, GREY, PALE = "#222222", "#6E6E6E", "#C8C8C8"
+
+# The truth, a nominal level or exact theory
+BENCHMARK: dict[str, Any] = {
+    "color": INK,
+    "linestyle": (0, (4, 2.5)),
+    "linewidth": 1.4,
+    "zorder": 2.5,
+}
+
+_METHODS = {
+    "classical": (RED, "o", "-"),
+    "HC0": (BLUE, "v", ":"),
+    "HC1": (BLUE, "^", ":"),
+    "HC2": (BLUE, "<", "-."),
+    "HC3": (BLUE, "s", "-"),
+    "HC4": (BLUE, ">", "-."),
+    "NW": (ORANGE, "^", "-"),
+    "EWC": (PURPLE, "v", "-"),
+    "WLS": (GREEN, "D", "-"),
+    "WLS-estimated": (GREEN, "X", ":"),
+    "Prais-Winsten": (GREEN, "P", "-"),
+    "normal": (RED, "o", "-"),
+    "lognormal": (BLUE, "s", "-"),
+}
+
+RC: dict[Any, Any] = {
+    "font.size": 14,
+    "text.color": INK,
+    "text.parse_math": False,  # a dollar sign in a label is a dollar sign
+    "axes.titlesize": 15,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titlepad": 10,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelsize": 13,
+    "ytick.labelsize": 13,
+    "lines.linewidth": 2.2,
+    "lines.markersize": 6.5,
+    "legend.frameon": False,
+    "svg.hashsalt": "simlab",
+    "pdf.fonttype": 42,
+}
+
+
+def look(method: str) -> dict[str, Any]:
+    """Return the colour, marker and dash that a method has in every figure."""
+    known = list(_METHODS.values())
+    color, marker, dash = _METHODS.get(method) or known[zlib.crc32(method.encode()) % len(known)]
+    return {"color": color, "marker": marker, "linestyle": dash}

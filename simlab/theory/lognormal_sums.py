@@ -1,0 +1,110 @@
+"""The distribution of a sum of lognormals, by numerical convolution."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from simlab.theory.normal import Array, Normal
+
+
+class Lognormal(NamedTuple):
+    log: Normal  # the distribution of its logarithm
+
+    def pdf(self, x: ArrayLike) -> Array:
+        return self.log.pdf(np.log(_positive(x))) / _positive(x)
+
+    def cdf(self, x: ArrayLike) -> Array:
+        return self.log.cdf(np.log(_positive(x)))
+
+    def quantile(self, p: ArrayLike) -> Array:
+        return np.exp(self.log.quantile(p))
+
+
+class Gap(NamedTuple):
+    """The largest gap between two CDFs: sign·(the sum's CDF - `approximation`), at the point `at`."""
+
+    distance: float
+    at: float
+    approximation: float
+    sign: float
+
+
+class LognormalSum(NamedTuple):
+    """The sum of `terms` independent lognormals whose logarithms have mean 0 and SD `sigma`."""
+
+    terms: int
+    sigma: float
+
+    @property
+    def normal(self) -> Normal:
+        """The normal of the same mean and variance."""
+        mean = math.exp(self.sigma**2 / 2)
+        return Normal(self.terms * mean, mean * math.sqrt(self.terms * math.expm1(self.sigma**2)))
+
+    @property
+    def lognormal(self) -> Lognormal:
+        """The lognormal of the same mean and variance."""
+        mean, sd = self.normal
+        variance = math.log1p((sd / mean) ** 2)
+        return Lognormal(Normal(math.log(mean) - variance / 2, math.sqrt(variance)))
+
+    def cdf(self, x: ArrayLike) -> Array:
+        """Return P(sum ≤ x), to within about 1e-5."""
+        if self.terms == 1:
+            return self.lognormal.cdf(x)
+        # A heavy tail spans many scales, so each factor of 8 in x gets a lattice of its own.
+        points = np.maximum(x, self.terms * math.exp(-8 * self.sigma) / 2)
+        base = 1.5 * self.normal.mean
+        scales, out = np.ceil(np.log2(points / base) / 3), np.empty(points.shape)
+        for scale in np.unique(scales):
+            out[scales == scale] = np.interp(
+                points[scales == scale], *_lattice(self, base * 8**scale)
+            )
+        return np.clip(out, 0.0, 1.0)
+
+    def gap(self, approximation: Normal | Lognormal) -> Gap:
+        """Return the Kolmogorov distance to an approximation."""
+        x = self.lognormal.quantile(special.ndtr(np.linspace(-5, 2.5, 2000)))
+        claimed = approximation.cdf(x)
+        gaps = self.cdf(x) - claimed
+        peak = np.abs(gaps).argmax()
+        return Gap(
+            *map(float, (abs(gaps[peak]), x[peak], claimed[peak], np.copysign(1, gaps[peak])))
+        )
+
+
+@functools.lru_cache(maxsize=32)
+def _lattice(total: LognormalSum, limit: float) -> tuple[Array, Array]:
+    """Return points up to `limit`, and the sum's CDF there. Larger terms cannot affect it."""
+    terms, sigma = total
+    term_sd = total.normal.sd / math.sqrt(terms)
+    cells = 2 ** max(12, math.ceil(math.log2(min(limit, 3 * total.normal.mean) * 4 / term_sd)))
+    step, index = 1.01 * limit / cells, np.arange(cells + 1.0)
+    z = np.log(_positive(index * step)) / sigma
+
+    def in_cells(power: int) -> Array:
+        """Return each cell's part of E[(term / step)^power]."""
+        whole = math.exp((power * sigma) ** 2 / 2) / step**power
+        return np.asarray(-whole * np.diff(special.ndtr(power * sigma - z)))
+
+    # Splitting each cell's mass between its two ends keeps a term's mean, but adds variance.
+    mass = in_cells(0)
+    upper = in_cells(1) - index[:-1] * mass
+    weights = np.append(mass - upper, 0) + np.append(0, upper)
+    added = weights @ index**2 - in_cells(2).sum()
+
+    # An exponential tilt fades what would wrap round, and a second difference removes `added`.
+    tilt = 10 / cells
+    spectrum = np.fft.rfft(weights * np.exp(-tilt * index), 2 * cells)
+    spectrum *= 1 + added * (1 - np.cosh(tilt + 1j * np.pi * index / cells))
+    reach = np.arange(-16, cells)  # the difference moves a little mass below zero
+    masses = np.fft.irfft(spectrum**terms)[reach] * np.exp(tilt * reach)
+    return (reach + 0.5) * step, np.cumsum(masses)
+
+
+def _positive(x: ArrayLike) -> Array:
+    return np.asarray(np.maximum(x, 1e-300))
