@@ -60,7 +60,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
 
     def whole_sample(rng: simlab.Generator) -> dict[Any, Any]:
         _, first, second = simlab.skill_plus_luck(rng, p.n, **sds)
-        fit = simlab.ols(second, [first])
+        fit = simlab.ols(second, [first], residuals=False)
         slope, explained = fit.coef[:, 1], fit.explained_ss
         bottom_first, top_first = simlab.tail_means(first, first, below=-cut, above=cut)
         bottom_second, top_second = simlab.tail_means(second, first, below=-cut, above=cut)

@@ -43,6 +43,7 @@ def run_chunk(
             if key not in tallies:
                 tallies[key] = tally_for(output)(key, output, start, stop)
             tallies[key].add(output, first, last)
+        del outputs, output  # so that the next batch reuses this one's memory, still in the cache
     for tally in tallies.values():
         tally.close()
     return tallies

@@ -1,5 +1,6 @@
 """Linear models that know their own truth."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class LinearModel:
 
     def __post_init__(self) -> None:
         between("gamma", self.gamma, -40, 40)
-        if len(self.coef) < 2 or not np.isfinite(self.coef).all():
+        if len(self.coef) < 2 or not all(map(math.isfinite, self.coef)):
             raise SimlabError(
                 f"coef must hold a finite intercept and at least one slope, not {self.coef!r}."
             )

@@ -72,11 +72,12 @@ def orthogonalise(
     """Fit every replication. `weights` has no columns when the fit is unweighted.
 
     `basis` gets the regressors made orthonormal under the weights, and `inverse` gets R⁻¹.
+    `basis` and `resid` may be empty, and mean nothing in a replication whose `coef` is NaN.
     """
-    n, last = y.shape[1], x.shape[2] + 1
+    n, last, keep = y.shape[1], x.shape[2] + 1, resid.size > 0
     recipe, work = packs(table), packs(room)  # column j is work[j - 1] less mean[j]
     length, product, mean, noise = recipe[-1], recipe[-2], recipe[-3], recipe[-4]
-    for tile in range(count_tiles(resid)):
+    for tile in range(count_tiles(coef)):
         mass = rows = widen(0.0 if weights.shape[1] else n)
         for i in range(weights.shape[1]):
             weight = load(weights, (tile, i))
@@ -97,6 +98,7 @@ def orthogonalise(
             noise[j] = LEVEL_NOISE * abs(centre) * length[0] + SPREAD_NOISE * sqrt(square) / shrink
 
         explained = lost = widen(0.0)
+        unit = 1.0 / recipe[last, last]
         for m in range(1, last):
             length[m], floor = sqrt(abs(product[m])), widen(1e-300)
             for j in range(1, m + 1):
@@ -112,17 +114,24 @@ def orthogonalise(
                 # One pass takes the pivot out of a column and measures it against the next pivot.
                 column, offset, total = work[j - 1], mean[j] - share * pivot_mean, widen(0.0)
                 for i in range(n):
-                    column[i] = value = column[i] - offset - share * pivot[i]
-                    total += _weigh(value, weights, tile, i) * following[i]
-                    if j == last:
+                    value = column[i] - offset - share * pivot[i]
+                    if m + 1 < last:
+                        column[i] = value
+                        total += _weigh(value, weights, tile, i) * following[i]
+                    else:  # the response has met its last pivot, and is the residual
+                        total += _weigh(value, weights, tile, i) * value
+                        if keep:
+                            store(resid, (tile, i), value * unit)
+                    if keep and j == last:
                         store(basis, (tile, i, m - 1), (pivot[i] - pivot_mean) * normalise)
                 product[j], mean[j] = total, widen(0.0)
 
-        # NaN reaches every output of a replication that lost rank or held a non-finite value.
+        # NaN marks a replication that lost rank or held a non-finite value.
         poison = where(lost > 0.0, math.nan, product[last] * 0.0)
-        unit, offset = 1.0 / recipe[last, last] + poison, mean[last]
-        for i in range(n):
-            store(resid, (tile, i), (work[last - 1, i] - offset) * unit)
+        unit += poison
+        if keep and last == 1:
+            for i in range(n):
+                store(resid, (tile, i), (work[0, i] - mean[1]) * unit)
         for j in range(last):
             variance, shrink = widen(0.0), recipe[j, j] if j else widen(1.0)
             for m in range(last):

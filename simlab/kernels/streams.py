@@ -36,22 +36,22 @@ def next_word(state: State) -> tuple[State, Pack]:
 
 
 @inline
-def _to_unit(word: Pack) -> Pack:
-    """Map the high 52 bits to the midpoints of equal cells of (0, 1), which never touch an end."""
-    return as_floats((word >> 12) | ONE) - (1 - 2.0**-53)
+def _one_to_two(word: Pack) -> Pack:
+    return as_floats((word >> 12) | ONE)
 
 
 @inline
 def next_uniform(state: State) -> tuple[State, Pack]:
+    """Return the midpoint of one of 2⁵² equal cells of (0, 1), which is never 0 or 1."""
     state, word = next_word(state)
-    return state, _to_unit(word)
+    return state, _one_to_two(word) - (1 - 2.0**-53)
 
 
 @inline
 def next_direction(state: State) -> tuple[State, Pack, Pack]:
     """Return a uniform point on the unit circle."""
     state, word = next_word(state)
-    sine, cosine = sin_cos((_to_unit(word) - 0.5) * (math.pi / 2))
+    sine, cosine = sin_cos(_one_to_two(word) * (math.pi / 2) - 0.75 * math.pi)
     # The two lowest bits, which the angle did not use, reflect its quadrant onto all four.
     cosine = as_floats(as_words(cosine) ^ (word << 63))
     swap = (word & 2) != 0

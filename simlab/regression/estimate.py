@@ -30,7 +30,7 @@ class Estimate:
     @property
     def critical(self) -> Array | float:
         """How many standard errors the interval reaches on either side."""
-        if np.ndim(self.df) == 0:
+        if not isinstance(self.df, np.ndarray):
             return _critical(float(self.df), self.level)
         distinct, index = np.unique(self.df, return_inverse=True)
         return np.asarray(special.stdtrit(distinct, (1 + self.level) / 2)[index])

@@ -13,20 +13,22 @@ from simlab.kernels.jit import Array
 from simlab.regression import shared_design, standard_errors, varying_design
 from simlab.regression.estimate import Estimate
 from simlab.regression.problem import Columns, Problem, read_problem
+from simlab.regression.solution import Solution
 from simlab.regression.variants import variant
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
 
 
 def ols(
-    y: ArrayLike, x: Columns, intercept: bool = True, weights: ArrayLike | None = None
+    y: ArrayLike, x: Columns, intercept: bool = True, weights: ArrayLike | None = None, *, residuals: bool = True
 ) -> "Fit":
     """Regress `y`, of shape (..., n), on `x`.
 
     `x` is an array (..., n, k), a single column (n,), or a list or dict of columns, and it
     broadcasts against `y`. `weights` are inverse variances. No input is modified.
+    `residuals=False` is faster, and keeps only what classical inference and R² need.
     """
-    return Fit(read_problem(y, x, intercept, weights))
+    return Fit(read_problem(y, x, intercept, weights, residuals))
 
 
 class Fit:
@@ -39,6 +41,7 @@ class Fit:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
         self._solution = (shared_design if problem.shared else varying_design).solve(problem)
+        self._has_rows = problem.residuals
         self._df = self._solution.rows - len(self.names)
 
     def __repr__(self) -> str:
@@ -54,12 +57,12 @@ class Fit:
     @property
     def resid(self) -> Array:
         """y less its fitted values, (..., n), not multiplied by any weights."""
-        return self._shaped(self._solution.resid)
+        return self._shaped(self._rows.resid)
 
     @property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix, (..., n)."""
-        basis = self._solution.basis
+        basis = self._rows.basis
         leverage = np.einsum("bim,bim->bi", basis, basis) + self._solution.base_leverage
         return self._shaped(leverage + 0.0 * self._solution.unit_se[:, :1])  # NaN where it failed
 
@@ -197,12 +200,19 @@ class Fit:
                 f"{method} divides by 1 - leverage, and row {leverage.argmax() + 1} (counting "
                 "from 1) has leverage 1. Drop the column that singles it out, or use HC1."
             )
-        se = scores.white(kind, leverage, len(self.names) / np.maximum([1], rows))
+        se = scores.white(kind, leverage, len(self.names) / np.array(rows, float, ndmin=1))
         return se * np.sqrt(rows / self._spare_rows()) if kind == 1 else se
 
     @property
+    def _rows(self) -> Solution:
+        """The solution, for uses that read it row by row."""
+        if not self._has_rows:
+            raise SimlabError("That needs the residuals. Fit again without residuals=False.")
+        return self._solution
+
+    @property
     def _weighted_resid(self) -> Array:
-        resid, root = self._solution.resid, self._solution.root_weights
+        resid, root = self._rows.resid, self._solution.root_weights
         return resid * root if root.size else resid
 
     @property
@@ -236,5 +246,5 @@ class Fit:
         if len(values) != self._batch:
             values = np.broadcast_to(values, (self._batch, *values.shape[1:]))
         values = values.reshape(self._shape + values.shape[1:])
-        values.flags.writeable = False
-        return values[()]
+        values.setflags(write=False)
+        return values if values.ndim else values[()]

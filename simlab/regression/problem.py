@@ -27,9 +27,10 @@ class Problem(NamedTuple):
     names: tuple[str, ...]  # of the coefficients
     shape: tuple[int, ...]  # of the batch as given; () for one data set
     shared: bool  # whether one design serves every replication
+    residuals: bool  # whether to keep them
 
 
-def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike | None) -> Problem:
+def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike | None, residuals: bool = True) -> Problem:
     response = _numbers("y", y)
     if response.ndim == 0 or response.size == 0:
         raise SimlabError("y is empty or a single number. Give it the shape (n,) or (batch, n).")
@@ -67,6 +68,7 @@ def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike |
         names=names,
         shape=shape,
         shared=shared,
+        residuals=residuals,
     )
 
 

@@ -1,5 +1,7 @@
 """Solve a batch in which every replication has a design of its own."""
 
+import functools
+
 import numpy as np
 
 from simlab.kernels import least_squares
@@ -9,9 +11,16 @@ from simlab.regression.problem import Problem
 from simlab.regression.solution import UNWEIGHTED, Influence, Solution
 
 
+@functools.lru_cache(maxsize=16)
+def _equal_shares(n: int, intercept: bool) -> tuple[Array, Array]:
+    """Return each row's leverage from the constant, and the constant at unit length."""
+    return np.broadcast_to(intercept / n, (1, n)), np.broadcast_to((intercept / n) ** 0.5, (1, n))
+
+
 def solve(problem: Problem) -> Solution:
     (batch, n), k, weights = problem.y.shape, problem.x.shape[2], problem.weights
-    basis, resid = empty(batch, n, k), empty(batch, n)
+    kept = n if problem.residuals else 0
+    basis, resid = empty(batch, kept, k), empty(batch, kept)
     inverse, summary = np.empty((batch, k + 1, k + 1), order="F"), np.empty((4, batch))
     coef, unit_se = np.empty((batch, k + 1), order="F"), np.empty((batch, k + 1), order="F")
     least_squares.orthogonalise(
@@ -20,14 +29,18 @@ def solve(problem: Problem) -> Solution:
     )  # fmt: skip
 
     rows: Array | int
+    failed = np.isnan(summary[least_squares.RESIDUAL_NORM])
+    if np.count_nonzero(failed):
+        resid[failed] = np.nan
     if weights is None:
-        rows, root, share = n, UNWEIGHTED, np.full((1, n), problem.intercept / n)
+        rows, root = n, UNWEIGHTED
+        share, constant = _equal_shares(n, problem.intercept)
     else:
-        rows, root = summary[least_squares.ROWS], np.sqrt(weights)
+        rows, root = np.maximum(summary[least_squares.ROWS], 1), np.sqrt(weights)
         with np.errstate(invalid="ignore", divide="ignore"):
             share = weights * (problem.intercept / weights.sum(axis=1, keepdims=True))
-            basis *= root[..., None]
-    constant = np.sqrt(share)
+            basis *= root[:, :kept, None]
+        constant = np.sqrt(share)
     first = 0 if problem.intercept else 1  # the kernel always numbers the constant
     return Solution(
         coef=coef[:, first:],
