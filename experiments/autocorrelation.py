@@ -8,8 +8,7 @@ not for correlation. NW and EWC allow for correlation, and Prais-Winsten takes i
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS, TABLE = 70, 50_000, ("coverage", "detection")
+ORDER, REPS, TABLE = 70, 40_000, ("coverage", "detection")
 SLOPE, LEVEL = 1.0, 0.95
 CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
 
@@ -28,7 +27,10 @@ CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
 class Parameters(lesson.Parameters):
     n: int = option(100, "Periods in each series.", low=10, high=1_000_000)
     rho: tuple[float, ...] = option(
-        (-0.8, -0.4, 0, 0.4, 0.6, 0.8), "Autocorrelation of the errors.", low=-0.999, high=0.999
+        (-0.8, -0.4, -0.2, 0, 0.2, 0.4, 0.6, 0.8),
+        "Autocorrelation of the errors.",
+        low=-0.999,
+        high=0.999,
     )
     x_rho: float = option(0.8, "Autocorrelation of the regressor.", low=-0.999, high=0.999)
     lags: int | None = option(None, "Lags for NW; by default 4 (n/100)^(2/9).", low=0, high=10_000)
@@ -50,31 +52,28 @@ class Parameters(lesson.Parameters):
         return max(self.rho, key=lambda rho: (rho * self.x_rho > 0, abs(rho), rho))
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    low, high = theory.durbin_watson_limits(p.n, p.x_rho)
+class Findings(NamedTuple):
+    results: simlab.Results
+    resid: Any  # of the first sample, at the worst rho
 
-    def draw_sample(rng: simlab.Generator, rho: float, x_rho: float) -> tuple[Any, Any]:
-        regressor, errors = partial(simlab.ar1, rho=x_rho), partial(simlab.ar1, rho=rho)
-        return simlab.LinearModel((0, SLOPE), regressor, errors).draw(rng, p.n)
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
+    low, high = theory.durbin_watson_limits(p.n, p.x_rho)
+    plain = [method for method in p.se if method != "Prais-Winsten"]
 
     def trial(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
-        y, x = draw_sample(rng, rho, p.x_rho)
-        fit = simlab.ols(y, x)
-        out: dict[Any, Any] = {"residuals": simlab.Keep(fit.resid[:, :200], 1)}
-        for method in p.se:
-            if method == "Prais-Winsten":
-                out[method] = simlab.prais_winsten(y, x).estimate(1, SLOPE, level=LEVEL)
-            else:
-                lags = p.lags if method == "NW" else None
-                out[method] = fit.estimate(1, SLOPE, method, LEVEL, lags=lags)
-            out[method, "intervals"] = simlab.Keep(out[method])
-        statistic = fit.durbin_watson
-        out["Durbin-Watson", "statistic"] = statistic
+        model = _model(rho, p.x_rho)
+        out = model.estimate(rng, p.n, se=plain, level=LEVEL, lags=p.lags, durbin_watson=True)
+        if "Prais-Winsten" in p.se:
+            rng.rewind()  # every method sees the same samples
+            fit = simlab.prais_winsten(*model.draw(rng, p.n))
+            out["Prais-Winsten"] = fit.estimate(1, SLOPE, level=LEVEL)
+        statistic = out["Durbin-Watson", "statistic"]
         out["Durbin-Watson", "detection"] = (statistic < low) | (statistic > high)
-        return out
+        return out | {(method, "first"): simlab.Keep(out[method]) for method in p.se}
 
     def control(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
-        slope = simlab.ols(*draw_sample(rng, rho, 0.0)).estimate(1, level=LEVEL)
+        slope = _model(rho, 0.0).estimate(rng, p.n, level=LEVEL)["classical"]
         return {(CONTROL, "coverage"): (slope.low <= SLOPE) & (slope.high >= SLOPE)}
 
     def exact(rho: float) -> dict[tuple[str, str], float]:
@@ -85,11 +84,16 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     if "classical" in p.se and p.x_rho != 0:
         reps = min(results.reps, CONTROL_REPS)
         results += simulate(control, {"rho": p.rho}, theory=exact, reps=reps)
-    return results
+    first = simlab.ols(*_model(p.worst, p.x_rho).draw(simlab.Generator(results.seed), p.n))
+    return Findings(results, first.resid[0, :200])
 
 
-def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
-    rho = p.worst
+def _model(rho: float, x_rho: float) -> simlab.LinearModel:
+    return simlab.LinearModel((0, SLOPE), simlab.Gaussian(x_rho), simlab.Gaussian(rho))
+
+
+def explain(p: Parameters, found: Findings) -> lesson.Message:
+    rho, results = p.worst, found.results
     race = lesson.CoverageRace(results, p.se, LEVEL, rho=rho)
     setting = f"With autocorrelation of {rho:g} in the errors and {p.x_rho:g} in the regressor"
     detection = results.value("Durbin-Watson", "detection", rho=rho)
@@ -105,18 +109,18 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
     )
 
 
-def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    rho = p.worst
+def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
+    rho, results = p.worst, found.results
     key = (
-        f"Residuals and intervals: rho = {rho:g}. Dashed: the test's 5% level, the true slope and the "
-        "promised 95%. Whiskers, mostly too short to see: ±1.96 Monte Carlo SEs. "
+        f"Residuals and intervals: rho = {rho:g}. Dashed: the test's 5% level, the true slope, the "
+        "promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
     )
-    if "NW" in p.se:
-        key += lesson.describe_method("NW", p.n, p.lags)
+    names = {CONTROL: "classical, if\nx-rho were 0"}
+    names["NW"] = f"NW, {lesson.default_lags(p.n) if p.lags is None else p.lags} lags"
     pair = lesson.CoverageRace(results, p.se, LEVEL, rho=rho).pair
     layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
-    runs, test, coverage, *samples = slide.panels(layout, widths=(1, 1.1, 1.1), right=1.3, key=key)
-    _draw_runs(runs, results.kept("residuals", rho=rho)[0])
+    runs, test, coverage, *samples = slide.panels(layout, widths=(1, 1.25, 1.1), right=1.3, key=key)
+    _draw_runs(runs, found.resid)
 
     test.set(ylim=(0, 1.05), xlabel="Errors' autocorrelation, rho", ylabel="Samples flagged")
     looks = {"Durbin-Watson": {"color": plot.INK, "marker": "o"}}
@@ -127,11 +131,11 @@ def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
     plot.percent_axis(test)
     test.set_title("Durbin-Watson's alarm")
 
-    kept = {method: results.kept((method, "intervals"), rho=rho) for method in pair}
+    kept = {method: results.kept((method, "first"), rho=rho) for method in pair}
     plot.intervals(samples, kept, SLOPE, "Slope")
     plot.coverage(
         coverage, results.select(None, "coverage"), "rho", LEVEL,
-        names={CONTROL: "classical, if\nx-rho were 0"},
+        names=names,
         looks={CONTROL: {"color": plot.GREY, "marker": ".", "linewidth": 1.4}},
     )  # fmt: skip
     coverage.set_xlabel("Errors' autocorrelation, rho")
@@ -142,4 +146,8 @@ def _draw_runs(axes: Axes, resid: Any) -> None:
     width = min(170 / len(resid), 8)
     axes.vlines(periods, 0, resid, color=np.where(above, plot.INK, "#9A9A9A"), linewidth=width)
     axes.set(xlabel="Period", ylabel="Residual")
-    axes.set_title(f"{1 + np.count_nonzero(np.diff(above))} runs in {len(resid)} residuals")
+    axes.set_title(f"Residuals: {1 + np.count_nonzero(np.diff(above))} runs")
+    chance = 1 + 2 * above.sum() * (~above).sum() / len(resid)
+    low, high = axes.get_ylim()
+    axes.set_ylim(low, high + 0.2 * (high - low))
+    plot.label(axes, f"shuffled, about {chance:.0f}", 1, axes.get_ylim()[1], plot.GREY, at=(1, -1))

@@ -8,7 +8,7 @@ least squares uses the variances, which are either known (WLS) or estimated (WLS
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -53,38 +53,47 @@ class Parameters(lesson.Parameters):
         return max(self.gamma, key=abs)
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+class Findings(NamedTuple):
+    results: simlab.Results
+    x: Any  # the first sample, at the strongest gamma
+    y: Any
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     coef = [INTERCEPT, SLOPE] + [0.0] * (p.regressors - 1)
+    unweighted = [method for method in p.se if method not in WEIGHTED]
 
     def trial(rng: simlab.Generator, gamma: float) -> dict[Any, Any]:
-        y, x = simlab.LinearModel(coef, gamma=gamma).draw(rng, p.n)
-        x1, fit = x[..., 0], simlab.ols(y, x)
-        out: dict[Any, Any] = {"x": simlab.Keep(x1[:, :1000], 1), "y": simlab.Keep(y[:, :1000], 1)}
-        for method in p.se:
-            if method in WEIGHTED:
-                growth = 2 * gamma if method == "WLS" else _variance_growth(fit, x1)
-                weighted = simlab.ols(y, x, weights=np.exp(-growth * x1))
-                out[method] = weighted.estimate(1, SLOPE, level=LEVEL)
-            else:
-                out[method] = fit.estimate(1, SLOPE, method, LEVEL)
-            out[method, "intervals"] = simlab.Keep(out[method])
-        return out
+        model = simlab.LinearModel(coef, gamma=gamma)
+        out = model.estimate(rng, p.n, se=unweighted, level=LEVEL) if unweighted else {}
+        for method in WEIGHTED.keys() & p.se:
+            rng.rewind()  # every method sees the same samples
+            y, x = model.draw(rng, p.n)
+            growth = 2 * gamma if method == "WLS" else _variance_growth(y, x)
+            fit = simlab.ols(y, x, weights=np.exp(-growth * x[..., 0]), residuals=False)
+            out[method] = fit.estimate(1, SLOPE, level=LEVEL)
+        return {it: out[it] for it in p.se} | {
+            (it, "first"): simlab.Keep(out[it], 5000) for it in p.se
+        }
 
     def exact(gamma: float) -> dict[tuple[str, str], float]:
         # The errors are symmetric, so every method is unbiased.
         known = {(method, "bias"): 0.0 for method in p.se} | {("WLS", "coverage"): LEVEL}
         return known | ({("classical", "coverage"): LEVEL} if gamma == 0 else {})
 
-    return simulate(trial, {"gamma": p.gamma}, theory=exact)
+    results = simulate(trial, {"gamma": p.gamma}, theory=exact)
+    y, x = simlab.LinearModel(coef, gamma=p.strongest).draw(simlab.Generator(results.seed), p.n)
+    return Findings(results, x[0, :1000, 0], y[0, :1000])
 
 
-def _variance_growth(fit: simlab.Fit, x1: Any) -> Any:
+def _variance_growth(y: Any, x: Any) -> Any:
     """Estimate 2·gamma, as the slope of the log squared residuals on x1."""
-    return simlab.ols(np.log(fit.resid**2 + 1e-300), [x1]).coef[:, 1:]
+    log_squares = np.log(simlab.ols(y, x).resid ** 2 + 1e-300)
+    return simlab.ols(log_squares, x[..., :1], residuals=False).coef[:, 1:]
 
 
-def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
-    gamma = p.strongest
+def explain(p: Parameters, found: Findings) -> lesson.Message:
+    gamma, results = p.strongest, found.results
     race = lesson.CoverageRace(results, p.se, LEVEL, gamma=gamma)
     if gamma == 0:
         setting = "With equal error variances"
@@ -101,23 +110,26 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
         )
     return lesson.Message(
         f"{setting}, {race.headline(NAMES)}",
-        f"{setting}, the slope is unbiased: its estimates average {SLOPE + bias:.3f} against a true "
+        f"{setting}, the slope is unbiased: its estimates average {SLOPE + bias:#.4g} against a true "
         f"{SLOPE:g}. {race.verdict(NAMES)}",
         notes,
     )
 
 
-def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    gamma = p.strongest
+def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
+    gamma, results = p.strongest, found.results
     key = (
-        f"Left and middle: gamma = {gamma:g}. Dashed: the true line, the true slope and the promised "
-        "95%. Whiskers, mostly too short to see: ±1.96 Monte Carlo SEs."
+        f"Left and middle: gamma = {gamma:g}. Band: ±2 error SDs. Dashed: the true line, the true "
+        "slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
     )
     pair = lesson.CoverageRace(results, p.se, LEVEL, gamma=gamma).pair
-    layout = "ACB;ADB" if len(pair) == 2 else "ACB"
-    fan, coverage, *samples = slide.panels(layout, widths=(1, 1.1, 1), right=1.3, key=key)
-    _draw_fan(fan, results.kept("x", gamma=gamma)[0], results.kept("y", gamma=gamma)[0], gamma)
-    kept = {method: results.kept((method, "intervals"), gamma=gamma) for method in pair}
+    layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
+    fan, slopes, coverage, *samples = slide.panels(
+        layout, widths=(1, 1.25, 1.1), right=1.3, key=key
+    )
+    _draw_fan(fan, found.x, found.y, gamma)
+    kept = {method: results.kept((method, "first"), gamma=gamma) for method in pair}
+    _draw_slopes(slopes, kept[pair[0]][:, 1], results.value(pair[0], "bias", gamma=gamma))
     plot.intervals(samples, kept, SLOPE, "Slope")
     names = {"WLS": "WLS, known\nweights", "WLS-estimated": "WLS, estim.\nweights"}
     plot.coverage(coverage, results.select(None, "coverage"), "gamma", LEVEL, names=names)
@@ -125,19 +137,23 @@ def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
 
 
 def _draw_fan(axes: Axes, x: Any, y: Any, gamma: float) -> None:
-    grid = np.linspace(min(x.min(), -2), max(x.max(), 2), 100)
+    grid = np.linspace(min(x.min(), -2) - 0.15, max(x.max(), 2) + 0.15, 100)
     line, band = INTERCEPT + SLOPE * grid, 2 * np.exp(gamma * grid)
     axes.fill_between(grid, line - band, line + band, color=plot.PALE, alpha=0.45, linewidth=0)
     axes.plot(grid, line, **plot.BENCHMARK)
-    axes.scatter(x, y, s=24, color=plot.INK, alpha=0.7, linewidths=0)
-    axes.set(xlim=(grid[0], grid[-1]), xlabel="Regressor, x1", ylabel="Response")
-    axes.text(
-        0.5,
-        0.97,
-        "band: ±2 error SDs",
-        color=plot.GREY,
-        size=13,
-        ha="center",
-        transform=axes.transAxes,
+    axes.scatter(x, y, s=14, color=plot.INK, alpha=0.7, linewidths=0)
+    margin = 0.15 * np.ptp(y)
+    axes.set(xlim=(grid[0], grid[-1]), ylim=(y.min() - margin, y.max() + margin))
+    axes.set(xlabel="Regressor, x1", ylabel="Response", title="One sample")
+
+
+def _draw_slopes(axes: Axes, slopes: Any, bias: float) -> None:
+    reach = 1.1 * np.nanquantile(abs(slopes - SLOPE), 0.99)
+    heights, *_ = axes.hist(slopes, 35, (SLOPE - reach, SLOPE + reach), color=plot.PALE)
+    top = 1.3 * np.max(heights)
+    plot.benchmark(axes, x=SLOPE)
+    plot.label(axes, f"truth\n{SLOPE:g}", SLOPE, top, at=(-8, -1))
+    plot.label(axes, f"average\n{SLOPE + bias:#.4g}", SLOPE, top, plot.GREY, at=(8, -1))
+    axes.set(
+        ylim=(0, top), xlabel="Estimated slope", ylabel="Samples", title="The slope is unbiased"
     )
-    axes.set_title("One sample")

@@ -128,11 +128,11 @@ def _needed(found: Findings) -> str:
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     key = (
-        "Both shapes have the sum's mean and variance. Dashed: what a perfect fit gives, and the "
-        "tolerance. Right: curves are exact, points simulated. Whiskers: ±1.96 Monte Carlo SEs."
+        "Both shapes have the sum's mean and variance. Dashed: a perfect fit; the tolerance. Right: "
+        "exact curves, simulated points. Whiskers: ±1.96 Monte Carlo SEs."
     )
     shape, upper, lower, distance = slide.panels(
-        "ABD;ACD", widths=(1, 1.1, 0.9), right=1.05, key=key
+        "ABD;ACD", widths=(1.1, 1.1, 0.9), right=1.05, key=key
     )
     _draw_shape(shape, theory.LognormalSum(p.terms[0], p.sigma), found.results)
     _draw_tail(upper, "above", "Upper tail", p.terms[0], found.results)
@@ -163,13 +163,7 @@ def _draw_tail(axes: Axes, side: str, title: str, terms: int, results: simlab.Re
             ratio, reach = (row["value"] or 0) / level, 1.96 * (row["mcse"] or 0) / level
             axes.bar(x + shift, ratio, 0.42, color=color)
             axes.vlines(x + shift, ratio - reach, ratio + reach, color=plot.INK, linewidth=1)
-            text = (
-                f"{ratio:.2g}"
-                if 0.095 < ratio < 99
-                else f"{ratio:.0f}"
-                if ratio > 1 or not ratio
-                else "<0.1"
-            )
+            text = f"{ratio:.0f}" if ratio > 9.95 or ratio == 0 else f"{ratio:.1f}"
             clear = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
             plot.label(
                 axes, text, x + shift, ratio + reach, color, at=(0, 3), size=11.5, bbox=clear
@@ -178,7 +172,7 @@ def _draw_tail(axes: Axes, side: str, title: str, terms: int, results: simlab.Re
     plot.benchmark(axes, y=1)
     axes.set_xticks(range(len(LEVELS)), [f"{100 * level:g}%" for level in LEVELS])
     axes.set(
-        ylim=(0, 1.18 * highest), xlabel="Chance that the shape claims", ylabel="Real ÷ claimed"
+        ylim=(0, 1.18 * highest), xlabel="Chance claimed for the tail", ylabel="Real ÷ claimed"
     )
     axes.set_title(title)
 

@@ -19,7 +19,7 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS = 10, 100_000
+ORDER, REPS = 10, 500_000
 MIDDLE = 1 / 3
 TOP_COLOR, BOTTOM_COLOR, MIDDLE_COLOR = plot.BLUE, plot.RED, plot.GREEN
 
@@ -49,6 +49,8 @@ class Parameters(lesson.Parameters):
 
 class Findings(NamedTuple):
     results: simlab.Results
+    first: Any  # the first sample's scores
+    second: Any
     best: dict[str, float]  # by measure; exact where no replication had anyone in the group
 
 
@@ -73,8 +75,6 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             ("bottom group", "bottom_second"): bottom_second,
             ("everyone", "sd_first"): np.sqrt(explained) / abs(slope) * unbias,
             ("everyone", "sd_second"): np.sqrt(explained + fit.residual_ss) * unbias,
-            "first": simlab.Keep(first[:, :2000], 1),
-            "second": simlab.Keep(second[:, :2000], 1),
         }
 
     def one_player(rng: simlab.Generator) -> dict[Any, Any]:
@@ -96,7 +96,10 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     results = simulate(whole_sample, theory=lambda: exact(p))
     results += simulate(one_player, theory=lambda: exact(p))
     best = {row["measure"]: row["value"] or row["theory"] or 0.0 for row in results.rows}
-    return Findings(results, best)
+    parts = best["top_skill"] + best["top_luck"]  # from fewer players; scale them to add up
+    best |= {name: best[name] * best["top_first"] / parts for name in ("top_skill", "top_luck")}
+    _, first, second = simlab.skill_plus_luck(simlab.Generator(results.seed), min(p.n, 2000), **sds)
+    return Findings(results, first[0], second[0], best)
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
@@ -148,27 +151,36 @@ def _spoken(p: Parameters, found: Findings) -> dict[str, str]:
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = "Dashed lines and marks are exact theory. Scores are measured from the population's mean."
-    sample, parts, both_ways, spread = slide.panels("ABC;ABD", widths=(1.3, 0.75, 1), key=key)
-    _draw_sample(sample, p, found.results)
+    error = max(
+        row["mcse"] or 0 for row in found.results.rows if row["method"] != "second on first"
+    )
+    key = (
+        "Scores are measured from the population's mean. Dashed lines are exact theory."
+        + f" No Monte Carlo SE exceeds {error:.2g}." * (error > 0)
+    )
+    sample, parts, both_ways, spread = slide.panels("ABC;ABD", widths=(1.3, 0.7, 1.15), key=key)
+    _draw_sample(sample, p, found)
     _draw_parts(parts, p, found)
     _draw_both_ways(both_ways, p, found)
     _draw_spread(spread, p, found)
 
 
-def _draw_sample(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    first, second, cut = results.kept("first")[0], results.kept("second")[0], p.cut(p.top)
+def _draw_sample(axes: Axes, p: Parameters, found: Findings) -> None:
+    first, second, cut = found.first, found.second, p.cut(p.top)
     colors = np.select([first > cut, first < -cut], [TOP_COLOR, BOTTOM_COLOR], plot.PALE)
     axes.scatter(first, second, s=20, c=colors, linewidths=0, alpha=0.85)
     edge = np.array([-3.8, 3.8]) * p.sd
-    axes.plot(edge, edge, color=plot.GREY, linewidth=1)
-    axes.plot(edge, p.reliability * edge, **plot.BENCHMARK)
-    plot.label(axes, "same score twice", 3.3 * p.sd, 3.45 * p.sd, plot.GREY, at=(-4, 1))
-    expected = f"expected:\nslope {p.reliability:.2f}"
-    plot.label(axes, expected, 3.8 * p.sd, (2.2 * p.reliability - 0.5) * p.sd, at=(-1, -1))
+    axes.plot(0.8 * edge, 0.8 * edge, color=plot.GREY, linewidth=1)
+    axes.plot(0.8 * edge, 0.8 * p.reliability * edge, **plot.BENCHMARK)
+    lines = "same score twice", f"expected: slope {p.reliability:.2f}"
+    axes.legend(
+        axes.lines, lines, loc="lower right", fontsize=13, borderaxespad=0.1, handlelength=1.6
+    )
     for side, name, color in (1, "top", TOP_COLOR), (-1, "bottom", BOTTOM_COLOR):
-        where = side * 3.6 * p.sd
-        plot.label(axes, f"{name} {100 * p.top:g}%", where, -0.8 * where, color, at=(-side, 0))
+        axes.axvspan(side * cut, side * edge[1], color=color, alpha=0.07, linewidth=0)
+        plot.label(
+            axes, f"{name}\n{100 * p.top:g}%", side * edge[1], edge[1], color, at=(-5 * side, -4)
+        )
     axes.set(xlim=edge, ylim=edge, xlabel="First score", ylabel="Second score")
     axes.set_title(f"One sample of {len(first):,} players")
 
@@ -231,11 +243,11 @@ def _draw_spread(axes: Axes, p: Parameters, found: Findings) -> None:
         axes, "middle third on the first test", 0, 1.12 * peak, MIDDLE_COLOR, at=(0, 4), size=12
     )
     plot.label(
-        axes, f"first\nSD {say['sd_first']}", -edge, 0.75 * peak, plot.GREY, at=(1, 0), size=12
+        axes, f"first\nSD {say['sd_first']}", -edge, 0.82 * peak, plot.GREY, at=(1, 0), size=12
     )
-    plot.label(axes, f"second\nSD {say['sd_second']}", edge, 0.75 * peak, at=(-1, 0), size=12)
+    plot.label(axes, f"second\nSD {say['sd_second']}", edge, 0.82 * peak, at=(-1, 0), size=12)
     axes.annotate(
-        "…and on\nthe second", (0.35 * p.sd, 0.1 * peak), (edge * 1.08, 0.3 * peak), color=MIDDLE_COLOR,
+        "where\nit went", (0.35 * p.sd, 0.1 * peak), (edge, 0.27 * peak), color=MIDDLE_COLOR,
         size=12, ha="right", arrowprops={"arrowstyle": "-", "color": MIDDLE_COLOR},
     )  # fmt: skip
     axes.set(xlim=(-edge, edge), ylim=(0, 1.35 * peak), xlabel="Score")

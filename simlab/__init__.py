@@ -13,6 +13,7 @@ _HOMES = {
     "Generator": "generate.generator",
     "LinearModel": "generate.model",
     "heteroscedastic": "generate.model",
+    "Gaussian": "generate.processes",
     "ar1": "generate.processes",
     "lognormal_sum": "generate.processes",
     "random_walk": "generate.processes",
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from simlab.generate.generator import Generator as Generator
     from simlab.generate.model import LinearModel as LinearModel
     from simlab.generate.model import heteroscedastic as heteroscedastic
+    from simlab.generate.processes import Gaussian as Gaussian
     from simlab.generate.processes import ar1 as ar1
     from simlab.generate.processes import lognormal_sum as lognormal_sum
     from simlab.generate.processes import random_walk as random_walk

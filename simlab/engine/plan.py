@@ -14,7 +14,7 @@ from simlab.generate.generator import Generator
 from simlab.kernels.lanes import WIDTH
 
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
-_STORED, _DRAWN = 500_000, 2_000_000
+_STORED, _DRAWN = 640_000, 4_000_000
 _LARGEST_BATCH = 32_768
 _MEMORY_VALUES = 2**25
 _AUDIT_BATCH = 47
@@ -38,7 +38,7 @@ def make_plan(trial: Trial, condition: dict[str, Any], seed: int, batch: int | N
         ) from None
     probe = Generator(seed, 2, start=1)
     few = _arrays(trial, probe, condition)
-    batch = batch or _batch_size(probe)
+    batch = _batch_size(probe, batch)
 
     # The smaller batches start elsewhere too, which exposes a running sum over replications.
     size = min(max(batch, 3), _AUDIT_BATCH)
@@ -50,11 +50,13 @@ def make_plan(trial: Trial, condition: dict[str, Any], seed: int, batch: int | N
     return Plan(condition, batch, tuple(whole))
 
 
-def _batch_size(probe: Generator) -> int:
+def _batch_size(probe: Generator, wanted: int | None) -> int:
     stored, drawn = max(probe.stored, 1), max(probe.drawn, 1)
+    if wanted and wanted < WIDTH:
+        return wanted
+    wanted = wanted or min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH)
     # An odd number of tiles keeps successive rows from competing for the same cache sets.
-    tiles = min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH) // WIDTH | 1
-    return max(1, min(tiles * WIDTH, _MEMORY_VALUES // stored))
+    return max(1, min((wanted // WIDTH | 1) * WIDTH, _MEMORY_VALUES // stored))
 
 
 def _arrays(

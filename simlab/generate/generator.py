@@ -83,6 +83,16 @@ class Generator:
         _check_fits(values, p)
         return np.heaviside(np.subtract(p, values, out=values), 0.0, out=values)
 
+    def rewind(self) -> None:
+        """Go back to the start, so that the same calls give the same draws again."""
+        self._calls = 0
+
+    def next_key(self, numbers: int) -> NDArray[np.uint64]:
+        """Return the key to the next draw's streams, each of which will give that many numbers."""
+        self._calls += 1
+        self.drawn += numbers
+        return _key(self.seed, self._calls - 1, self._shared)
+
     def fill(self, kernel: Callable[..., None], size: Size, *args: object, cost: int = 1) -> Array:
         """Run a kernel of `kernels.draws` on the next streams. It uses `cost` numbers a value."""
         given = () if size is None else size if isinstance(size, tuple) else (size,)
@@ -95,10 +105,8 @@ class Generator:
             )
         out = empty(self.batch, *shape)
         columns = out.reshape((self.batch, shape[0] if shape else 1, -1), order="F")
-        kernel(columns, _key(self.seed, self._calls, self._shared), self.start, *args)
-        self._calls += 1
+        kernel(columns, self.next_key(count * cost), self.start, *args)
         self.stored += count
-        self.drawn += count * cost
         return out[0, ...] if self._shared else out
 
 

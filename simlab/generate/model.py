@@ -2,16 +2,21 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from simlab.checks import SimlabError, between
-from simlab.generate.generator import Generator, Size
+from simlab.checks import SimlabError, between, whole
+from simlab.generate import fused
+from simlab.generate.generator import MAX_VALUES, Generator, Size
+from simlab.generate.processes import Gaussian
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
 from simlab.kernels.response import respond
+from simlab.regression.estimate import Estimate
+from simlab.regression.fit import ols
+from simlab.regression.variants import variant
 
 Process = Callable[[Generator, Size], Array]
 
@@ -27,13 +32,12 @@ class Sample(NamedTuple):
 class LinearModel:
     """y = coef[0] + x·coef[1:] + exp(gamma·x1)·errors, with x1 the first regressor.
 
-    `regressors` and `errors` are functions of a generator and a size, such as
-    `functools.partial(simlab.ar1, rho=0.7)`. Both default to standard normals.
+    `regressors` and `errors` are a `Gaussian`, or any function of a generator and a size.
     """
 
     coef: Sequence[float]
-    regressors: Process = Generator.normal
-    errors: Process = Generator.normal
+    regressors: Process = field(default=Gaussian())
+    errors: Process = field(default=Gaussian())
     gamma: float = 0.0
 
     def __post_init__(self) -> None:
@@ -45,13 +49,56 @@ class LinearModel:
 
     def draw(self, rng: Generator, n: int) -> Sample:
         """Draw y of shape (batch, n) and x of shape (batch, n, k), or (n, k) if x is fixed."""
-        k = len(self.coef) - 1
+        n, k = whole("n", n, 1, MAX_VALUES), len(self.coef) - 1
         x = _drawn("regressors", self.regressors(rng, (n, k)), rng.batch, n, k)
         errors = _drawn("errors", self.errors(rng, n), rng.batch, n)
         y = empty(rng.batch, n)
         coef = np.asarray(self.coef, float)
         respond(y, x.reshape(-1, n, k), coef, errors.reshape(-1, n), self.gamma)
         return Sample(y, x)
+
+    def estimate(
+        self,
+        rng: Generator,
+        n: int,
+        term: int = 1,
+        se: Sequence[str] = ("classical",),
+        level: float = 0.95,
+        *,
+        lags: int | None = None,
+        durbin_watson: bool = False,
+    ) -> dict[Any, Any]:
+        """Draw, fit, and return one coefficient's `Estimate` under each standard error in `se`.
+
+        The numbers are those of `ols(*self.draw(rng, n))`, and a Gaussian model gets them faster.
+        The Durbin-Watson statistic, if wanted, comes under ("Durbin-Watson", "statistic").
+        """
+        n = whole("n", n, len(self.coef) + 1, MAX_VALUES)
+        term = whole("term", term, 0, len(self.coef) - 1)
+        methods = dict(
+            variant(name, n, lags if name.upper() == "NW" else None, None)
+            for name in ([se] if isinstance(se, str) else se)
+        )
+        truth, out = self.coef[term], dict[Any, Any]()
+        x, errors = self.regressors, self.errors
+        if (
+            isinstance(x, Gaussian)
+            and isinstance(errors, Gaussian)
+            and fused.applies(n, len(self.coef), methods)
+        ):
+            value, errors_by_method, statistic = fused.draw_and_fit(
+                rng, n, self.coef, x, errors, self.gamma, term, methods, durbin_watson
+            )
+            for method, error in errors_by_method.items():
+                out[method] = Estimate(value, error, truth, n - len(self.coef), level)
+        else:
+            fit = ols(*self.draw(rng, n))
+            for method in methods:
+                out[method] = fit.estimate(
+                    term, truth, method, level, lags=lags if method == "NW" else None
+                )
+            statistic = fit.durbin_watson if durbin_watson else None
+        return out | {("Durbin-Watson", "statistic"): statistic} if durbin_watson else out
 
 
 def heteroscedastic(rng: Generator, x: Array, *, gamma: float) -> Array:

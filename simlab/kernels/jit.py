@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec, TypeVar, cast
+from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
@@ -42,7 +42,7 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 # Kernels never allocate, so they need no reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_compiling = threading.Lock()
+_compiling = threading.RLock()
 
 
 def inline(function: Callable[P, T]) -> Callable[P, T]:
@@ -50,19 +50,25 @@ def inline(function: Callable[P, T]) -> Callable[P, T]:
     return cast(Callable[P, T], register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-def kernel(function: Callable[P, None]) -> Callable[P, None]:
-    """Mark a function that Python calls. It runs without the GIL."""
-    compiled: Any = None
+class kernel(Generic[P]):
+    """Mark a function that Python or another kernel calls. It runs without the GIL."""
 
-    @functools.wraps(function)
-    def call(*args: P.args, **kwargs: P.kwargs) -> None:
-        nonlocal compiled
-        if compiled is None:
-            with _compiling:
-                compiled = compiled or _compile(function)
-        compiled(*args, **kwargs)
+    def __init__(self, function: Callable[P, None]) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._compiled: Any = None
 
-    return call
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        (self._compiled or self._load())(*args, **kwargs)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return types.Dispatcher(self._load())
+
+    def _load(self) -> Any:
+        with _compiling:
+            self._compiled = self._compiled or _compile(self._function)
+        return self._compiled
 
 
 def _compile(function: Callable[..., None]) -> Any:

@@ -44,7 +44,6 @@ class _Lanes(types.Type):  # type: ignore[misc]
 FLOATS = _Lanes("floats", types.float64, ir.DoubleType())
 WORDS = _Lanes("words", types.uint64, ir.IntType(64))
 FLAGS = _Lanes("flags", types.boolean, ir.IntType(1))
-LANE_INDEX = FLOATS.vector([float(lane) for lane in range(WIDTH)])
 
 
 @register_model(_Lanes)
@@ -150,7 +149,7 @@ def lane_numbers(typing: Any) -> Any:
 @intrinsic
 def lane_index(typing: Any) -> Any:
     """Return the floats 0, 1, ..., WIDTH - 1."""
-    return FLOATS(), lambda *_: LANE_INDEX
+    return FLOATS(), lambda *_: FLOATS.vector([float(lane) for lane in range(WIDTH)])
 
 
 @intrinsic

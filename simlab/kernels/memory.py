@@ -9,13 +9,14 @@ from ctypes import addressof, c_char
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from simlab.kernels.jit import Array
-from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH
+from simlab.kernels.lanes import FLOATS, WIDTH
 
 _CACHE_LINE = 64
 
@@ -89,8 +90,34 @@ class _Tile:
         moved = self.builder.gep(raw, [self.builder.mul(steps, stride)])
         return self.builder.bitcast(moved, address.type)
 
-    def lane(self, number: Any) -> Any:
-        return self._step(self.start, number, self.stride)
+    def exchange(self, pack: Any, inward: bool) -> Any:
+        """Copy lane by lane, from the array into `pack` or the other way. Return the pack."""
+        builder = self.builder
+        buffer = cgutils.alloca_once(builder, FLOATS.vector)
+        builder.store(pack, buffer)
+        ends = [(buffer, self.int(8)), (self.start, self.stride)]
+        (to, to_step), (source, step) = ends if inward else ends[::-1]
+        to, source = (builder.bitcast(it, cgutils.voidptr_t) for it in (to, source))
+        builder.call(_strided_copy(builder.module), [to, to_step, source, step, self.count])
+        return builder.load(buffer)
+
+
+def _strided_copy(module: Any) -> Any:
+    """Return the slow path as a function: inlined, it would take registers from the fast one."""
+    address, number = cgutils.voidptr_t, cgutils.intp_t
+    signature = ir.FunctionType(ir.VoidType(), [address, number, address, number, number])
+    function = cgutils.get_or_insert_function(module, signature, "simlab.strided_copy")
+    if function.is_declaration:
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        builder = ir.IRBuilder(function.append_basic_block())
+        to, to_step, source, step, count = function.args
+        with cgutils.for_range(builder, count) as loop:
+            here = builder.gep(source, [builder.mul(loop.index, step)])
+            there = builder.gep(to, [builder.mul(loop.index, to_step)])
+            cgutils.raw_memcpy(builder, there, here, number(1), 8)
+        builder.ret_void()
+    return function
 
 
 def _index(array: Any) -> Any:
@@ -110,22 +137,13 @@ def load(typing: Any, array: Any, index: Any) -> Any:
             with apart:
                 first = builder.load(tile.start, align=1)
                 builder.store(context.cast(builder, first, types.float64, FLOATS), pack)
-                distinct = builder.icmp_signed("!=", tile.stride, tile.int(0))
-                with builder.if_then(distinct), cgutils.for_range(builder, tile.count) as loop:
-                    value = builder.load(tile.lane(loop.index), align=1)
-                    builder.store(_with_lane(context, builder, pack, loop.index, value), pack)
+                with cgutils.if_unlikely(
+                    builder, builder.icmp_signed("!=", tile.stride, tile.int(0))
+                ):
+                    builder.store(tile.exchange(builder.load(pack), inward=True), pack)
         return builder.load(pack)
 
     return FLOATS(array, _index(array)), emit
-
-
-def _with_lane(context: Any, builder: Any, pack: Any, number: Any, value: Any) -> Any:
-    # A blend stays in registers, where inserting at a variable position goes through memory.
-    chosen = builder.fcmp_ordered(
-        "==", LANE_INDEX, context.cast(builder, number, types.intp, FLOATS)
-    )
-    widened = context.cast(builder, value, types.float64, FLOATS)
-    return builder.select(chosen, widened, builder.load(pack))
 
 
 @intrinsic
@@ -137,8 +155,8 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
         with builder.if_else(tile.adjacent, likely=True) as (together, apart):
             with together:
                 builder.store(args[2], tile.whole, align=1)
-            with apart, cgutils.for_range(builder, tile.count) as loop:
-                builder.store(builder.extract_element(args[2], loop.index), tile.lane(loop.index))
+            with apart:
+                tile.exchange(args[2], inward=False)
         return context.get_dummy_value()
 
     return types.none(array, _index(array), FLOATS), emit

@@ -54,6 +54,8 @@ def white(
                     divisor = exp(log(divisor) * where(h < 4.0 * typical, h / typical, 4.0))
                 square = where(h < FULL_LEVERAGE, square / divisor, math.nan)
             total += square
+        if kind == 1:
+            total /= 1.0 - typical  # n / (n - p)
         store(out, (tile,), sqrt(total) * unit)
 
 

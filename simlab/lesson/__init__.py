@@ -4,6 +4,7 @@ from simlab.lesson.coverage import CoverageRace
 from simlab.lesson.experiment import Message, Simulate
 from simlab.lesson.methods import STANDARD_ERRORS, describe_method
 from simlab.lesson.parameters import Parameters, option
+from simlab.regression.variants import default_lags
 
 __all__ = [
     "STANDARD_ERRORS",
@@ -11,6 +12,7 @@ __all__ = [
     "Message",
     "Parameters",
     "Simulate",
+    "default_lags",
     "describe_method",
     "option",
 ]

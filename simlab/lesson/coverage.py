@@ -43,8 +43,10 @@ class CoverageRace:
             return f"{text} That keeps the promise, to within 2 points."
         if not good:
             return f"{text} That misses the promise by more than 2 points."
-        keep = "keeps" if len(good) == 1 else "keep"
-        return f"{text} Only {' and '.join(good)} {keep} the promise to within 2 points."
+        who = (
+            f"{good[0]} keeps" if len(good) == 1 else f"{', '.join(good[:-1])} and {good[-1]} keep"
+        )
+        return f"{text} Of these, {who} the promise to within 2 points."
 
     def _miss(self, method: str) -> float:
         value = self.rows[method]["value"]

@@ -20,7 +20,10 @@ def show(outcome: Outcome) -> None:
     results, message, measures = outcome.results, outcome.message, outcome.experiment.measures
     rows = [row for row in results.rows if not measures or row["measure"] in measures]
     if measures:
-        rows.sort(key=lambda row: measures.index(row["measure"]))
+        conditions = [row["condition"] for row in rows]
+        rows.sort(
+            key=lambda row: (measures.index(row["measure"]), conditions.index(row["condition"]))
+        )
     console = Console(markup=False, emoji=False, highlight=False)
     width = min(console.width, _PROSE_WIDTH)
     console.print(outcome.experiment.question, style="bold", width=width)

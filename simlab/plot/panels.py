@@ -46,7 +46,7 @@ def curves(
     replace a method's label and style; an empty name leaves the curve unlabelled.
     """
     ends = []
-    for method in dict.fromkeys(row["method"] for row in rows):
+    for order, method in enumerate(dict.fromkeys(row["method"] for row in rows)):
         points = [
             (row["condition"][over], row["value"], 1.96 * (row["mcse"] or 0))
             for row in rows
@@ -55,7 +55,7 @@ def curves(
         if points:
             x, y, reach = np.array(sorted(points)).T
             style = (looks or {}).get(method) or look(method)
-            axes.plot(x, y, clip_on=False, **style)
+            axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
             axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
             if name := (names or {}).get(method, method):
                 ends.append((name, x[-1], y[-1], style["color"]))
@@ -68,17 +68,23 @@ def curves(
 def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels: Any) -> None:
     """Plot coverage against a condition, beside the level promised. `labels` are as in `curves`."""
     lowest = min(row["value"] or 0 for row in rows)
-    axes.set(ylim=(max(0, min(0.5, lowest - 0.05)), 1), ylabel="Intervals that cover the truth")
+    axes.set(
+        ylim=(max(0, min(0.8, np.floor(10 * lowest - 0.2) / 10)), 1),
+        ylabel="Intervals that cover the truth",
+    )
     axes.set_title("Over all samples")
+    axes.locator_params("y", nbins=8, steps=[1, 2, 5, 10])
     benchmark(axes, y=level)
     percent_axis(axes)
     curves(axes, rows, over, **labels)
 
 
 def intervals(panels: Sequence[Axes], kept: Mapping[str, Any], truth: float, what: str) -> None:
-    """Draw each method's kept intervals in a panel of its own, on one scale, marking the misses."""
-    reach = 1.08 * np.nanquantile(np.abs(np.concatenate(list(kept.values())) - truth), 0.99)
-    for axes, (method, bounds) in zip(panels, kept.items(), strict=True):
+    """Draw each method's first 100 kept intervals in its own panel, on one scale, marking misses."""
+    shown = np.array([bounds[:100] for bounds in kept.values()])
+    gaps = np.nan_to_num(np.abs(shown - truth))
+    reach = 1.05 * max(np.quantile(gaps, 0.995), gaps[..., 1].max())
+    for axes, method, bounds in zip(panels, kept, shown, strict=True):
         low, value, high = bounds.T
         number, color = np.arange(1, len(low) + 1), look(method)["color"]
         missed = (low > truth) | (high < truth)

@@ -66,7 +66,7 @@ class Slide:
             "right": end / _WIDTH,
             "bottom": bottom / _HEIGHT,
             "top": self._top / _HEIGHT,
-            "wspace": _relative(1.1, end - left, len(rows[0])),
+            "wspace": _relative(1.2, end - left, len(rows[0])),
             "hspace": _relative(1.2, self._top - bottom, len(rows)),
         }
         panels = self.figure.subplot_mosaic(layout, width_ratios=widths, gridspec_kw=grid)

@@ -49,7 +49,7 @@ RC: dict[Any, Any] = {
     "xtick.labelsize": 13,
     "ytick.labelsize": 13,
     "lines.linewidth": 2.2,
-    "lines.markersize": 6.5,
+    "lines.markersize": 7,
     "legend.frameon": False,
     "svg.hashsalt": "simlab",
     "pdf.fonttype": 42,

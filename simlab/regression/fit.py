@@ -20,7 +20,12 @@ _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics 
 
 
 def ols(
-    y: ArrayLike, x: Columns, intercept: bool = True, weights: ArrayLike | None = None, *, residuals: bool = True
+    y: ArrayLike,
+    x: Columns,
+    intercept: bool = True,
+    weights: ArrayLike | None = None,
+    *,
+    residuals: bool = True,
 ) -> "Fit":
     """Regress `y`, of shape (..., n), on `x`.
 
@@ -200,8 +205,7 @@ class Fit:
                 f"{method} divides by 1 - leverage, and row {leverage.argmax() + 1} (counting "
                 "from 1) has leverage 1. Drop the column that singles it out, or use HC1."
             )
-        se = scores.white(kind, leverage, len(self.names) / np.array(rows, float, ndmin=1))
-        return se * np.sqrt(rows / self._spare_rows()) if kind == 1 else se
+        return scores.white(kind, leverage, len(self.names) / np.array(rows, float, ndmin=1))
 
     @property
     def _rows(self) -> Solution:

@@ -30,7 +30,9 @@ class Problem(NamedTuple):
     residuals: bool  # whether to keep them
 
 
-def read_problem(y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike | None, residuals: bool = True) -> Problem:
+def read_problem(
+    y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike | None, residuals: bool = True
+) -> Problem:
     response = _numbers("y", y)
     if response.ndim == 0 or response.size == 0:
         raise SimlabError("y is empty or a single number. Give it the shape (n,) or (batch, n).")

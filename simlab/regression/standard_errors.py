@@ -21,7 +21,10 @@ class Scores(NamedTuple):
     influence: Influence
 
     def white(self, kind: int, base_leverage: Array, mean_leverage: Array) -> Array:
-        """Return √Σ score² / (1 - h)^d, with d = 0, 0, 1, 2, min(4, h / mean h) for HC0 to HC4."""
+        """Return √Σ score² / (1 - h)^d, with d = 0, 0, 1, 2, min(4, h / mean h) for HC0 to HC4.
+
+        HC1 is then scaled by √(n / (n - p)).
+        """
         out = np.empty(len(self.resid))
         residuals.white(
             out, self.scale, self.resid, *self.influence, base_leverage, mean_leverage, kind

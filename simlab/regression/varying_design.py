@@ -6,7 +6,8 @@ import numpy as np
 
 from simlab.kernels import least_squares
 from simlab.kernels.jit import Array
-from simlab.kernels.memory import empty, scratch
+from simlab.kernels.lanes import WIDTH
+from simlab.kernels.memory import empty
 from simlab.regression.problem import Problem
 from simlab.regression.solution import UNWEIGHTED, Influence, Solution
 
@@ -19,19 +20,19 @@ def _equal_shares(n: int, intercept: bool) -> tuple[Array, Array]:
 
 def solve(problem: Problem) -> Solution:
     (batch, n), k, weights = problem.y.shape, problem.x.shape[2], problem.weights
-    kept = n if problem.residuals else 0
-    basis, resid = empty(batch, kept, k), empty(batch, kept)
+    kept = batch if problem.residuals else min(batch, WIDTH)
+    basis, resid = empty(kept, n, k), empty(kept, n)
     inverse, summary = np.empty((batch, k + 1, k + 1), order="F"), np.empty((4, batch))
     coef, unit_se = np.empty((batch, k + 1), order="F"), np.empty((batch, k + 1), order="F")
     least_squares.orthogonalise(
         problem.x, problem.y, UNWEIGHTED if weights is None else weights, problem.intercept,
-        scratch(k + 6, k + 2), scratch(k + 1, n), basis, resid, inverse, coef, unit_se, summary.T,
+        least_squares.table(k + 1), basis, resid, inverse, coef, unit_se, summary.T,
     )  # fmt: skip
 
     rows: Array | int
     failed = np.isnan(summary[least_squares.RESIDUAL_NORM])
     if np.count_nonzero(failed):
-        resid[failed] = np.nan
+        resid[failed[:kept]] = np.nan
     if weights is None:
         rows, root = n, UNWEIGHTED
         share, constant = _equal_shares(n, problem.intercept)
@@ -39,7 +40,7 @@ def solve(problem: Problem) -> Solution:
         rows, root = np.maximum(summary[least_squares.ROWS], 1), np.sqrt(weights)
         with np.errstate(invalid="ignore", divide="ignore"):
             share = weights * (problem.intercept / weights.sum(axis=1, keepdims=True))
-            basis *= root[:, :kept, None]
+            basis *= root[:kept, :, None]
         constant = np.sqrt(share)
     first = 0 if problem.intercept else 1  # the kernel always numbers the constant
     return Solution(
