@@ -19,7 +19,7 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS, TABLE = 70, 40_000, ("coverage", "detection")
+ORDER, REPS, TABLE = 70, 20_000, ("coverage", "detection")
 SLOPE, LEVEL = 1.0, 0.95
 CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
 
@@ -100,7 +100,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     alarm = "notices" if rho else "raises a false alarm"
     return lesson.Message(
         f"{setting}, {race.headline()}",
-        f"{setting}, the Durbin-Watson test {alarm} in {detection:.1%} of samples. {race.verdict()}",
+        f"{setting}, the Durbin-Watson test {alarm} in {detection:.1%} of samples. "
+        + race.verdict(),
         [
             *(lesson.describe_method(method, p.n, p.lags) for method in p.se),
             "Prais-Winsten: two-step, with rho estimated." * ("Prais-Winsten" in p.se),
@@ -112,8 +113,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     rho, results = p.worst, found.results
     key = (
-        f"Residuals and intervals: rho = {rho:g}. Dashed: the test's 5% level, the true slope, the "
-        "promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
+        f"Residuals, intervals: rho = {rho:g}. Dashed: the test's 5% level, the true slope, "
+        "the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
     )
     names = {CONTROL: "classical, if\nx-rho were 0"}
     names["NW"] = f"NW, {lesson.default_lags(p.n) if p.lags is None else p.lags} lags"

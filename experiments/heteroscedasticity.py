@@ -110,8 +110,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         )
     return lesson.Message(
         f"{setting}, {race.headline(NAMES)}",
-        f"{setting}, the slope is unbiased: its estimates average {SLOPE + bias:#.4g} against a true "
-        f"{SLOPE:g}. {race.verdict(NAMES)}",
+        f"{setting}, the slope is unbiased: its estimates average {SLOPE + bias:#.4g} against "
+        f"a true {SLOPE:g}. {race.verdict(NAMES)}",
         notes,
     )
 
@@ -149,7 +149,7 @@ def _draw_fan(axes: Axes, x: Any, y: Any, gamma: float) -> None:
 
 def _draw_slopes(axes: Axes, slopes: Any, bias: float) -> None:
     reach = 1.1 * np.nanquantile(abs(slopes - SLOPE), 0.99)
-    heights, *_ = axes.hist(slopes, 35, (SLOPE - reach, SLOPE + reach), color=plot.PALE)
+    heights, *_ = axes.hist(slopes, 35, range=(SLOPE - reach, SLOPE + reach), color=plot.PALE)
     top = 1.3 * np.max(heights)
     plot.benchmark(axes, x=SLOPE)
     plot.label(axes, f"truth\n{SLOPE:g}", SLOPE, top, at=(-8, -1))

@@ -113,9 +113,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         f"normal. The sum passes the normal's 99th percentile {above:.2%} of the time and falls "
         f"below its 1st {below:.2%} of the time, where both should be 1%. The normal needs "
         f"{_needed(found)} to get every probability right to within {p.tolerance:g}.",
-        [
-            "below_0.01 and above_0.01: how often the sum is past the method's own 1% and 99% points."
-        ],
+        ["below_0.01 and above_0.01: how often the sum is past that shape's 1% and 99% points."],
     )
 
 
@@ -128,8 +126,8 @@ def _needed(found: Findings) -> str:
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     key = (
-        "Both shapes have the sum's mean and variance. Dashed: a perfect fit; the tolerance. Right: "
-        "exact curves, simulated points. Whiskers: ±1.96 Monte Carlo SEs."
+        "Both shapes have the sum's mean and variance. Dashed: a perfect fit; the tolerance. "
+        "Right: exact curves, simulated points. Whiskers: ±1.96 Monte Carlo SEs."
     )
     shape, upper, lower, distance = slide.panels(
         "ABD;ACD", widths=(1.1, 1.1, 0.9), right=1.05, key=key
@@ -187,7 +185,7 @@ def _draw_distance(axes: Axes, p: Parameters, found: Findings) -> None:
         ends.append((shape, ladder[-1], exact[-1], style["color"]))
         for row in found.results.select(shape, "ks_distance"):
             x, y, reach = row["condition"]["terms"], row["value"] or 0, 1.96 * (row["mcse"] or 0)
-            axes.plot(x, y, **style | {"markersize": 8})
+            axes.plot(x, y, markersize=8, **style)
             axes.vlines(x, max(y - reach, 1e-9), y + reach, color=style["color"], linewidth=1.2)
     plot.benchmark(axes, y=p.tolerance)
     axes.set(xlim=(1, ladder[-1]), ylim=(min(0.001, 0.6 * min(end[2] for end in ends)), 0.6))

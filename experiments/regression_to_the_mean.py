@@ -56,25 +56,21 @@ class Findings(NamedTuple):
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     cut, middle = p.cut(p.top), p.cut((1 - MIDDLE) / 2)
-    unbias = 1 / (theory.mean_sd(p.n) * math.sqrt(p.n - 1))
+    unbias = 1 / theory.mean_sd(p.n)  # a sample's SD is a little too small on average
     bins = -3.6 * p.sd, 3.6 * p.sd, 42
     sds = {"skill_sd": p.skill_sd, "luck_sd": p.luck_sd}
 
     def whole_sample(rng: simlab.Generator) -> dict[Any, Any]:
-        _, first, second = simlab.skill_plus_luck(rng, p.n, **sds)
-        fit = simlab.ols(second, [first], residuals=False)
-        slope, explained = fit.coef[:, 1], fit.explained_ss
-        bottom_first, top_first = simlab.tail_means(first, first, below=-cut, above=cut)
-        bottom_second, top_second = simlab.tail_means(second, first, below=-cut, above=cut)
+        found = simlab.summarise_scores(rng, p.n, cut=cut, **sds)
         return {
-            ("second on first", "slope"): slope,
-            ("second on first", "r2"): fit.r2,
-            ("top group", "top_first"): top_first,
-            ("top group", "top_second"): top_second,
-            ("bottom group", "bottom_first"): bottom_first,
-            ("bottom group", "bottom_second"): bottom_second,
-            ("everyone", "sd_first"): np.sqrt(explained) / abs(slope) * unbias,
-            ("everyone", "sd_second"): np.sqrt(explained + fit.residual_ss) * unbias,
+            ("second on first", "slope"): found.slope,
+            ("second on first", "r2"): found.r2,
+            ("top group", "top_first"): found.top_first,
+            ("top group", "top_second"): found.top_second,
+            ("bottom group", "bottom_first"): found.bottom_first,
+            ("bottom group", "bottom_second"): found.bottom_second,
+            ("everyone", "sd_first"): found.sd_first * unbias,
+            ("everyone", "sd_second"): found.sd_second * unbias,
         }
 
     def one_player(rng: simlab.Generator) -> dict[Any, Any]:
@@ -220,7 +216,10 @@ def _draw_both_ways(axes: Axes, p: Parameters, found: Findings) -> None:
         plot.label(axes, name, 1.55 * chosen - 0.27, start, color, at=at, size=12)
         if abs(best[ends[1 - chosen]] - start) > 0.35 * abs(start) or group == "bottom":
             for x, end in enumerate(ends):
-                plot.label(axes, say[end], x, best[end], color, at=(16 * x - 8, 0), size=12)
+                if (
+                    x == chosen or group != "bottom" or p.reliability > 0.2
+                ):  # else it meets the top's
+                    plot.label(axes, say[end], x, best[end], color, at=(16 * x - 8, 0), size=12)
     axes.axhline(0, color=plot.PALE, linewidth=1)
     reach = 1.5 * max(best["top_first"], best["backward_second"], -best["bottom_first"])
     axes.set_xticks([0, 1], ["First test", "Second"])

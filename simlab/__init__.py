@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "SimlabError": "checks",
     "Generator": "generate.generator",
+    "summarise_scores": "generate.fused",
     "LinearModel": "generate.model",
     "heteroscedastic": "generate.model",
     "Gaussian": "generate.processes",
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from simlab.engine.outputs import Keep as Keep
     from simlab.engine.results import Results as Results
     from simlab.engine.simulation import simulate as simulate
+    from simlab.generate.fused import summarise_scores as summarise_scores
     from simlab.generate.generator import Generator as Generator
     from simlab.generate.model import LinearModel as LinearModel
     from simlab.generate.model import heteroscedastic as heteroscedastic

@@ -67,9 +67,9 @@ class Bins(NamedTuple):
     @property
     def density(self) -> Array:
         """The counts per unit of width, as a share of all values, inside the limits or not."""
-        return self.counts / (max(self.total, 1) * np.diff(self.edges))
+        return np.asarray(self.counts / (max(self.total, 1) * np.diff(self.edges)))
 
     @property
     def cdf(self) -> Array:
         """The share of values below each edge."""
-        return np.cumsum(np.append(self.below, self.counts)) / max(self.total, 1)
+        return np.cumsum(np.append(self.below, self.counts) / max(self.total, 1), dtype=float)

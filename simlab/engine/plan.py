@@ -14,7 +14,7 @@ from simlab.generate.generator import Generator
 from simlab.kernels.lanes import WIDTH
 
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
-_STORED, _DRAWN = 640_000, 4_000_000
+_STORED, _DRAWN = 500_000, 4_000_000
 _LARGEST_BATCH = 32_768
 _MEMORY_VALUES = 2**25
 _AUDIT_BATCH = 47
@@ -41,7 +41,7 @@ def make_plan(trial: Trial, condition: dict[str, Any], seed: int, batch: int | N
     batch = _batch_size(probe, batch)
 
     # The smaller batches start elsewhere too, which exposes a running sum over replications.
-    size = min(max(batch, 3), _AUDIT_BATCH)
+    size = min(max(_DRAWN // max(probe.drawn, 1), 3), max(batch, 3), _AUDIT_BATCH)
     whole = _arrays(trial, Generator(seed, size), condition)
     _compare(whole, few, start=1)
     if size > 4:
@@ -56,7 +56,7 @@ def _batch_size(probe: Generator, wanted: int | None) -> int:
         return wanted
     wanted = wanted or min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH)
     # An odd number of tiles keeps successive rows from competing for the same cache sets.
-    return max(1, min((wanted // WIDTH | 1) * WIDTH, _MEMORY_VALUES // stored))
+    return max(1, min((wanted // WIDTH | 1) * WIDTH, _MEMORY_VALUES // drawn))
 
 
 def _arrays(

@@ -16,7 +16,7 @@ from simlab.generate.generator import Generator
 
 Tallies = dict[Key, Tally]
 
-_BATCHES_PER_CHUNK = 16
+_BATCHES_PER_CHUNK, _REPS_PER_CHUNK = 16, 32_768  # a chunk's results wait in memory
 
 
 def single_threaded_blas() -> Any:
@@ -83,11 +83,11 @@ def run_plans(
 
 
 def _chunks(plans: list[Plan], reps: int) -> Iterator[tuple[int, int, int]]:
-    """Yield (condition, start, stop). Chunks start small, so that short runs use every core."""
+    """Yield (condition, start, stop). Each is small beside the run so far, so no core idles."""
     for index, plan in enumerate(plans):
-        start = 0
+        start, most = 0, max(1, min(_BATCHES_PER_CHUNK, _REPS_PER_CHUNK // plan.batch))
         while start < reps:
-            batches = min(1 + start // plan.batch // 4, _BATCHES_PER_CHUNK)
+            batches = min(1 + start // plan.batch // 32, most)
             stop = min(start + batches * plan.batch, reps)
             yield index, start, stop
             start = stop

@@ -1,10 +1,12 @@
-"""Draw and fit a Gaussian linear model in one kernel, without ever holding a batch of samples."""
+"""Draw and fit in one kernel, without ever holding a batch of samples."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from simlab.generate.generator import Generator
+from simlab.checks import between, whole
+from simlab.generate.generator import MAX_VALUES, Generator
 from simlab.generate.processes import Gaussian
 from simlab.kernels import least_squares, pipeline
 from simlab.kernels.jit import Array
@@ -46,4 +48,36 @@ def draw_and_fit(
         coef[used, term],
         {it: se[it] for it in methods},
         sums[used, -1] if durbin_watson else None,
+    )
+
+
+class ScoreSummary(NamedTuple):
+    """One value of each for every replication. An empty group's means are NaN."""
+
+    slope: Array  # of the second score on the first
+    r2: Array
+    sd_first: Array
+    sd_second: Array
+    bottom_first: Array
+    top_first: Array
+    bottom_second: Array
+    top_second: Array
+
+
+def summarise_scores(
+    rng: Generator, n: int, *, skill_sd: float, luck_sd: float, cut: float
+) -> ScoreSummary:
+    """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups."""
+    n, lanes = whole("n", n, 2, MAX_VALUES), min(rng.batch, WIDTH)
+    sds = (between(*it, -1e-300, 1e150) for it in (("skill_sd", skill_sd), ("luck_sd", luck_sd)))
+    coef, unit_se, summary, means = (empty(rng.batch, width) for width in (2, 2, 4, 4))
+    pipeline.score_twice(
+        rng.next_key(n), rng.next_key(n), rng.next_key(n), rng.start, next(sds), next(sds), cut,
+        empty(lanes, n, 3), least_squares.table(2), empty(lanes, 2, 2),
+        coef, unit_se, summary, means,
+    )  # fmt: skip
+    explained = summary[:, least_squares.EXPLAINED_NORM]
+    total, root = np.hypot(explained, summary[:, least_squares.RESIDUAL_NORM]), (n - 1) ** 0.5
+    return ScoreSummary(
+        coef[:, 1], (explained / total) ** 2, 1 / (unit_se[:, 1] * root), total / root, *means.T
     )

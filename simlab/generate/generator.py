@@ -48,7 +48,7 @@ class Generator:
             return _rescale(self.normal(size), sd, mean)
         if isinstance(mean, np.ndarray) and mean.shape == (self.batch, size) and not self._shared:
             centre, mean = np.asarray(mean, float)[..., None], 0.0  # added as each value is drawn
-        values = self.fill(draws.gaussian, size, centre, sd, 0.0, sd)
+        values = self.fill(draws.normal, size, centre, sd)
         return values if isinstance(mean, float) and not mean else _rescale(values, 1.0, mean)
 
     def uniform(self, size: Size = None, *, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> Array:

@@ -27,7 +27,7 @@ class Gaussian:
         return float(self.sd), self.rho, self.sd * math.sqrt(1 - self.rho**2)
 
     def __call__(self, rng: Generator, size: Size) -> Array:
-        return rng.fill(draws.gaussian, size, draws.NO_MEAN, *self.steps)
+        return rng.fill(draws.gaussian, size, *self.steps)
 
 
 def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
@@ -38,7 +38,7 @@ def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
 def random_walk(rng: Generator, size: Size, *, sd: float = 1.0) -> Array:
     """Draw running sums of normal steps, each with the SD `sd`."""
     sd = between("sd", sd, 0, 1e150)
-    return rng.fill(draws.gaussian, size, draws.NO_MEAN, sd, 1.0, sd)
+    return rng.fill(draws.gaussian, size, sd, 1.0, sd)
 
 
 def lognormal_sum(rng: Generator, size: Size = None, *, terms: int, sigma: float = 1.0) -> Array:

@@ -22,15 +22,29 @@ def uniform(out: Out3, key: Key, start: int) -> None:
 
 
 @inline
-def _store_plus(out: Array, mean: Array, index: tuple[int, int, int], value: Pack) -> None:
-    store(out, index, value + load(mean, index) if mean.size else value)
+def _plus(mean: Array, index: tuple[int, int, int], sd: float, z: Pack) -> Pack:
+    return load(mean, index) + sd * z if mean.size else sd * z
 
 
 @kernel
-def gaussian(
-    out: Out3, key: Key, start: int, mean: In3, first_sd: float, rho: float, step_sd: float
-) -> None:
-    """Draw `mean` plus x, where x[i] = rho x[i-1] + a normal step. At rho 0 that is white noise."""
+def normal(out: Out3, key: Key, start: int, mean: In3, sd: float) -> None:
+    n = out.shape[1]
+    for column in range(out.shape[2]):
+        for tile in range(count_tiles(out)):
+            state = open_streams(key, start, tile, column)
+            for i in range(0, n, 2):
+                state, a, b = next_normals(state)
+                store(out, (tile, i, column), _plus(mean, (tile, i, column), sd, a))
+                if i + 1 < n:
+                    store(out, (tile, i + 1, column), _plus(mean, (tile, i + 1, column), sd, b))
+
+
+@kernel
+def gaussian(out: Out3, key: Key, start: int, first_sd: float, rho: float, step_sd: float) -> None:
+    """Draw x[i] = rho x[i-1] + a normal step, from the same normals as `normal`."""
+    if rho == 0.0:
+        normal(out, key, start, out[:0], step_sd)
+        return
     n = out.shape[1]
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
@@ -39,10 +53,10 @@ def gaussian(
             for i in range(0, n, 2):
                 state, a, b = next_normals(state)
                 value, sd = rho * value + sd * a, step_sd
-                _store_plus(out, mean, (tile, i, column), value)
+                store(out, (tile, i, column), value)
                 value = rho * value + sd * b
                 if i + 1 < n:
-                    _store_plus(out, mean, (tile, i + 1, column), value)
+                    store(out, (tile, i + 1, column), value)
 
 
 @kernel

@@ -15,6 +15,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import caching, serialize
+from numba.extending import intrinsic as numba_intrinsic
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -43,6 +44,11 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Kernels never allocate, so they need no reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _compiling = threading.RLock()
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a helper that emits its own LLVM instructions."""
+    return cast(Callable[..., Any], numba_intrinsic(function))
 
 
 def inline(function: Callable[P, T]) -> Callable[P, T]:
@@ -74,8 +80,10 @@ class kernel(Generic[P]):
 def _compile(function: Callable[..., None]) -> Any:
     hints = [each.annotation for each in inspect.signature(function).parameters.values()]
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # no folder is writable
+    try:
         dispatcher._cache = _Cache(function)
+    except RuntimeError:  # no folder is writable
+        _announce()
     dispatcher.compile(tuple(_SCALARS.get(hint) or hint.__metadata__[0] for hint in hints))
     dispatcher.disable_compile()
     return dispatcher
@@ -83,7 +91,7 @@ def _compile(function: Callable[..., None]) -> Any:
 
 @functools.cache
 def _announce() -> None:
-    logging.getLogger("simlab").info("Compiling kernels for this machine. Later runs reuse them.")
+    logging.getLogger("simlab").info("Compiling for this machine, which takes a few seconds.")
 
 
 @functools.cache

@@ -1,8 +1,8 @@
 """Teach Numba a number that holds one value for each of WIDTH replications.
 
 Arithmetic on such a `Pack` is a vector instruction, and scalars widen to fit. Kernels therefore
-read like scalar code, keep their sums in registers, and give a replication the same bits wherever
-it sits in a batch. Numba's own loop vectoriser promises none of that.
+read like scalar code, keep their sums in registers, and never leave the last few replications to
+a slow loop. Numba's own loop vectoriser promises none of that.
 """
 
 import operator
@@ -14,13 +14,14 @@ from numba import types
 from numba.core import cgutils, codegen, config
 from numba.core.typeconv import Conversion
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     lower_cast,
     models,
     register_model,
     type_callable,
 )
+
+from simlab.kernels.jit import intrinsic
 
 # Several registers to a pack, so that some work while others wait on a result.
 WIDTH = 32 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8
@@ -44,6 +45,7 @@ class _Lanes(types.Type):  # type: ignore[misc]
 FLOATS = _Lanes("floats", types.float64, ir.DoubleType())
 WORDS = _Lanes("words", types.uint64, ir.IntType(64))
 FLAGS = _Lanes("flags", types.boolean, ir.IntType(1))
+LANE_INDEX = FLOATS.vector([float(lane) for lane in range(WIDTH)])
 
 
 @register_model(_Lanes)
@@ -58,13 +60,15 @@ def _repeat(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, WIDTH)(None))
 
 
-@lower_cast(types.Boolean, _Lanes)
-@lower_cast(types.Number, _Lanes)
 def _widen(context: Any, builder: Any, source: Any, kind: _Lanes, value: Any) -> Any:
     return _repeat(builder, context.cast(builder, value, source, kind.scalar))
 
 
-def _llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+lower_cast(types.Boolean, _Lanes)(_widen)
+lower_cast(types.Number, _Lanes)(_widen)
+
+
+def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
@@ -103,16 +107,18 @@ def _operators(kind: _Lanes, instructions: dict[str, str], flags: tuple[str, ...
 
 
 def _math(name: str) -> Callable[..., Any]:
-    return lambda builder, *args: _llvm(builder, f"llvm.{name}.v{WIDTH}f64", FLOATS.vector, *args)
+    return lambda builder, *args: call_llvm(
+        builder, f"llvm.{name}.v{WIDTH}f64", FLOATS.vector, *args
+    )
 
 
 def _any(builder: Any, flags: Any) -> Any:
-    return _llvm(builder, f"llvm.vector.reduce.or.v{WIDTH}i1", ir.IntType(1), flags)
+    return call_llvm(builder, f"llvm.vector.reduce.or.v{WIDTH}i1", ir.IntType(1), flags)
 
 
 def _sum(builder: Any, pack: Any) -> Any:
     real = ir.DoubleType()
-    return _llvm(builder, f"llvm.vector.reduce.fadd.v{WIDTH}f64", real, real(0.0), pack)
+    return call_llvm(builder, f"llvm.vector.reduce.fadd.v{WIDTH}f64", real, real(0.0), pack)
 
 
 # "contract" allows fused multiply-add and nothing else, so NaN and rounding stay predictable.
@@ -149,7 +155,7 @@ def lane_numbers(typing: Any) -> Any:
 @intrinsic
 def lane_index(typing: Any) -> Any:
     """Return the floats 0, 1, ..., WIDTH - 1."""
-    return FLOATS(), lambda *_: FLOATS.vector([float(lane) for lane in range(WIDTH)])
+    return FLOATS(), lambda *_: LANE_INDEX
 
 
 @intrinsic

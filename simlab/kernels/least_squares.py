@@ -46,7 +46,7 @@ def _count(weights: Array, n: int, tile: int) -> tuple[Pack, Pack]:
 
 @inline
 def _heaviest(source: Array, weights: Array, tile: int) -> Pack:
-    """Return the value in the first row of greatest weight. Taking it off first is all but exact."""
+    """Return the value in the first row of greatest weight, a centre that subtracts exactly."""
     value, most = load(source, (tile, 0)), widen(0.0)
     for i in range(weights.shape[1]):
         weight = load(weights, (tile, i))
@@ -120,15 +120,15 @@ def _report(
 
 @kernel
 def orthogonalise(
-    x: In3, y: In2, weights: In2, intercept: bool, room: Scratch,
+    x: In3, y: In2, weights: In2, intercept: bool, keep: bool, room: Scratch,
     basis: Out3, resid: Out2, inverse: Out3, coef: Out2, unit_se: Out2, summary: Out2,
 ) -> None:  # fmt: skip
     """Fit every replication. `weights` has no columns when the fit is unweighted.
 
-    `basis` gets the regressors made orthonormal under the weights. If it and `resid` hold only
-    one tile of a longer batch they are just working space. A failed replication's `coef` is NaN.
+    `basis` gets the regressors made orthonormal under the weights. Without `keep`, it and `resid`
+    are working space for one tile. A failed replication's `coef` is NaN.
     """
-    last, keep = x.shape[2] + 1, len(resid) == len(coef)
+    last = x.shape[2] + 1
     recipe = packs(room)
     block, share, effect, spread, noise = recipe[-1], recipe[-2], recipe[-3], recipe[-4], recipe[-5]
     for tile in range(count_tiles(coef)):

@@ -1,7 +1,7 @@
 """Move packs between registers and arrays.
 
-Arrays put the replication first and may have any strides. A tile is WIDTH successive replications:
-`load` and `store` move one in a single step where it is contiguous, and lane by lane elsewhere.
+Arrays put the replication first. A tile is WIDTH successive replications: `load` takes one in a
+single step where it is contiguous, and lane by lane from an array with any other strides.
 """
 
 import math
@@ -12,11 +12,10 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from simlab.kernels.jit import Array
-from simlab.kernels.lanes import FLOATS, WIDTH
+from simlab.kernels.jit import Array, intrinsic
+from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH, call_llvm
 
 _CACHE_LINE = 64
 
@@ -34,7 +33,12 @@ def empty(batch: int, *shape: int) -> Array:
     # It starts on a cache line, so that no register's worth straddles two.
     raw = np.empty(batch * math.prod(shape) + _CACHE_LINE // 8)
     return np.ndarray(
-        (batch, *shape), float, raw, -addressof(c_char.from_buffer(raw)) % _CACHE_LINE, None, "F"
+        (batch, *shape),
+        float,
+        raw,
+        -addressof(c_char.from_buffer(raw.data)) % _CACHE_LINE,
+        None,
+        "F",
     )
 
 
@@ -77,7 +81,7 @@ class _Tile:
         self.stride = builder.select(shared, self.int(0), self.stride)
         first = builder.mul(tile, self.int(WIDTH))
         left = builder.sub(batch, first)
-        full = builder.icmp_signed(">=", left, self.int(WIDTH))
+        self.full = full = builder.icmp_signed(">=", left, self.int(WIDTH))
         self.count = builder.select(full, self.int(WIDTH), left)
         self.adjacent = builder.and_(full, builder.icmp_signed("==", self.stride, self.int(8)))
         self.start = self._step(fields.data, first, self.stride)
@@ -90,31 +94,28 @@ class _Tile:
         moved = self.builder.gep(raw, [self.builder.mul(steps, stride)])
         return self.builder.bitcast(moved, address.type)
 
-    def exchange(self, pack: Any, inward: bool) -> Any:
-        """Copy lane by lane, from the array into `pack` or the other way. Return the pack."""
-        builder = self.builder
-        buffer = cgutils.alloca_once(builder, FLOATS.vector)
-        builder.store(pack, buffer)
-        ends = [(buffer, self.int(8)), (self.start, self.stride)]
-        (to, to_step), (source, step) = ends if inward else ends[::-1]
-        to, source = (builder.bitcast(it, cgutils.voidptr_t) for it in (to, source))
-        builder.call(_strided_copy(builder.module), [to, to_step, source, step, self.count])
-        return builder.load(buffer)
+    def gather(self, pack: Any) -> Any:
+        """Return `pack` with the lanes in use read from the array, one by one."""
+        buffer = cgutils.alloca_once(self.builder, FLOATS.vector)
+        self.builder.store(pack, buffer)
+        to, source = (self.builder.bitcast(it, cgutils.voidptr_t) for it in (buffer, self.start))
+        self.builder.call(_strided_copy(self.builder.module), [to, source, self.stride, self.count])
+        return self.builder.load(buffer)
 
 
 def _strided_copy(module: Any) -> Any:
     """Return the slow path as a function: inlined, it would take registers from the fast one."""
     address, number = cgutils.voidptr_t, cgutils.intp_t
-    signature = ir.FunctionType(ir.VoidType(), [address, number, address, number, number])
+    signature = ir.FunctionType(ir.VoidType(), [address, address, number, number])
     function = cgutils.get_or_insert_function(module, signature, "simlab.strided_copy")
     if function.is_declaration:
         function.linkage = "internal"
         function.attributes.add("noinline")
         builder = ir.IRBuilder(function.append_basic_block())
-        to, to_step, source, step, count = function.args
+        to, source, step, count = function.args
         with cgutils.for_range(builder, count) as loop:
             here = builder.gep(source, [builder.mul(loop.index, step)])
-            there = builder.gep(to, [builder.mul(loop.index, to_step)])
+            there = builder.gep(to, [builder.mul(loop.index, number(8))])
             cgutils.raw_memcpy(builder, there, here, number(1), 8)
         builder.ret_void()
     return function
@@ -140,7 +141,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
                 with cgutils.if_unlikely(
                     builder, builder.icmp_signed("!=", tile.stride, tile.int(0))
                 ):
-                    builder.store(tile.exchange(builder.load(pack), inward=True), pack)
+                    builder.store(tile.gather(builder.load(pack)), pack)
         return builder.load(pack)
 
     return FLOATS(array, _index(array)), emit
@@ -148,15 +149,23 @@ def load(typing: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """Write a pack at `index`, a tuple (tile, ...). Lanes past the batch's end are dropped."""
+    """Write a pack at `index`, a tuple (tile, ...). Lanes past the batch's end are dropped.
+
+    The array's replications must lie side by side, as they do in one from `empty`.
+    """
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         tile = _Tile(context, builder, array, *args[:2])
-        with builder.if_else(tile.adjacent, likely=True) as (together, apart):
-            with together:
+        with builder.if_else(tile.full, likely=True) as (full, partial):
+            with full:
                 builder.store(args[2], tile.whole, align=1)
-            with apart:
-                tile.exchange(args[2], inward=False)
+            with partial:
+                count = context.cast(builder, tile.count, types.intp, FLOATS)
+                used = builder.fcmp_ordered("<", LANE_INDEX, count)
+                name = f"llvm.masked.store.v{WIDTH}f64.p0"
+                call_llvm(
+                    builder, name, ir.VoidType(), args[2], tile.whole, cgutils.int32_t(1), used
+                )
         return context.get_dummy_value()
 
     return types.none(array, _index(array), FLOATS), emit

@@ -1,12 +1,13 @@
-"""Draw, fit and estimate one tile at a time, so that a sample never leaves the processor's cache."""
+"""Draw, fit and estimate one tile at a time, so that a sample never leaves the cache."""
 
-from simlab.kernels.draws import gaussian
+from simlab.kernels.draws import gaussian, normal
 from simlab.kernels.jit import Counts, In1, In2, Key, Out2, Out3, Scratch, kernel
 from simlab.kernels.lanes import WIDTH
 from simlab.kernels.least_squares import RESIDUAL_NORM, orthogonalise
 from simlab.kernels.memory import load, store
 from simlab.kernels.residuals import bartlett, durbin_watson, white
 from simlab.kernels.response import respond
+from simlab.kernels.summaries import tail_means
 
 # What may be asked for, besides HC0 to HC4 by their digits
 NEWEY_WEST, DURBIN_WATSON = 5, 6
@@ -26,15 +27,14 @@ def draw_and_fit(
     """
     k = len(truth) - 1
     x, basis, y, resid = room[:, :, :k], room[:, :, k : 2 * k], room[:, :, -2], room[:, :, -1]
-    no_mean, unweighted = room[:0], y[:, :0]
+    unweighted = y[:, :0]
     for first in range(0, len(out), WIDTH):
         tile = slice(first, first + WIDTH)
-        gaussian(x, x_key, start + first, no_mean, steps[0, 0], steps[0, 1], steps[0, 2])
+        gaussian(x, x_key, start + first, steps[0, 0], steps[0, 1], steps[0, 2])
         gaussian(
             room[:, :, -2:-1],
             error_key,
             start + first,
-            no_mean,
             steps[1, 0],
             steps[1, 1],
             steps[1, 2],
@@ -44,6 +44,7 @@ def draw_and_fit(
             x,
             y,
             unweighted,
+            True,
             True,
             table,
             basis,
@@ -74,3 +75,39 @@ def draw_and_fit(
                     mean_leverage,
                     wanted[column],
                 )
+
+
+@kernel
+def score_twice(
+    skill_key: Key, first_key: Key, second_key: Key, start: int,
+    skill_sd: float, luck_sd: float, cut: float,
+    room: Out3, table: Scratch, inverse: Out3,
+    coef: Out2, unit_se: Out2, summary: Out2, means: Out2,
+) -> None:  # fmt: skip
+    """Draw two scores of skill plus luck, and regress the second on the first.
+
+    `means` gets the bottom and top groups' mean first scores, and then their second.
+    """
+    skill, x, y = room[:, :, :1], room[:, :, 1:2], room[:, :, 2:]
+    first, second, unweighted = x[:, :, 0], y[:, :, 0], room[:, :0, 0]
+    for offset in range(0, len(coef), WIDTH):
+        tile, at = slice(offset, offset + WIDTH), start + offset
+        normal(skill, skill_key, at, room[:0], skill_sd)
+        normal(x, first_key, at, skill, luck_sd)
+        normal(y, second_key, at, skill, luck_sd)
+        tail_means(means[tile, :2], first, first, -cut, cut)
+        tail_means(means[tile, 2:], second, first, -cut, cut)
+        orthogonalise(
+            x,
+            second,
+            unweighted,
+            True,
+            False,
+            table,
+            x,
+            second,
+            inverse,
+            coef[tile],
+            unit_se[tile],
+            summary[tile],
+        )

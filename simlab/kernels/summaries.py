@@ -9,7 +9,7 @@ from simlab.kernels.memory import load, store
 
 @kernel
 def tail_means(out: Out2, values: In2, by: In2, below: float, above: float) -> None:
-    """Write each replication's means of the values whose `by` is under `below`, and over `above`."""
+    """Write the means of the values whose `by` is under `below`, and over `above`."""
     for tile in range(count_tiles(out)):
         low = lows = high = highs = widen(0.0)
         for i in range(values.shape[1]):
@@ -66,7 +66,7 @@ def moments(out: Out2, values: In2) -> None:
 
 @kernel
 def histogram(counts: Counts, values: In1, low: float, high: float) -> None:
-    """Add the values to equal bins. The first and last counts take those outside; NaN is left out."""
+    """Add the values to equal bins. The first and last counts take those outside, bar NaN."""
     bins = len(counts) - 2
     per_unit = bins / (high - low)
     for i in range(len(values)):

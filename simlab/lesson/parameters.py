@@ -36,7 +36,7 @@ class Limits:
             (self.low is not None and value < self.low)
             or (self.high is not None and value > self.high)
         ):
-            raise ValueError(f"{value} is out of range. Give a value {self}.")
+            raise ValueError(f"{as_text(value)} is out of range. Give a value {self}.")
         return value
 
 
@@ -106,10 +106,8 @@ class Parameters(pydantic.BaseModel):
     @classmethod
     def _read_field(cls, value: Any, convert: Any, info: pydantic.ValidationInfo) -> Any:
         field = cls.model_fields[str(info.field_name)]
-        if int in (field.annotation, *get_args(field.annotation)):
-            tidy = _allow_exponent
-        else:
-            tidy = _strip
+        counts = int in (field.annotation, *get_args(field.annotation))
+        tidy = _allow_exponent if counts else _strip
         if not is_list(field):
             return limits(field).check(convert(tidy(value)))
         if isinstance(value, str):

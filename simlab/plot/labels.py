@@ -27,8 +27,16 @@ def label(
 ) -> None:
     """Write `text` beside the point (x, y), `at` an offset in points that also aligns it."""
     across, up = (int(np.sign(offset)) for offset in at)
-    place = {"ha": ("center", "left", "right")[across], "va": ("center", "bottom", "top")[up]}
-    options = {"color": color, "size": _SIZE, "textcoords": "offset points", "zorder": 5}
+    place: dict[str, Any] = {
+        "ha": ("center", "left", "right")[across],
+        "va": ("center", "bottom", "top")[up],
+    }
+    options: dict[str, Any] = {
+        "color": color,
+        "size": _SIZE,
+        "textcoords": "offset points",
+        "zorder": 5,
+    }
     axes.annotate(text, (x, y), at, **options | place | style)
 
 

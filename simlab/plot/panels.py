@@ -27,7 +27,8 @@ def benchmark(axes: Axes, *, x: float | None = None, y: float | None = None) -> 
 
 def density(axes: Axes, bins: Bins, color: str = PALE, **style: Any) -> None:
     """Draw a streamed histogram, filled unless `style` says otherwise."""
-    axes.stairs(bins.density, bins.edges, color=color, **{"fill": True} | style)
+    style.setdefault("fill", True)
+    axes.stairs(bins.density, bins.edges, color=color, **style)
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
 
@@ -80,7 +81,7 @@ def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels:
 
 
 def intervals(panels: Sequence[Axes], kept: Mapping[str, Any], truth: float, what: str) -> None:
-    """Draw each method's first 100 kept intervals in its own panel, on one scale, marking misses."""
+    """Draw each method's first 100 intervals in its own panel, on one scale, marking misses."""
     shown = np.array([bounds[:100] for bounds in kept.values()])
     gaps = np.nan_to_num(np.abs(shown - truth))
     reach = 1.05 * max(np.quantile(gaps, 0.995), gaps[..., 1].max())

@@ -24,7 +24,7 @@ def styled() -> AbstractContextManager[None]:
 
 
 def render(figure: "Figure", format: str) -> bytes:
-    """Return a figure as a png, svg or pdf file with no date in it, so that reruns are identical."""
+    """Return a figure as a png, svg or pdf file with no date in it, so reruns are identical."""
     file = io.BytesIO()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     with styled():

@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,7 +52,7 @@ class Estimate:
     @property
     def p(self) -> Array:
         """The two-sided p-value against zero."""
-        return 2 * special.stdtr(self.df, -np.abs(self.t))
+        return cast(Array, 2 * special.stdtr(self.df, -np.abs(self.t)))
 
 
 @functools.lru_cache(maxsize=1024)

@@ -45,7 +45,8 @@ class Fit:
     def __init__(self, problem: Problem) -> None:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
-        self._solution = (shared_design if problem.shared else varying_design).solve(problem)
+        solve = shared_design.solve if problem.shared else varying_design.solve
+        self._solution = solve(problem)
         self._has_rows = problem.residuals
         self._df = self._solution.rows - len(self.names)
 

@@ -31,6 +31,6 @@ def prais_winsten(y: ArrayLike, x: Columns) -> Fit:
         out[:, :1] = column[:, :1] * np.sqrt(1 - rho * rho)
         return out.reshape(*problem.shape, -1)
 
-    columns = np.ones((1, resid.shape[1])), *np.moveaxis(problem.x, -1, 0)
+    columns = np.ones_like(resid[:1]), *np.moveaxis(problem.x, -1, 0)
     design = dict(zip(problem.names, map(transform, columns), strict=True))
     return ols(transform(problem.y), design, intercept=False)

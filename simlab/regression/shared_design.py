@@ -78,14 +78,14 @@ class _Design:
         self, x: Array, y: Array, constant: float, slopes: Array
     ) -> tuple[float, Array, Array]:
         """Correct one fit by the normal equations of its exactly accumulated residuals."""
-        resid, gradient = np.empty(len(y)), np.empty(len(slopes))
+        resid, gradient = np.empty((2, len(y))), np.empty(1 + len(slopes))
         compensated.residuals(resid, y, x, constant, slopes)
-        shift = self.intercept * (self.share @ resid)
-        resid -= shift
-        size = np.abs(resid).max() or 1.0
-        compensated.centred_products(gradient, x, self.centre, resid * (self.weights / size))
-        step = self.inverse @ (gradient @ self.inverse) * size
-        return constant + (shift - self.centre @ step), slopes + step, resid - self.columns @ step
+        size = np.ldexp(1.0, np.frexp(np.abs(resid[0]).max())[1])  # a power of two divides exactly
+        compensated.gradient(gradient, x, self.centre, resid * (self.weights / size))
+        shift = self.intercept * gradient[0] / self.weights.sum() * size
+        step = self.inverse @ (gradient[1:] @ self.inverse) * size
+        resid = resid[0] - shift - self.columns @ step
+        return constant + (shift - self.centre @ step), slopes + step, resid
 
 
 @functools.lru_cache(maxsize=4)
@@ -104,7 +104,7 @@ def _refuse_non_finite(name: str, values: Array) -> None:
 
 def _factor(problem: Problem) -> _Design:
     x = problem.x[0]
-    weights = np.ones(len(x)) if problem.weights is None else problem.weights[0]
+    weights = np.ones(len(x)) if problem.weights is None else problem.weights[0].copy()
     _refuse_non_finite("The weight", weights)
     if not np.isfinite(x).all():
         for name, column in zip(problem.names[problem.intercept :], x.T, strict=True):

@@ -52,4 +52,4 @@ class Scores(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def _cosine_table(n: int, cosines: int) -> Array:
-    return np.cos(np.outer(np.arange(1, cosines + 1), (np.arange(n) + 0.5) * np.pi / n))
+    return np.asarray(np.cos(np.outer(np.arange(1, cosines + 1), (np.arange(n) + 0.5) * np.pi / n)))

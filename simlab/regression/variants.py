@@ -10,7 +10,7 @@ METHODS = ("classical", "HC0", "HC1", "HC2", "HC3", "HC4", "NW", "EWC")
 
 def default_lags(n: int) -> int:
     """Return Newey and West's rule, floor(4 (n/100)^(2/9))."""
-    return math.floor(4 * (n / 100) ** (2 / 9) + 1e-9)
+    return math.floor(4 * math.pow(n / 100, 2 / 9) + 1e-9)
 
 
 def default_cosines(n: int) -> int:

@@ -26,7 +26,8 @@ def solve(problem: Problem) -> Solution:
     coef, unit_se = np.empty((batch, k + 1), order="F"), np.empty((batch, k + 1), order="F")
     least_squares.orthogonalise(
         problem.x, problem.y, UNWEIGHTED if weights is None else weights, problem.intercept,
-        least_squares.table(k + 1), basis, resid, inverse, coef, unit_se, summary.T,
+        problem.residuals, least_squares.table(k + 1),
+        basis, resid, inverse, coef, unit_se, summary.T,
     )  # fmt: skip
 
     rows: Array | int

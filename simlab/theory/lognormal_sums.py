@@ -25,7 +25,7 @@ class Lognormal(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """The largest gap between two CDFs: sign·(the sum's CDF - `approximation`), at the point `at`."""
+    """The largest gap between two CDFs: sign·(the sum's CDF - `approximation`), at `at`."""
 
     distance: float
     at: float

@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("helpers")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def reference():
+    """The folder of outside data sets, which are not ours to ship."""
+    folder = os.environ.get("SIMLAB_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("SIMLAB_REFERENCE_DATA does not name the folder of NIST and Galton data")
+    return Path(folder)
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run `simlab` in a process of its own, in an empty folder."""
+
+    def run(*args, **env):
+        return subprocess.run(
+            [sys.executable, "-m", "simlab", *map(str, args)],
+            cwd=tmp_path,
+            env=os.environ | env,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+        )
+
+    return run
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run `simlab` in this process, in an empty folder. Return its status, stdout and stderr."""
+    from simlab.cli.app import app
+    from simlab.cli.errors import plain_errors
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop, plain_errors():
+            app(line.split() if isinstance(line, str) else line, prog_name="simlab")
+        return stop.value.code, *capsys.readouterr()
+
+    return run

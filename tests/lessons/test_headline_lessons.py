@@ -1,0 +1,83 @@
+"""The four headline experiments teach what they claim to."""
+
+import pytest
+from helpers import agrees, assert_agrees, assert_matches_theory
+
+import simlab
+from simlab import theory
+
+
+def test_the_top_group_keeps_only_its_skill():
+    results = simlab.run(
+        "regression-to-the-mean", n=40, skill_sd=3, luck_sd=4, top=0.2, reps=1e5
+    ).results
+    assert_matches_theory(results)
+    rows = {row["measure"]: row for row in results.rows}
+    top = 5 * 1.3998096  # the mean of a standard normal's top fifth
+    for measure, exact in {
+        "slope": 0.36,
+        "top_first": top,
+        "top_second": 0.36 * top,
+        "sd_second": 5,
+    }.items():
+        assert_agrees(rows[measure], exact)
+    assert not agrees(rows["top_second"], top)
+    assert rows["middle_distance_second"]["value"] > 3 * rows["middle_distance_first"]["value"]
+
+
+def test_without_luck_nobody_regresses():
+    outcome = simlab.run("regression-to-the-mean", luck_sd=0, reps=1000)
+    assert outcome.results.value("second on first", "slope") == pytest.approx(1)
+    assert "no regression to the mean" in outcome.message.title
+
+
+def test_a_sum_of_twenty_is_nearer_a_lognormal():
+    outcome = simlab.run("lognormal-sums", terms=20)
+    normal, lognormal = outcome.results.select(None, "ks_distance")
+    assert_agrees(normal, 0.06988)
+    assert_agrees(lognormal, 0.01529)
+    assert_agrees(outcome.results.row("normal", "above_0.01"), 0.02654)
+    enough = theory.LognormalSum(round(outcome.findings.needed), 1)
+    assert enough.gap(enough.normal).distance == pytest.approx(0.01, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("n", "regressors", "classical", "robust"), [(100, 1, 0.847, 0.946), (200, 5, 0.844, 0.949)]
+)
+def test_robust_errors_and_weights_restore_coverage(n, regressors, classical, robust):
+    methods = "classical,HC3,WLS,WLS-estimated"
+    results = simlab.run(
+        "heteroscedasticity", n=n, regressors=regressors, gamma=0.5, se=methods
+    ).results
+    assert_matches_theory(results)
+    assert_agrees(results.row("classical", "coverage"), classical, rounding=0.001)
+    assert_agrees(results.row("HC3", "coverage"), robust, rounding=0.001)
+    known, estimated, unweighted = (
+        results.value(it, "sd") for it in ("WLS", "WLS-estimated", "HC3")
+    )
+    assert known < estimated < 0.6 * unweighted
+
+
+def test_all_methods_see_the_same_samples():
+    results = simlab.run("heteroscedasticity", gamma=0, se="WLS,classical", reps=500).results
+    assert results.value("WLS", "bias") == pytest.approx(results.value("classical", "bias"))
+
+
+def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
+    outcome = simlab.run("autocorrelation", n=200, rho="-0.7,0,0.7", x_rho=0.7, lags=18)
+    results = outcome.results
+    cover = {row["method"]: row for row in results.select(None, "coverage", rho=0.7)}
+    assert_agrees(cover["classical"], 0.753, rounding=0.001)
+    assert_agrees(cover["NW"], 0.886, rounding=0.001)
+    assert_agrees(cover["classical (x-rho 0)"], 0.95, rounding=0.002)
+    assert (
+        cover["HC3"]["value"]
+        < 0.77
+        < 0.91
+        < cover["EWC"]["value"]
+        < cover["Prais-Winsten"]["value"]
+    )
+    assert results.value("classical", "coverage", rho=-0.7) > 0.99
+    assert_agrees(results.row("Durbin-Watson", "detection", rho=0), 0.05)
+    assert results.value("Durbin-Watson", "detection", rho=0.7) > 0.99
+    assert "18 lags" in " ".join(outcome.message.notes)

@@ -1,0 +1,39 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@each_page
+def test_python_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for code in blocks(page, "python"):
+        exec(code, {"__name__": "example"})
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_readmes_commands_run(cli):
+    lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
+    for line in lines:
+        if line.startswith("simlab "):
+            assert cli(shlex.split(line)[1:])[0] == 0, line
+    test_command = next(line for line in lines if "pytest" in line)
+    assert test_command in (ROOT / ".ci/run").read_text()
+
+
+def test_the_example_experiment_runs(cli):
+    Path("sample_mean.py").write_text(blocks(ROOT / "docs/writing-experiments.md", "python")[0])
+    assert cli("run sample_mean.py --n 3,10,30")[0] == 0
+    assert Path("figures/sample_mean_n=3,10,30.png").exists()
