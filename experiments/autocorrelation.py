@@ -19,7 +19,13 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS, TABLE = 70, 20_000, ("coverage", "detection")
+TOPIC, ORDER = lesson.Topic.INDEPENDENCE, 2
+EXERCISES = (
+    "Predict the shape of the classical curve when the regressor alternates. Check with "
+    "`--x-rho -0.8`.",
+    "With `--rho 0.8 --se NW`, raise `--lags` from 4 to 40. Why does coverage stop improving?",
+)
+REPS, TABLE = 20_000, ("coverage", "detection")
 SLOPE, LEVEL = 1.0, 0.95
 CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
 

@@ -19,7 +19,12 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS, TABLE = 60, 100_000, ("coverage", "width")
+TOPIC, ORDER = lesson.Topic.INDEPENDENCE, 1
+EXERCISES = (
+    "Does more data rescue the classical interval? Try `--n 2000`.",
+    "At `--n 15`, rank `--se HC0,HC1,HC2,HC3,HC4` by coverage. What does the winner cost in width?",
+)
+REPS, TABLE = 100_000, ("coverage", "width")
 INTERCEPT, SLOPE, LEVEL = 1.0, 2.0, 0.95
 WEIGHTED = {"WLS": "known weights", "WLS-estimated": "estimated weights"}
 NAMES = {name: f"WLS with {how}" for name, how in WEIGHTED.items()}

@@ -18,7 +18,13 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS, TABLE = 40, 1_000_000, ("ks_distance", "below_0.01", "above_0.01")
+TOPIC, ORDER = lesson.Topic.NORMALITY, 2
+EXERCISES = (
+    "Halve the skew's source with `--sigma 0.5`. How many terms does the normal need now?",
+    "A bank sets aside enough to cover the normal's 99th percentile of 20 such losses. Run "
+    "`--terms 20` to find how often that is too little.",
+)
+REPS, TABLE = 1_000_000, ("ks_distance", "below_0.01", "above_0.01")
 SHAPES = ("normal", "lognormal")
 LEVELS = (0.1, 0.05, 0.01, 0.001)
 LADDER = [digit * 10**power for power in range(5) for digit in (1, 2, 5)] + [100_000]

@@ -19,7 +19,13 @@ from simlab.lesson import option
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ORDER, REPS = 10, 500_000
+TOPIC, ORDER, REPS = lesson.Topic.REGRESSION_TO_THE_MEAN, 1, 500_000
+EXERCISES = (
+    "Predict the top group's second score when luck has twice the SD of skill. Check with "
+    "`--luck-sd 2`.",
+    "Does a more select group keep a smaller share of its lead? Compare `--top 0.5` and "
+    "`--top 0.01`.",
+)
 MIDDLE = 1 / 3
 TOP_COLOR, BOTTOM_COLOR, MIDDLE_COLOR = plot.BLUE, plot.RED, plot.GREEN
 
@@ -91,7 +97,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
 
     results = simulate(whole_sample, theory=lambda: exact(p))
     results += simulate(one_player, theory=lambda: exact(p))
-    best = {row["measure"]: row["value"] or row["theory"] or 0.0 for row in results.rows}
+    best = {row["measure"]: results.best(row["method"], row["measure"]) for row in results.rows}
     parts = best["top_skill"] + best["top_luck"]  # from fewer players; scale them to add up
     best |= {name: best[name] * best["top_first"] / parts for name in ("top_skill", "top_luck")}
     _, first, second = simlab.skill_plus_luck(simlab.Generator(results.seed), min(p.n, 2000), **sds)
@@ -143,7 +149,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
 def _spoken(p: Parameters, found: Findings) -> dict[str, str]:
     decimals = max(0, 2 - math.floor(math.log10(p.sd)))
-    return {name: f"{value:z,.{decimals}f}".replace("-", "−") for name, value in found.best.items()}
+    return {name: lesson.number(value, decimals) for name, value in found.best.items()}
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:

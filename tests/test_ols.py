@@ -10,6 +10,7 @@ import simlab
 from simlab import SimlabError, ols
 
 N = 30
+GROUPS = np.array(list("abcdefg"))[np.arange(N) ** 3 % 11 % 7]
 HC = ["HC0", "HC1", "HC2", "HC3"]
 
 
@@ -25,6 +26,9 @@ def assert_same_as_statsmodels(fit, index, y, x, intercept, weights):
     theirs = sm.WLS(y, design, root**2, hasconst=intercept).fit()
     white = sm.OLS(root * y, root[:, None] * design).fit()
     hac = theirs.get_robustcov_results("HAC", maxlags=4, use_correction=False, use_t=True)
+    codes = np.unique(GROUPS, return_inverse=True)[1]
+    clustered = theirs.get_robustcov_results("cluster", groups=codes, use_t=True)
+    predicted = theirs.get_prediction(design[:3], weights=np.ones(3))
     pairs = [
         (fit.coef, theirs.params),
         (fit.resid, theirs.resid),
@@ -38,6 +42,10 @@ def assert_same_as_statsmodels(fit, index, y, x, intercept, weights):
         (fit.durbin_watson, sm.stats.durbin_watson(theirs.wresid)),
         (fit.se("NW", lags=4), hac.bse),
         (fit.p("NW", lags=4), hac.pvalues),
+        (fit.interval("cluster", groups=GROUPS), clustered.conf_int()),
+        (fit.cooks_distance, white.get_influence().cooks_distance[0]),
+        (fit.predict(x[:3]).low, predicted.conf_int()[:, 0]),
+        (fit.predict(x[:3], new=True).high, predicted.conf_int(obs=True)[:, 1]),
         *((fit.se(name), getattr(theirs, f"{name}_se")) for name in HC),
     ]
     if x.shape[1]:

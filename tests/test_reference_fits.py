@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from simlab import SimlabError, ols
+from simlab import SimlabError, ols, theory
 
 X, Y = np.arange(1.0, 7), np.array([3.0, 5, 4, 8, 9, 12])
 NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
@@ -30,6 +30,10 @@ def test_test_scores_match_r():
         ([fit.f, fit.durbin_watson], [166.542561, 2.60378016]),
         (fit.coef, [16.958850359, 6.439307208, 2.519197359, 0.925461329]),
         (fit.se(), [3.089266711, 0.293898644, 0.206412117, 0.121851345]),
+        (fit.standardised_coef, [1.14515088, 0.633137498, 0.334950785]),
+        (fit.vif, [1.43588788, 1.41455649, 1.02231406]),
+        (fit.cooks_distance[21], 1.01265541),
+        (fit.predict([6, 7, 10], new=True).low, 77.8529788),
         (fit.se("HC1"), [2.04137668, 0.233282906, 0.286691184, 0.0957987173]),
         (fit.se("HC3"), [2.37036023, 0.273207507, 0.338908076, 0.109731359]),
         (fit.se("HC4"), [2.2663085, 0.261521716, 0.324123181, 0.104358256]),
@@ -37,6 +41,10 @@ def test_test_scores_match_r():
     ]
     for ours, theirs in pairs:
         assert_allclose(ours, theirs, rtol=3e-8)
+    above = 1 - theory.durbin_watson_cdf(table[:, 1:], fit.durbin_watson)
+    assert 2 * above == pytest.approx(0.0938675, abs=1e-7)
+    batch = ols(table[None, :, 0], table[None, :, 1:])
+    assert_allclose([batch.vif[0], batch.standardised_coef[0]], [fit.vif, fit.standardised_coef])
 
 
 def test_galtons_heights_match_r(reference):

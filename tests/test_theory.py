@@ -70,3 +70,40 @@ def test_durbin_watson_limits_give_a_five_percent_test(n, error, x_rho):
         return {"alarm": (statistic < low) | (statistic > high)}
 
     assert_agrees(simlab.simulate(trial, reps=200_000, seed=1).rows[0], 0.05, rounding=error)
+
+
+X = np.linspace(-2, 2, 30)
+SERIAL = 0.7 ** abs(np.subtract.outer(np.arange(30), np.arange(30)))
+
+
+@pytest.mark.parametrize(
+    ("covariance", "expected"),
+    [
+        (np.ones(30), [0.95000, 0.93155, 0.95273]),
+        (np.exp(2 * X), [0.83476, 0.90862, 0.93779]),
+        (SERIAL, [0.59467, 0.56306, 0.60801]),
+    ],
+)
+def test_exact_coverage_matches_the_reference_table(covariance, expected):
+    ours = [theory.exact_coverage(X, covariance, se=se) for se in ("classical", "HC0", "HC3")]
+    assert ours == pytest.approx(expected, abs=6e-6)
+
+
+@pytest.mark.parametrize(("above", "below"), [(1, 1), (1, 900), (40, 3), (700, 800)])
+def test_imhofs_integral_gives_the_f_distribution(above, below):
+    weights = np.repeat([1 / above, -1.1 / below], [above, below])
+    assert theory.chance_positive(weights) == pytest.approx(stats.f.sf(1.1, above, below), abs=1e-9)
+
+
+def test_exact_coverage_of_every_method_matches_simulation():
+    options = {"HC1": {}, "HC2": {}, "HC4": {}, "NW": {"lags": 3}, "EWC": {"cosines": 4}}
+    options["cluster"] = {"groups": np.arange(30) // 5}
+    x = np.column_stack([np.exp(X), np.sin(7 * X)])
+
+    def trial(rng):
+        fit = simlab.ols(simlab.ar1(rng, 30, rho=0.7), x)
+        return {se: fit.estimate(1, 0, se, **given) for se, given in options.items()}
+
+    for row in simlab.simulate(trial, reps=300_000, seed=1).select(None, "coverage"):
+        se = row["method"]
+        assert_agrees(row, theory.exact_coverage(x, SERIAL, se=se, **options[se]))

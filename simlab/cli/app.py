@@ -1,5 +1,7 @@
 """The `simlab` command."""
 
+import gc
+import itertools
 import json
 import logging
 import os
@@ -39,13 +41,18 @@ def list_experiments(
     """List the experiments, in teaching order."""
     from simlab.lesson.experiment import catalogue
 
-    entries = [{"name": each.name, "summary": each.question} for each in catalogue()]
+    experiments = catalogue()
     if as_json:
+        entries = [
+            {"name": it.name, "summary": it.question, "topic": it.topic.value} for it in experiments
+        ]
         print(json.dumps(entries, indent=2))
         return
-    width = max(len(entry["name"]) for entry in entries)
-    for entry in entries:
-        print(f"{entry['name']:{width}}  {entry['summary']}")
+    width = max(len(each.name) for each in experiments)
+    for topic, members in itertools.groupby(experiments, lambda each: each.topic):
+        typer.secho(topic.value, bold=True)
+        for each in members:
+            print(f"  {each.name:{width}}  {each.question}")
 
 
 def main() -> None:
@@ -62,4 +69,5 @@ def main() -> None:
         if stop.code == 128 + signal.SIGINT:
             print("Interrupted.", file=sys.stderr, flush=True)
             os._exit(stop.code)  # a normal exit would wait for the workers' current batches
+        gc.freeze()  # collecting Numba's and Matplotlib's objects at exit takes a tenth of a second
         raise

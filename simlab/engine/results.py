@@ -71,6 +71,11 @@ class Results:
         value = self.row(method, measure, **condition)["theory"]
         return math.nan if value is None else value
 
+    def best(self, method: str, measure: str, /, **condition: Any) -> float:
+        """Return the simulated value or, where too few replications leave none, the exact one."""
+        value = self.value(method, measure, **condition)
+        return self.theory(method, measure, **condition) if math.isnan(value) else value
+
     def histogram(self, key: Key, /, **condition: Any) -> Bins:
         """Return the totals of a `Histogram` that the trial returned."""
         bins: Bins = self._picture(key, condition)

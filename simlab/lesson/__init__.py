@@ -1,9 +1,10 @@
 """What an experiment is, and what its file builds on."""
 
 from simlab.lesson.coverage import CoverageRace
-from simlab.lesson.experiment import Message, Simulate
+from simlab.lesson.experiment import Message, Simulate, Topic
 from simlab.lesson.methods import STANDARD_ERRORS, describe_method
 from simlab.lesson.parameters import Parameters, option
+from simlab.lesson.words import number, percent
 from simlab.regression.variants import default_lags
 
 __all__ = [
@@ -12,7 +13,10 @@ __all__ = [
     "Message",
     "Parameters",
     "Simulate",
+    "Topic",
     "default_lags",
     "describe_method",
+    "number",
     "option",
+    "percent",
 ]

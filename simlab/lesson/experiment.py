@@ -1,5 +1,6 @@
 """An experiment is one file: a docstring, `Parameters`, `compute`, `explain` and `draw`."""
 
+import enum
 import importlib
 import importlib.util
 import inspect
@@ -22,6 +23,16 @@ Simulate = Callable[..., "Results"]
 
 _PACKAGE = "simlab.experiments"
 _PARTS = ("Parameters", "compute", "explain", "draw")
+
+
+class Topic(enum.Enum):
+    """The parts of the course, in teaching order."""
+
+    REGRESSION_TO_THE_MEAN = "Regression to the mean"
+    HOW_IT_WORKS = "How regression works"
+    NORMALITY = "The normality assumption"
+    INDEPENDENCE = "Independence and equal variance"
+    THE_MODEL = "The model itself"
 
 
 class Message(NamedTuple):
@@ -61,6 +72,15 @@ class Experiment:
         return self.lesson.splitlines()[0]
 
     @property
+    def topic(self) -> Topic:
+        """A built-in experiment's place in the course."""
+        return Topic(self.module.TOPIC)
+
+    @property
+    def exercises(self) -> Sequence[str]:
+        return getattr(self.module, "EXERCISES", ())
+
+    @property
     def parameters(self) -> type[Parameters]:
         return self.module.Parameters  # type: ignore[no-any-return]
 
@@ -70,13 +90,14 @@ class Experiment:
 
     @property
     def measures(self) -> Sequence[str]:
-        """The measures that the terminal table shows. None means all."""
+        """The measures that the terminal table shows. Empty means all."""
         return getattr(self.module, "TABLE", ())
 
 
 def catalogue() -> list[Experiment]:
     """Return the built-in experiments in teaching order."""
-    return sorted(map(load, _names()), key=lambda experiment: experiment.module.ORDER)
+    topics = list(Topic)
+    return sorted(map(load, _names()), key=lambda it: (topics.index(it.topic), it.module.ORDER))
 
 
 def load(source: str | Path) -> Experiment:

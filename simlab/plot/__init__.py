@@ -4,7 +4,7 @@ Matplotlib is imported only when a slide is made, so runs without a figure never
 """
 
 from simlab.plot.labels import label, label_ends, log_axis, percent_axis
-from simlab.plot.panels import benchmark, coverage, curves, density, intervals
+from simlab.plot.panels import bars, benchmark, coverage, curves, density, intervals, line, sample
 from simlab.plot.slide import Slide
 from simlab.plot.style import BENCHMARK, BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, RED, look
 
@@ -19,6 +19,7 @@ __all__ = [
     "PURPLE",
     "RED",
     "Slide",
+    "bars",
     "benchmark",
     "coverage",
     "curves",
@@ -26,7 +27,9 @@ __all__ = [
     "intervals",
     "label",
     "label_ends",
+    "line",
     "log_axis",
     "look",
     "percent_axis",
+    "sample",
 ]

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simlab.plot.labels import label_ends, percent_axis
-from simlab.plot.style import BENCHMARK, GREY, PALE, look
+from simlab.plot.labels import label, label_ends, percent_axis
+from simlab.plot.style import BENCHMARK, GREY, INK, PALE, look
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,6 +23,40 @@ def benchmark(axes: Axes, *, x: float | None = None, y: float | None = None) -> 
         axes.axvline(x, **BENCHMARK)
     if y is not None:
         axes.axhline(y, **BENCHMARK)
+
+
+def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
+    """Scatter one sample, in dots that shrink as it grows. At most 2,000 are drawn."""
+    size = np.clip(2500 / len(x), 7, 42)
+    style = {"s": size, "alpha": 0.75, "linewidths": 0} | style
+    axes.scatter(x[:2000], y[:2000], color=color, **style)
+
+
+def line(axes: Axes, intercept: float, slope: float, **style: Any) -> None:
+    """Rule a line across the panel without moving its limits. Unstyled, it is the truth."""
+    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    x = np.array(limits["xlim"])
+    axes.plot(x, intercept + slope * x, **(style or BENCHMARK))
+    axes.set(**limits)
+
+
+def bars(
+    axes: Axes, rows: Mapping[str, Row], colors: Sequence[str], text: Callable[[float], str]
+) -> None:
+    """Draw a bar from zero for each named row, with its value, ±1.96 MCSE and any exact value."""
+    for x, (row, color) in enumerate(zip(rows.values(), colors, strict=True)):
+        value, reach = row["value"] or 0.0, 1.96 * (row["mcse"] or 0)
+        axes.bar(x, value, 0.68, color=color)
+        axes.vlines(x, value - reach, value + reach, color=INK, linewidth=1.2)
+        ends = [value - reach, value + reach]
+        if row["theory"] is not None:
+            axes.plot([x - 0.42, x + 0.42], [row["theory"]] * 2, clip_on=False, **BENCHMARK)
+            ends.append(row["theory"])
+        words = text(np.nan if row["value"] is None else value)
+        down = value + reach < 0
+        label(axes, words, x, min(ends) if down else max(ends), at=(0, -4 if down else 4), size=14)
+    axes.set_xticks(range(len(rows)), list(rows), color=INK)
+    axes.margins(y=0.18)
 
 
 def density(axes: Axes, bins: Bins, color: str = PALE, **style: Any) -> None:
@@ -40,11 +74,13 @@ def curves(
     *,
     names: Mapping[str, str] | None = None,
     looks: Mapping[str, dict[str, Any]] | None = None,
+    exact: bool = False,
 ) -> None:
     """Plot rows against the condition `over`: one curve for each method, with ±1.96 MCSE bars.
 
     Each curve is labelled at the right edge, so set any limits first. `names` and `looks`
-    replace a method's label and style; an empty name leaves the curve unlabelled.
+    replace a method's label and style; an empty name leaves the curve unlabelled. With `exact`,
+    a curve that has theory throughout is drawn as simulated points on a dashed exact line.
     """
     ends = []
     for order, method in enumerate(dict.fromkeys(row["method"] for row in rows)):
@@ -56,6 +92,10 @@ def curves(
         if points:
             x, y, reach = np.array(sorted(points)).T
             style = (looks or {}).get(method) or look(method)
+            known = [(it["condition"][over], it["theory"]) for it in rows if it["method"] == method]
+            if exact and len(known) > 1 and all(value is not None for _, value in known):
+                axes.plot(*np.array(sorted(known)).T, **dict(BENCHMARK, zorder=2))
+                style = {"marker": "o"} | style | {"linestyle": ""}
             axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
             axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
             if name := (names or {}).get(method, method):

@@ -27,6 +27,7 @@ _METHODS = {
     "WLS": (GREEN, "D", "-"),
     "WLS-estimated": (GREEN, "X", ":"),
     "Prais-Winsten": (GREEN, "P", "-"),
+    "cluster": (GREEN, "h", "-"),
     "normal": (RED, "o", "-"),
     "lognormal": (BLUE, "s", "-"),
 }

@@ -2,10 +2,10 @@
 
 import functools
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from simlab.checks import between
@@ -28,6 +28,14 @@ class Estimate:
     def __post_init__(self) -> None:
         between("level", self.level, 0, 1)
 
+    def __getitem__(self, index: Any) -> "Estimate":
+        """Select from several estimates at once, as in `fit.predict(x)[:, 0]`."""
+
+        def part(values: Any) -> Any:
+            return np.broadcast_to(values, self.value.shape)[index] if np.ndim(values) else values
+
+        return Estimate(*map(part, (self.value, self.se, self.truth, self.df, self.level)))
+
     @property
     def critical(self) -> Array | float:
         """How many standard errors the interval reaches on either side."""
@@ -43,6 +51,13 @@ class Estimate:
     @property
     def high(self) -> Array:
         return self.value + self.critical * self.se
+
+    @property
+    def covers(self) -> NDArray[np.bool_]:
+        """Whether the interval holds the truth. A failed replication's does not."""
+        return np.asarray(
+            np.abs(self.value - np.asarray(self.truth, float)) <= self.critical * self.se
+        )
 
     @property
     @np.errstate(divide="ignore", invalid="ignore")

@@ -12,7 +12,7 @@ from simlab.kernels import residuals
 from simlab.kernels.jit import Array
 from simlab.regression import shared_design, standard_errors, varying_design
 from simlab.regression.estimate import Estimate
-from simlab.regression.problem import Columns, Problem, read_problem
+from simlab.regression.problem import Columns, Problem, read_problem, read_rows
 from simlab.regression.solution import Solution
 from simlab.regression.variants import variant
 
@@ -136,8 +136,38 @@ class Fit:
         )
         return self._shaped(out)
 
+    @property
+    @_quiet
+    def cooks_distance(self) -> Array:
+        """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
+        h, standard = self.leverage, self._shaped(self._weighted_resid / self._sigma[:, None])
+        distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
+        return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
+
+    @property
+    def vif(self) -> Array:
+        """Each slope's variance inflation factor, (..., k); uncentred without an intercept."""
+        return self._shaped(
+            (self._solution.unit_se[:, self.intercept :] * self._column_norms()) ** 2
+        )
+
+    @property
+    @_quiet
+    def standardised_coef(self) -> Array:
+        """The slopes in SDs of y per SD of each regressor, (..., k)."""
+        solution = self._solution
+        y_norm = np.hypot(solution.residual_norm, solution.explained_norm)[:, None]
+        return self._shaped(solution.coef[:, self.intercept :] * self._column_norms() / y_norm)
+
+    def _column_norms(self) -> Array:
+        """Return the lengths of the centred regressors, which are those of R's columns."""
+        inverse = self._solution.inverse[:, self.intercept :, self.intercept :]
+        sound = np.isfinite(self._solution.unit_se[:, -1])[:, None, None]
+        r = np.linalg.inv(np.where(sound, inverse, np.eye(inverse.shape[-1])))
+        return np.asarray(np.hypot.reduce(r, axis=1, initial=0.0))
+
     def se(self, method: str = "classical", **options: Any) -> Array:
-        """Return the standard errors, (..., p). NW takes `lags`, and EWC takes `cosines`."""
+        """Return the standard errors, (..., p). The options are those of `estimate`."""
         return self._by_term("se", method, options)
 
     def t(self, method: str = "classical", **options: Any) -> Array:
@@ -163,33 +193,61 @@ class Fit:
         *,
         lags: int | None = None,
         cosines: int | None = None,
+        groups: ArrayLike | None = None,
     ) -> Estimate:
         """Return one coefficient, by its index in `coef` or its name, with its standard error.
 
         `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
         """
         index = self._index(term)
-        method, bandwidth = variant(se, self.n, lags, cosines)
+        method, bandwidth = variant(se, self.n, lags, cosines, groups is not None)
         if df is not None and not df > 0:
             raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
-        return Estimate(
-            value=self._shaped(self._solution.coef[:, index]),
-            se=self._shaped(self._standard_error(index, method, bandwidth)),
-            truth=truth,
-            df=df or (bandwidth if method == "EWC" else self.df),
-            level=level,
-        )
+        if groups is None:
+            error = self._standard_error(index, method, bandwidth)
+            own_df = bandwidth if method == "EWC" else self.df
+        else:
+            error, own_df = self._cluster_error(index, standard_errors.Groups.of(groups, self.n))
+        value = self._shaped(self._solution.coef[:, index])
+        return Estimate(value, self._shaped(error), truth, df or own_df, level)
+
+    def predict(
+        self, x: Columns, truth: ArrayLike | None = None, level: float = 0.95, *, new: bool = False
+    ) -> Estimate:
+        """Return the fitted mean at each row of `x`, (..., rows), with its classical interval.
+
+        With `new`, the interval is instead for a new observation of weight 1.
+        """
+        rows = read_rows(x, self.names[self.intercept :])
+        if self.intercept:
+            rows = np.concatenate([np.ones_like(rows, shape=(*rows.shape[:-1], 1)), rows], -1)
+        inverse = self._solution.inverse
+        inverse = inverse[0] if len(inverse) == 1 else self._shaped(inverse)
+        spread = np.sqrt(np.square(rows @ inverse).sum(-1) + new)
+        value = np.einsum("...ij,...j->...i", rows, self.coef)
+        df = self.df if np.ndim(self.df) == 0 else self.df[..., None]
+        return Estimate(value, np.asarray(self.sigma)[..., None] * spread, truth, df, level)
+
+    def _cluster_error(self, index: int, groups: standard_errors.Groups) -> tuple[Array, Any]:
+        """Return the CR1 standard error and its degrees of freedom."""
+        roots, count = self._solution.root_weights, np.array([len(groups.starts)])
+        if roots.size:  # a cluster whose rows all have weight zero is not there
+            count = np.maximum.reduceat(roots.T[groups.order] > 0, groups.starts).sum(0)
+        if count.max() < 2:
+            raise SimlabError("All rows are in one cluster. Give groups at least two labels.")
+        df = np.where(count > 1, count - 1, np.nan)
+        factor = count / df * (self._solution.rows - 1) / self._spare_rows()
+        error = self._scores(index).clustered(groups) * np.sqrt(factor)
+        return error, float(df[0]) if len(df) == 1 else self._shaped(df)
 
     def _by_term(self, field: str, method: str, options: dict[str, Any]) -> Array:
         each = (self.estimate(term, se=method, **options) for term in range(len(self.names)))
         return np.stack([getattr(estimate, field) for estimate in each], -1)
 
     def _standard_error(self, index: int, method: str, bandwidth: int) -> Array:
-        solution = self._solution
-        classical = self._sigma * solution.unit_se[:, index]
         if method == "classical":
-            return classical
-        scores = standard_errors.Scores(classical, self._weighted_resid, solution.influence(index))
+            return self._classical(index)
+        scores = self._scores(index)
         if method == "NW":
             se = scores.newey_west(bandwidth)
         elif method == "EWC":
@@ -198,6 +256,13 @@ class Fit:
             se = self._white(scores, method)
         # Where no degree of freedom is left the residuals are all zero, and say nothing.
         return se if isinstance(self._df, int) else np.where(self._df > 0, se, np.nan)
+
+    def _classical(self, index: int) -> Array:
+        return self._sigma * self._solution.unit_se[:, index]
+
+    def _scores(self, index: int) -> standard_errors.Scores:
+        influence = self._solution.influence(index)
+        return standard_errors.Scores(self._classical(index), self._weighted_resid, influence)
 
     def _white(self, scores: standard_errors.Scores, method: str) -> Array:
         kind, rows, leverage = int(method[2]), self._solution.rows, self._solution.base_leverage

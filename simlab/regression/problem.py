@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from simlab.checks import SimlabError
+from simlab.checks import SimlabError, choose
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
 
@@ -72,6 +72,26 @@ def read_problem(
         shared=shared,
         residuals=residuals,
     )
+
+
+def read_rows(x: Columns, names: tuple[str, ...]) -> Array:
+    """Return new rows for a fit with these regressors, as (..., m, k)."""
+    if hasattr(x, "columns") or isinstance(x, Mapping):
+        given: Any = x
+        keys = {str(key): key for key in getattr(x, "columns", given)}
+        x = [np.atleast_1d(given[keys[choose("column", name, keys)]]) for name in names]
+    if isinstance(x, list | tuple) and any(isinstance(each, np.ndarray) for each in x):
+        rows = np.stack(np.broadcast_arrays(*(_numbers("x", each) for each in x)), -1)
+    else:
+        rows = _numbers("x", x)
+        if rows.ndim < 2:
+            rows = rows.reshape(-1, 1) if len(names) == 1 else rows.reshape(1, -1)
+    if rows.shape[-1] != len(names):
+        raise SimlabError(
+            f"The new x has shape {rows.shape}, and the fit has {len(names)} regressors. "
+            f"Give it the shape (..., rows, {len(names)}), or pass a list of columns."
+        )
+    return rows
 
 
 def _numbers(name: str, values: Any) -> Array:

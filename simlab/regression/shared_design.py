@@ -34,10 +34,11 @@ class _Design:
         self.inverse = np.linalg.inv(r) / self.scale[:, None]  # slopes = inverse @ q' √w y
         self.leverage = np.einsum("ij,ij->i", self.q, self.q) + intercept * self.share
         self.no_basis = np.empty((1, len(x), 0))  # influence and leverage are written out in full
-        self.unit_se = np.hypot.reduce(self.inverse, axis=1, initial=0.0)
+        self.whole_inverse = self.inverse
         if intercept:
-            own = np.hypot.reduce(self.centre @ self.inverse, initial=1 / np.sqrt(weights.sum()))
-            self.unit_se = np.append(own, self.unit_se)
+            top = np.append(1 / np.sqrt(weights.sum()), -self.centre @ self.inverse)
+            self.whole_inverse = np.vstack([top, np.pad(self.inverse, ((0, 0), (1, 0)))])
+        self.unit_se = np.hypot.reduce(self.whole_inverse, axis=1, initial=0.0)
 
     def centred(self, columns: Array) -> tuple[Array, Array]:
         """Return the means, if there is an intercept, and the columns less those."""
@@ -137,6 +138,7 @@ def solve(problem: Problem) -> Solution:
     return Solution(
         coef=(np.vstack([constant, slopes]) if problem.intercept else slopes).T + poison[:, None],
         resid=resid.T,
+        inverse=design.whole_inverse[None],
         unit_se=design.unit_se[None],
         residual_norm=norm,
         explained_norm=np.hypot.reduce(effects, axis=0, initial=0.0) + poison,

@@ -31,6 +31,7 @@ class Solution(NamedTuple):
 
     coef: Array
     resid: Array
+    inverse: Array  # (batch, p, p): R⁻¹, whose product with its transpose is (X'WX)⁻¹
     unit_se: Array  # the classical standard errors if the errors' SD were 1
     residual_norm: Array  # the roots of the weighted sums of squares
     explained_norm: Array

@@ -1,10 +1,13 @@
 """Standard errors that do not assume independent errors of equal variance."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
+from simlab.checks import SimlabError
 from simlab.kernels import residuals
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import scratch
@@ -46,8 +49,34 @@ class Scores(NamedTuple):
             from scipy.fft import dct
 
             waves = dct(scores, axis=0)[1 : cosines + 1] / 2
+        return self._root_sum_of_squares(waves) * math.sqrt(2 / cosines)
+
+    def clustered(self, groups: "Groups") -> Array:
+        """Return the root of the sum of each group's squared total score."""
+        scores = (self.influence.expand() * self.resid).T
+        return self._root_sum_of_squares(np.add.reduceat(scores[groups.order], groups.starts))
+
+    def _root_sum_of_squares(self, rows: Array) -> Array:
         unit = np.where(self.scale > 0, self.scale, 1.0)
-        return np.asarray(np.sqrt(2 * np.mean((waves / unit) ** 2, axis=0)) * unit)
+        return np.asarray(np.linalg.norm(rows / unit, axis=0) * unit)
+
+
+class Groups(NamedTuple):
+    """An order that brings each cluster's rows together, and where in it each cluster starts."""
+
+    order: NDArray[np.intp]
+    starts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, labels: ArrayLike, n: int) -> "Groups":
+        labels = np.asarray(labels)
+        if labels.shape != (n,) or (labels != labels).any():
+            raise SimlabError(f"groups must hold one label for each of the {n} rows, none missing.")
+        codes = np.unique(
+            labels.astype(str) if labels.dtype == object else labels, return_inverse=True
+        )[1]
+        order = np.argsort(codes, kind="stable")
+        return cls(order, np.flatnonzero(np.diff(codes[order], prepend=-1)))
 
 
 @functools.lru_cache(maxsize=4)

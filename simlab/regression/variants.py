@@ -5,7 +5,16 @@ import math
 
 from simlab.checks import SimlabError, choose, whole
 
-METHODS = ("classical", "HC0", "HC1", "HC2", "HC3", "HC4", "NW", "EWC")
+METHODS = (
+    "classical",
+    "HC0",
+    "HC1",
+    "HC2",
+    "HC3",
+    "HC4",
+    "NW",
+    "EWC",
+)  # those that need only y and x
 
 
 def default_lags(n: int) -> int:
@@ -19,9 +28,15 @@ def default_cosines(n: int) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def variant(method: str, n: int, lags: int | None, cosines: int | None) -> tuple[str, int]:
+def variant(
+    method: str, n: int, lags: int | None = None, cosines: int | None = None, grouped: bool = False
+) -> tuple[str, int]:
     """Return a method's proper name, and its number of lags or cosines where it has one."""
-    method = choose("standard error", method, METHODS)
+    method = choose("standard error", method, (*METHODS, "cluster"))
+    if grouped != (method == "cluster"):
+        raise SimlabError(
+            "Cluster standard errors, and no others, take groups: a label for each row."
+        )
     for option, value, owner in ("lags", lags, "NW"), ("cosines", cosines, "EWC"):
         if value is not None and method != owner:
             raise SimlabError(f"{option} applies to {owner}, not {method}. Leave it out.")

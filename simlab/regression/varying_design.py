@@ -47,6 +47,7 @@ def solve(problem: Problem) -> Solution:
     return Solution(
         coef=coef[:, first:],
         resid=resid,
+        inverse=inverse[:, first:, first:],
         unit_se=unit_se[:, first:],
         residual_norm=summary[least_squares.RESIDUAL_NORM],
         explained_norm=summary[least_squares.EXPLAINED_NORM],
