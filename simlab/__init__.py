@@ -20,6 +20,7 @@ _HOMES = {
     "random_walk": "generate.processes",
     "skill_plus_luck": "generate.processes",
     "Estimate": "regression.estimate",
+    "FORMS": "regression.forms",
     "Fit": "regression.fit",
     "ols": "regression.fit",
     "tail_means": "regression.groups",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from simlab.regression.estimate import Estimate as Estimate
     from simlab.regression.fit import Fit as Fit
     from simlab.regression.fit import ols as ols
+    from simlab.regression.forms import FORMS as FORMS
     from simlab.regression.groups import tail_means as tail_means
     from simlab.regression.prais_winsten import prais_winsten as prais_winsten
 else:
