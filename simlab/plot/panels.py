@@ -94,7 +94,7 @@ def curves(
             style = (looks or {}).get(method) or look(method)
             known = [(it["condition"][over], it["theory"]) for it in rows if it["method"] == method]
             if exact and len(known) > 1 and all(value is not None for _, value in known):
-                axes.plot(*np.array(sorted(known)).T, **dict(BENCHMARK, zorder=2))
+                axes.plot(*np.array(sorted(known)).T, **BENCHMARK)[0].set_zorder(2)
                 style = {"marker": "o"} | style | {"linestyle": ""}
             axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
             axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
