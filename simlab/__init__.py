@@ -29,11 +29,17 @@ _HOMES = {
     "Keep": "engine.outputs",
     "Results": "engine.results",
     "simulate": "engine.simulation",
+    "fit": "analysis.fitting",
+    "retest": "analysis.retesting",
+    "stress": "analysis.stressing",
     "run": "lesson.running",
 }
 __all__ = [*_HOMES]
 
 if TYPE_CHECKING:
+    from simlab.analysis.fitting import fit as fit
+    from simlab.analysis.retesting import retest as retest
+    from simlab.analysis.stressing import stress as stress
     from simlab.checks import SimlabError as SimlabError
     from simlab.engine.outputs import Histogram as Histogram
     from simlab.engine.outputs import Keep as Keep

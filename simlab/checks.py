@@ -1,6 +1,7 @@
 """The error that bad input raises, and the checks that every layer shares."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -42,3 +43,8 @@ def choose(what: str, name: str, known: Iterable[str]) -> str:
     raise SimlabError(
         f"Unknown {what} {name!r}.{guess} Choose from {', '.join(spellings.values())}."
     )
+
+
+def printable(text: str) -> str:
+    """Replace control characters, so that a user's text cannot steer a terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text)

@@ -1,10 +1,13 @@
 """The docs' examples run, and their links lead somewhere."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
+
+from simlab.lesson.experiment import catalogue
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,6 +34,20 @@ def test_the_readmes_commands_run(cli):
             assert cli(shlex.split(line)[1:])[0] == 0, line
     test_command = next(line for line in lines if "pytest" in line)
     assert test_command in (ROOT / ".ci/run").read_text()
+
+
+def test_the_gallery_is_up_to_date():
+    expected = runpy.run_path(ROOT / "docs/make_gallery.py")["gallery"]()
+    found = (ROOT / "docs/gallery.md").read_text(encoding="utf-8")
+    assert found == expected, "Run python docs/make_gallery.py"
+
+
+@pytest.mark.parametrize("experiment", catalogue(), ids=lambda it: it.name)
+def test_each_experiment_has_two_exercises_whose_options_work(experiment, cli):
+    assert len(experiment.exercises) == 2
+    for options in re.findall(r"`(--\S+ [^`]+)`", " ".join(experiment.exercises)):
+        status, _, err = cli(f"run {experiment.name} {options} --reps 2 --no-figure")
+        assert status == 0, err
 
 
 def test_the_example_experiment_runs(cli):

@@ -1,7 +1,7 @@
 """Fits whose answers come from R or from NIST."""
 
 import json
-from pathlib import Path
+from importlib import resources
 
 import numpy as np
 import pytest
@@ -19,7 +19,7 @@ def read(path):
 
 
 def test_test_scores_match_r():
-    table = read(Path(__file__).parent / "data/test_scores.csv")
+    table = read(resources.files("simlab.data") / "test_scores.csv")
     simple, fit = ols(table[:, 0], table[:, 1]), ols(table[:, 0], table[:, 1:])
     pairs = [
         (

@@ -12,11 +12,14 @@ from typing import Annotated, Any
 import typer
 
 import simlab
+from simlab.cli import analyses
 from simlab.cli.errors import plain_errors
 from simlab.cli.run import RunCommand, run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command(cls=RunCommand, no_args_is_help=True)(run)
+for analysis in analyses.fit, analyses.stress, analyses.retest:
+    app.command(no_args_is_help=True)(analysis)
 
 
 def _print_version(wanted: bool) -> None:
@@ -58,7 +61,7 @@ def list_experiments(
 def main() -> None:
     streams: list[Any] = [sys.stdout, sys.stderr]
     for stream in streams:
-        stream.reconfigure(errors="replace")
+        stream.reconfigure(encoding="utf-8", errors="replace")
     notices = logging.getLogger("simlab")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)

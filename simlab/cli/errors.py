@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from simlab.checks import SimlabError
+from simlab.checks import SimlabError, printable
 
 
 @contextmanager
@@ -15,7 +15,10 @@ def plain_errors() -> Iterator[None]:
         yield
     except (SimlabError, MemoryError) as error:
         short = "There is not enough memory. Use a smaller sample or fewer --threads."
-        print(f"Error: {short if isinstance(error, MemoryError) else error}", file=sys.stderr)
+        print(
+            f"Error: {short if isinstance(error, MemoryError) else printable(str(error))}",
+            file=sys.stderr,
+        )
         raise SystemExit(2) from None
 
 

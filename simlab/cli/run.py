@@ -2,15 +2,15 @@
 
 import inspect
 import sys
-from contextlib import redirect_stdout, suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
+from simlab.checks import SimlabError
 from simlab.cli.errors import blaming
+from simlab.cli.options import FIGURES, Format, Json, NoFigure, Out, Reps, Seed, Threads, counts
 
 if TYPE_CHECKING:
     from simlab.lesson.experiment import Experiment
@@ -69,47 +69,22 @@ def _options(experiment: "Experiment") -> list[Any]:
     return typer.main.get_command(holder).params
 
 
-def _count(option: str, text: str | None, low: int, high: int) -> int | None:
-    number: Any = text
-    for read in float, int:  # int comes last because it keeps every digit of a long seed
-        with suppress(TypeError, ValueError):
-            number = read(text)  # type: ignore[arg-type]
-    return None if text is None else whole(option, number, low, high)
-
-
 def run(
     ctx: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME|all|FILE.py", help="What to run.")],
-    reps: Annotated[
-        str | None, typer.Option(metavar="N", help="Replications, such as 5000 or 1e6.")
-    ] = None,
-    seed: Annotated[
-        str | None,
-        typer.Option(metavar="N", help="The same seed gives the same numbers.  [default: 1]"),
-    ] = None,
-    threads: Annotated[
-        str | None,
-        typer.Option(metavar="N", help="Never changes the numbers.  [default: all cores]"),
-    ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save.")] = Path("figures"),
-    format: Annotated[
-        Literal["png", "svg", "pdf"],
-        typer.Option(case_sensitive=False, help="The figure's format."),
-    ] = "png",
-    no_figure: Annotated[
-        bool, typer.Option("--no-figure", help="Save only the table and the record.")
-    ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    reps: Reps = None,
+    seed: Seed = None,
+    threads: Threads = None,
+    out: Out = FIGURES,
+    format: Format = "png",
+    no_figure: NoFigure = False,
+    as_json: Json = False,
 ) -> None:
     """Run an experiment, and save its figure, table and record.
 
     `simlab list` names the experiments, and `simlab run NAME --help` shows one's own options.
     """
-    counts = {
-        "reps": _count("--reps", reps, 1, MAX_REPS),
-        "seed": _count("--seed", seed, 0, MAX_SEED),
-        "threads": _count("--threads", threads, 1, MAX_THREADS),
-    }
+    given = counts(reps, seed, threads)
     from simlab.lesson import running
     from simlab.lesson.experiment import catalogue
     from simlab.output import documents, files, terminal
@@ -120,7 +95,6 @@ def run(
             experiment.parameters.read(settings)
     files.prepare(out)
 
-    given: dict[str, Any] = {name: count for name, count in counts.items() if count is not None}
     summaries = []
     for experiment, settings in jobs:
         with blaming(experiment.source), redirect_stdout(sys.stderr):
@@ -129,7 +103,6 @@ def run(
         summaries.append(documents.summary(outcome, saved))
         if not as_json:
             terminal.show(outcome)
-            print(flush=True)
         print(f"Saved {', '.join(map(str, saved))}", file=sys.stderr)
     if as_json:
         print(documents.as_json(summaries[0] if ctx.obj else documents.combined(summaries)), end="")

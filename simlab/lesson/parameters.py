@@ -73,6 +73,13 @@ def as_text(value: Any) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
+def brief(value: Any) -> str:
+    """Write a value for reading, not for typing back."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(brief, value))
+    return as_text(float(f"{value:.6g}") if isinstance(value, float) else value)
+
+
 class Parameters(pydantic.BaseModel):
     """The base of each experiment's `Parameters`. Override `check` for rules that span several."""
 

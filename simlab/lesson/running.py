@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, load
-from simlab.lesson.parameters import Parameters, as_text, flag
+from simlab.lesson.parameters import Parameters, as_text, brief, flag
 from simlab.plot.slide import Slide, styled
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class Outcome:
 
     def figure(self) -> "Figure":
         facts = [
-            f"{name.replace('_', ' ')} = {as_text(value)}"
+            f"{name.replace('_', ' ')} = {brief(value)}"
             for name, value in self.parameters
             if not isinstance(value, tuple | list | None)
         ]

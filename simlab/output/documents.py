@@ -5,15 +5,12 @@ import hashlib
 import io
 import json
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from simlab.engine.results import Row
 from simlab.lesson.running import Outcome
-
-_FIELDS = ("method", "measure", "value", "mcse", "theory", "reps")
 
 
 def summary(outcome: Outcome, files: Sequence[Path]) -> dict[str, Any]:
@@ -48,10 +45,14 @@ def combined(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
+def versions() -> dict[str, Any]:
+    packages = {name: version(name) for name in ("simlab", "numpy", "numba", "scipy", "matplotlib")}
+    return {"versions": {"python": platform.python_version()} | packages}
+
+
 def record(outcome: Outcome, files: Sequence[Path]) -> dict[str, Any]:
     """Return the summary, with what it takes to repeat the run elsewhere."""
-    packages = {name: version(name) for name in ("simlab", "numpy", "numba", "scipy", "matplotlib")}
-    extra: dict[str, Any] = {"versions": {"python": platform.python_version()} | packages}
+    extra = versions()
     if path := outcome.experiment.path:
         extra["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
     return extra | summary(outcome, files)
@@ -61,14 +62,16 @@ def as_json(document: Any) -> str:
     return json.dumps(document, indent=2, allow_nan=False, default=str) + "\n"
 
 
-def as_csv(rows: Sequence[Row]) -> str:
-    """Return one line to a row, with a column for each name in the conditions."""
-    factors = list(dict.fromkeys(name for row in rows for name in row["condition"]))
+def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Return one line to a row. Each name in the rows' conditions gets a column of its own."""
+    factors = list(dict.fromkeys(name for row in rows for name in row.get("condition", ())))
+    fields = [name for name in (rows[0] if rows else ()) if name != "condition"]
     lines: list[list[Any]] = [
-        [f"condition_{it}" if it in _FIELDS else it for it in factors] + [*_FIELDS]
+        [f"condition_{it}" if it in fields else it for it in factors] + fields
     ]
-    for row in rows:
-        lines.append([*map(row["condition"].get, factors), *map(row.get, _FIELDS)])
+    lines += [
+        [*(row["condition"].get(it) for it in factors), *map(row.get, fields)] for row in rows
+    ]
     file = io.StringIO()
     csv.writer(file).writerows([map(_inert, line) for line in lines])
     return file.getvalue()

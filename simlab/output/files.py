@@ -1,17 +1,23 @@
 """Save a run's figure, table and record, without replacing those of any other run."""
 
+import functools
 import hashlib
 import json
 import re
 import secrets
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from simlab.checks import SimlabError
 from simlab.lesson.parameters import as_text
 from simlab.lesson.running import DEFAULT_SEED, Outcome
 from simlab.output import documents
 from simlab.plot.slide import render
+
+if TYPE_CHECKING:
+    from simlab.analysis.report import Report
 
 _LONGEST_STEM = 120
 
@@ -29,16 +35,37 @@ def save(outcome: Outcome, folder: Path, figure_format: str | None) -> list[Path
     """Return the paths of the figure, if there is one, the table and the record."""
     stem = _stem(outcome)
     if _taken(folder / f"{stem}.json", outcome):
-        stem = f"{stem}_{_digest(outcome)}"
-    table, record = folder / f"{stem}.csv", folder / f"{stem}.json"
-    files = [table, record]
-    if figure_format:
-        files.insert(0, folder / f"{stem}.{figure_format}")
+        stem = f"{stem}_{_digest(outcome.command)}"
+    record = functools.partial(documents.record, outcome)
+    return _write(folder, stem, figure_format, record, outcome.results.rows, outcome.figure)
+
+
+def save_report(
+    report: "Report", source: str, folder: Path, figure_format: str | None
+) -> list[Path]:
+    """Save an analysis under a digest of its results, which no other analysis will share."""
+    stem = f"{report.command}_{_safe(source)}_{_digest(json.dumps([report.facts, report.footer]))}"
+
+    def record(files: list[Path]) -> dict[str, Any]:
+        return documents.versions() | report.facts | {"files": [*map(str, files)]}
+
+    return _write(folder, stem, figure_format, record, report.table, report.figure)
+
+
+def _write(
+    folder: Path,
+    stem: str,
+    figure_format: str | None,
+    record: Callable[[list[Path]], Any],
+    rows: Sequence[Any],
+    figure: Callable[[], Any],
+) -> list[Path]:
+    files = [folder / f"{stem}.{kind}" for kind in (figure_format, "csv", "json") if kind]
     # The numbers go first, so that they outlive a figure that fails.
-    write_atomically(record, documents.as_json(documents.record(outcome, files)).encode())
-    write_atomically(table, documents.as_csv(outcome.results.rows).encode())
+    write_atomically(files[-1], documents.as_json(record(files)).encode())
+    write_atomically(files[-2], documents.as_csv(rows).encode())
     if figure_format:
-        write_atomically(files[0], render(outcome.figure(), figure_format))
+        write_atomically(files[0], render(figure(), figure_format))
     return files
 
 
@@ -63,8 +90,11 @@ def _stem(outcome: Outcome) -> str:
         if value != defaults[name]
     ]
     stem = "_".join([experiment.name, *changes])
-    safe = re.sub(r"[^\w=,.+-]", "_", stem).encode()[:_LONGEST_STEM].decode(errors="ignore")
-    return stem if safe == stem else f"{safe}_{_digest(outcome)}"
+    return stem if _safe(stem) == stem else f"{_safe(stem)}_{_digest(outcome.command)}"
+
+
+def _safe(stem: str) -> str:
+    return re.sub(r"[^\w=,.+-]", "_", stem).encode()[:_LONGEST_STEM].decode(errors="ignore")
 
 
 def _taken(record: Path, outcome: Outcome) -> bool:
@@ -77,8 +107,8 @@ def _taken(record: Path, outcome: Outcome) -> bool:
         return True
 
 
-def _digest(outcome: Outcome) -> str:
-    return hashlib.sha256(outcome.command.encode()).hexdigest()[:8]
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _unwritable(path: Path, error: OSError) -> SimlabError:

@@ -74,7 +74,9 @@ def _spread(wanted: Any, heights: Any) -> Any:
 
 def percent_axis(axes: Axes, which: Literal["x", "y"] = "y") -> None:
     """Show shares as percentages."""
-    getattr(axes, f"{which}axis").set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+    getattr(axes, f"{which}axis").set_major_formatter(
+        lambda share, _: f"{100 * share:z.4g}%".replace("-", "−")
+    )
 
 
 def log_axis(axes: Axes, which: Literal["x", "y"]) -> None:

@@ -101,7 +101,11 @@ def curves(
             if name := (names or {}).get(method, method):
                 ends.append((name, x[-1], y[-1], style["color"]))
     if len(levels := {row["condition"][over] for row in rows}) == 1:
-        axes.set_xticks(list(levels))
+        (level,) = levels
+        axes.set_xticks([level])
+        axes.set_xlim(
+            (level / 2, level * 2) if axes.get_xscale() == "log" else (level - 1, level + 1)
+        )
     if ends:
         label_ends(axes, ends)
 

@@ -49,25 +49,28 @@ class Slide:
         layout: str,
         *,
         widths: Sequence[float] | None = None,
+        left: float = 1.1,
         right: float = 0.0,
+        gap: float = 1.2,
+        top: float = 0.0,
         key: str = "",
     ) -> list["Axes"]:
         """Return the panels of a layout such as "AB;AC", in alphabetical order.
 
-        `right` is room in inches for labels beside the last column. `key` goes in the footer, and
-        says what the lines and bands mean.
+        `left`, `right` and `top` are room in inches for labels, and `gap` is that between rows.
+        `key` goes in the footer, and says what the lines and bands mean.
         """
         lines = textwrap.wrap(key, _FOOTER_COLUMNS) + textwrap.wrap(self._footer, _FOOTER_COLUMNS)
         self._write("\n".join(lines), 0.16, size=11.5, color=GREY, linespacing=1.45)
         rows = layout.split(";")
-        left, bottom, end = 1.1, 0.95 + 0.23 * len(lines), _WIDTH - _MARGIN - right
+        bottom, end = 0.95 + 0.23 * len(lines), _WIDTH - _MARGIN - right
         grid = {
             "left": left / _WIDTH,
             "right": end / _WIDTH,
             "bottom": bottom / _HEIGHT,
-            "top": self._top / _HEIGHT,
+            "top": (self._top - top) / _HEIGHT,
             "wspace": _relative(1.2, end - left, len(rows[0])),
-            "hspace": _relative(1.2, self._top - bottom, len(rows)),
+            "hspace": _relative(gap, self._top - top - bottom, len(rows)),
         }
         panels = self.figure.subplot_mosaic(layout, width_ratios=widths, gridspec_kw=grid)
         for axes in panels.values():

@@ -73,6 +73,11 @@ class Fit:
         return self._shaped(leverage + 0.0 * self._solution.unit_se[:, :1])  # NaN where it failed
 
     @property
+    def basis(self) -> Array:
+        """Orthonormal columns that span the design times the roots of its weights, (..., n, p)."""
+        return self._shaped(self._rows.orthonormal())
+
+    @property
     def rank_deficient(self) -> NDArray[np.bool_]:
         """Which replications have linearly dependent columns."""
         return self._shaped(self._solution.rank_deficient)
@@ -205,7 +210,7 @@ class Fit:
             raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
         if groups is None:
             error = self._standard_error(index, method, bandwidth)
-            own_df = bandwidth if method == "EWC" else self.df
+            own_df = self._degrees_of_freedom(index, method, bandwidth)
         else:
             error, own_df = self._cluster_error(index, standard_errors.Groups.of(groups, self.n))
         value = self._shaped(self._solution.coef[:, index])
@@ -240,6 +245,10 @@ class Fit:
         error = self._scores(index).clustered(groups) * np.sqrt(factor)
         return error, float(df[0]) if len(df) == 1 else self._shaped(df)
 
+    def influence(self, term: int | str) -> Array:
+        """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
+        return self._shaped(self._rows.influence(self._index(term)).expand())
+
     def _by_term(self, field: str, method: str, options: dict[str, Any]) -> Array:
         each = (self.estimate(term, se=method, **options) for term in range(len(self.names)))
         return np.stack([getattr(estimate, field) for estimate in each], -1)
@@ -256,6 +265,13 @@ class Fit:
             se = self._white(scores, method)
         # Where no degree of freedom is left the residuals are all zero, and say nothing.
         return se if isinstance(self._df, int) else np.where(self._df > 0, se, np.nan)
+
+    def _degrees_of_freedom(self, index: int, method: str, bandwidth: int) -> Any:
+        if method != "HC2-BM":
+            return bandwidth if method == "EWC" else self.df
+        influence = self._solution.influence(index).expand()
+        df = standard_errors.bell_mccaffrey_df(influence, self._solution.orthonormal())
+        return float(df[0]) if len(df) == 1 else self._shaped(df)
 
     def _classical(self, index: int) -> Array:
         return self._sigma * self._solution.unit_se[:, index]

@@ -68,6 +68,9 @@ class _Design:
                 cause += ". Drop it"
             raise SimlabError(f"The design is rank-deficient: column {name!r} is {cause}.")
 
+    def orthonormal(self) -> Array:
+        return np.column_stack([np.sqrt(self.share)] * self.intercept + [self.q])[None]
+
     def influence(self, term: int) -> Influence:
         if self.intercept and term == 0:
             pull = self.root / self.weights.sum() - self.q @ (self.centre @ self.inverse)
@@ -148,4 +151,5 @@ def solve(problem: Problem) -> Solution:
         basis=design.no_basis,
         base_leverage=design.leverage[None],
         influence=design.influence,
+        orthonormal=design.orthonormal,
     )

@@ -41,3 +41,4 @@ class Solution(NamedTuple):
     basis: Array  # a row's leverage is its sum of squares in `basis`, plus `base_leverage`
     base_leverage: Array
     influence: Callable[[int], Influence]
+    orthonormal: Callable[[], Array]  # (batch, n, p): Q of the weighted design, written out

@@ -61,6 +61,20 @@ class Scores(NamedTuple):
         return np.asarray(np.linalg.norm(rows / unit, axis=0) * unit)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def bell_mccaffrey_df(influence: Array, q: Array) -> Array:
+    """Return tr(G)² / tr(G²), for G = M D M with M = I - QQ' and D = influence² / (1 - h).
+
+    That matches a chi-square's first two moments to HC2's under independent normal errors.
+    """
+    squares = (influence / np.abs(influence).max(axis=-1, keepdims=True)) ** 2
+    leverage = np.einsum("bij,bij->bi", q, q)
+    d = squares / (1 - leverage)
+    inner = q.transpose(0, 2, 1) @ (q * d[..., None])
+    second = (d * d * (1 - 2 * leverage)).sum(-1) + (inner * inner).sum((1, 2))
+    return np.asarray(squares.sum(-1) ** 2 / second)
+
+
 class Groups(NamedTuple):
     """An order that brings each cluster's rows together, and where in it each cluster starts."""
 

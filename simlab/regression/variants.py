@@ -12,6 +12,7 @@ METHODS = (
     "HC2",
     "HC3",
     "HC4",
+    "HC2-BM",
     "NW",
     "EWC",
 )  # those that need only y and x

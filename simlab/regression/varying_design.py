@@ -57,4 +57,5 @@ def solve(problem: Problem) -> Solution:
         basis=basis,
         base_leverage=share,
         influence=lambda term: Influence(constant, basis, inverse[:, term + first]),
+        orthonormal=lambda: np.dstack([np.broadcast_to(constant, resid.shape), basis])[..., first:],
     )

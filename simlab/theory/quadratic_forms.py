@@ -39,7 +39,7 @@ def exact_coverage(
     """Return how often a coefficient's t interval covers the truth.
 
     `x` is (n,) or (n, k). `covariance` is that of the errors: (n, n), or (n,) for variances alone.
-    `se` is "classical", "HC0" to "HC4", "NW", "EWC" or "cluster".
+    `se` is "classical", "HC0" to "HC4", "HC2-BM", "NW", "EWC" or "cluster".
     """
     design = _design(x, intercept)
     n, p = design.shape
@@ -47,6 +47,7 @@ def exact_coverage(
     pull, leverage = q @ np.linalg.inv(r)[term], (q * q).sum(1)
 
     # The estimated variance is e' middle e, for residuals e.
+    own_df: float
     own_df, pairs = n - p, np.outer(pull, pull)
     if se == "classical":
         middle = np.eye(n) * (pull @ pull) / (n - p)
@@ -59,6 +60,10 @@ def exact_coverage(
         labels = np.asarray(groups)
         own_df = len(np.unique(labels)) - 1
         middle = pairs * (labels[:, None] == labels) * (1 + 1 / own_df) * (n - 1) / (n - p)
+    elif se == "HC2-BM":
+        middle, annihilator = np.diag(pull**2 / (1 - leverage)), np.eye(n) - q @ q.T
+        spectrum = np.linalg.eigvalsh(annihilator @ middle @ annihilator)
+        own_df = spectrum.sum() ** 2 / (spectrum @ spectrum)
     else:
         power = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2, "HC4": np.minimum(4, n * leverage / p)}[se]
         middle = np.diag(pull**2 / (1 - leverage) ** power) * (n / (n - p) if se == "HC1" else 1)

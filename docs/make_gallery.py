@@ -1,0 +1,46 @@
+"""Write docs/gallery.md from the experiments' own declarations.
+
+python docs/make_gallery.py
+"""
+
+import itertools
+from pathlib import Path
+
+from simlab.lesson.experiment import catalogue
+from simlab.lesson.parameters import brief, flag, limits
+
+PAGE = Path(__file__).with_name("gallery.md")
+
+
+def entry(experiment):
+    name, (question, _, lesson) = experiment.name, experiment.lesson.partition("\n")
+    options = [
+        f"| `{flag(option)}` | {'' if field.default is None else brief(field.default)} "
+        f"| {str(limits(field)).removeprefix('from ')} | {field.description} |"
+        for option, field in experiment.parameters.model_fields.items()
+    ]
+    exercises = (f"{number}. {text}" for number, text in enumerate(experiment.exercises, 1))
+    return [
+        f"### {name}",
+        f"**{question}**",
+        lesson.strip(),
+        f"![{question}](../figures/{name}.png)",
+        f"```sh\nsimlab run {name}\n```",
+        "\n".join(["| Option | Default | Allowed | Meaning |", "|---|---|---|---|", *options]),
+        "Exercises:",
+        "\n".join(exercises),
+    ]
+
+
+def gallery():
+    contents, body = [], []
+    for topic, members in itertools.groupby(catalogue(), lambda each: each.topic.value):
+        members = list(members)
+        contents.append(f"- {topic}: " + ", ".join(f"[{it.name}](#{it.name})" for it in members))
+        body += [f"## {topic}", *itertools.chain.from_iterable(map(entry, members))]
+    notice = "<!-- Written by make_gallery.py. Edit the experiments, not this page. -->"
+    return "\n\n".join(["# Gallery", notice, "\n".join(contents), *body]) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(gallery(), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Analyses of a user's own data: fit, stress and retest."""

@@ -1,0 +1,94 @@
+"""Fit a design, speaking of its rows and terms as the user knows them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simlab.checks import SimlabError
+from simlab.data.design import Design
+from simlab.data.table import name_rows
+from simlab.kernels.jit import Array
+from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.regression.estimate import Estimate
+from simlab.regression.fit import Fit
+from simlab.regression.problem import read_problem
+from simlab.regression.variants import default_cosines, default_lags
+
+
+class Model(NamedTuple):
+    design: Design
+    fit: Fit
+
+    @classmethod
+    def of(cls, design: Design) -> "Model":
+        problem = read_problem(design.y, design.x, design.intercept, design.weights)
+        return cls(
+            design,
+            Fit(problem._replace(names=("intercept",) * design.intercept + (*design.names,))),
+        )
+
+    @property
+    def weighted_resid(self) -> Array:
+        weights = self.design.weights
+        return self.fit.resid if weights is None else self.fit.resid * np.sqrt(weights)
+
+    @property
+    def no_noise(self) -> str:
+        """Why the residuals say nothing about the errors, or "" if they do."""
+        if self.fit.df == 0:
+            return (
+                f"{self.fit.n} rows are fitted exactly by as many coefficients, so no degree of "
+                "freedom is left for standard errors, p-values or checks. Add rows or drop terms."
+            )
+        if np.abs(self.fit.resid).max() <= 1e-14 * np.abs(self.design.y).max():
+            return (
+                "The model fits every row exactly, so there is no error to test against or to "
+                "check. See whether the response was computed from the predictors."
+            )
+        return ""
+
+    def obstacle(self, method: str) -> str:
+        """Why a standard error is undefined on this design, or "" if it is defined."""
+        if method not in ("HC2", "HC3", "HC4", "HC2-BM"):
+            return ""
+        if not (lone := self.design.rows[self.fit.leverage >= FULL_LEVERAGE]).size:
+            return ""
+        return (
+            f"{name_rows(lone).capitalize()} {'has' if lone.size == 1 else 'have'} leverage "
+            "1: some term "
+            "fits that row alone. HC2, HC3 and HC4 divide by 1 - leverage, so they are undefined. "
+            "Drop the row or the term."
+        )
+
+    def options(self, method: str, lags: int | None) -> dict[str, Any]:
+        """Return the keywords that `Fit.estimate` needs for a method."""
+        if method == "cluster" and self.design.groups is None:
+            raise SimlabError(
+                "Cluster standard errors need --cluster, the column that names the groups."
+            )
+        if method == "cluster":
+            return {"groups": self.design.groups}
+        return {"lags": lags} if method == "NW" else {}
+
+    def estimate(self, term: int, method: str, level: float, lags: int | None = None) -> Estimate:
+        """Return a coefficient, with a standard error of NaN where there can be none."""
+        if self.fit.df == 0 or self.obstacle(method):
+            return Estimate(self.fit.coef[term], np.array(np.nan), level=level)
+        return self.fit.estimate(term, None, method, level, **self.options(method, lags))
+
+    def variant(self, method: str, lags: int | None) -> str:
+        """Name a method with its settings."""
+        n, groups = self.fit.n, self.design.groups
+        if method == "NW":
+            used = default_lags(n) if lags is None else lags
+            return (
+                f"Newey-West ({used} lags, Bartlett weights, no prewhitening or "
+                "small-sample factor)"
+            )
+        if method == "EWC":
+            return f"EWC ({default_cosines(n)} cosines, and t on as many degrees of freedom)"
+        if method == "cluster" and groups is not None:
+            return f"cluster (CR1, {len(np.unique(groups))} groups, and t on one fewer)"
+        return (
+            "HC2-BM (HC2 with Bell-McCaffrey degrees of freedom)" if method == "HC2-BM" else method
+        )

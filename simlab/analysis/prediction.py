@@ -1,0 +1,151 @@
+"""Predict new rows, and compare the usual curves through one predictor."""
+
+import csv
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from simlab.analysis.model import Model
+from simlab.analysis.report import Section, figures
+from simlab.checks import SimlabError
+from simlab.data import files
+from simlab.data.design import Design
+from simlab.data.table import Table, name_rows
+from simlab.kernels.jit import Array
+from simlab.regression.forms import FORMS
+
+_SHOWN = 30
+
+
+def predict(model: Model, source: Any, level: float, decimal: str | None) -> list[dict[str, Any]]:
+    """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
+    design, fit, recipe = model.design, model.fit, model.design.recipe
+    names = {alias: recipe.parsed.label(alias.removeprefix("C")) for alias in design.inputs}
+    if isinstance(source, str) and "=" in source and not Path(source).exists():
+        source = _typed_rows(source)
+    elif isinstance(source, dict):
+        source = {name: np.atleast_1d(values) for name, values in source.items()}
+    table: Table = files.read(source, [*names.values()], decimal=decimal)
+    rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
+    outside: list[list[str]] = [[] for _ in rows]
+    for alias, new in inputs.items():
+        old = design.inputs[alias]
+        if isinstance(old, np.ndarray):
+            new = inputs[alias] = table.numbers(names[alias])
+            for row in np.flatnonzero((new < old.min()) | (new > old.max())):
+                outside[row].append(f"{names[alias]} is outside {old.min():g} to {old.max():g}")
+        if (gaps := np.isnan(new) if isinstance(new, np.ndarray) else new.isna()).any():
+            raise SimlabError(
+                f"{names[alias]} is missing in {name_rows(rows[gaps])} of the new rows. Fill it in."
+            )
+
+    x = recipe.matrix(inputs, rows)[0]
+    mean, single = fit.predict(x, level=level), fit.predict(x, level=level, new=True)
+    # A row can be within every range and still be further from the data than any of them.
+    remote = mean.se > fit.predict(design.x).se.max() * (1 + 1e-9)
+    columns = {
+        "row": rows,
+        **{f"x:{names[alias]}": np.asarray(it) for alias, it in inputs.items()},
+        "estimate": mean.value,
+        "low": mean.low,
+        "high": mean.high,
+        "prediction_low": single.low,
+        "prediction_high": single.high,
+        "extrapolation": [bool(why or far) for why, far in zip(outside, remote, strict=True)],
+        "reason": [
+            "; ".join(why) or "an unusual combination of values" * bool(far)
+            for why, far in zip(outside, remote, strict=True)
+        ],
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _typed_rows(text: str) -> dict[str, list[str]]:
+    rows = [
+        [it.partition("=") for it in row]
+        for row in csv.reader(text.strip(" ;").split(";"), skipinitialspace=True)
+    ]
+    if not all(equals for row in rows for _, equals, _ in row):
+        raise SimlabError(
+            'Give new rows as a file, or as "a=1.5,b=2;a=3,b=4", with a decimal point.'
+        )
+    values = [{name.strip(" `"): value for name, _, value in row} for row in rows]
+    return {name: [row.get(name, "") for row in values] for name in values[0]}
+
+
+def describe_predictions(rows: list[dict[str, Any]], design: Design, level: float) -> Section:
+    table = [["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]]
+    fields = "estimate", "low", "high", "prediction_low", "prediction_high"
+    table += [
+        [str(it["row"]), *(figures(it[name], 5) for name in fields), it["reason"]]
+        for it in rows[:_SHOWN]
+    ]
+    text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
+    text += ["A new case is taken to have weight 1."] * (design.weights is not None)
+    text += [f"The saved table has all {len(rows):,} rows."] * (len(rows) > _SHOWN)
+    return Section(f"Predictions of {design.response}", table, text)
+
+
+def compare_forms(design: Design, grid: Array) -> tuple[list[dict[str, Any]], dict[str, Array]]:
+    """Return each form's errors on the scale of y, and its curve over `grid`."""
+    assert design.lone_predictor
+    x, y = design.lone_predictor[1], design.y
+    name, weights = design.recipe.parsed.label(design.lone_predictor[0]), design.weights
+    total = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
+    found, curves = [], {}
+    for label, form in FORMS.items():
+        entry: dict[str, Any] = {
+            "form": label,
+            "rmse": None,
+            "r2": None,
+            "coefficients": None,
+            "reason": None,
+        }
+        logged = [(name, x)] * form.log_x + [(design.response, y)] * form.log_y
+        for column, values in logged:
+            if (values <= 0).any():
+                entry["reason"] = (
+                    f"needs the log of {column}, which is 0 or less in "
+                    f"{name_rows(design.rows[values <= 0], 3)}"
+                )
+        if len(np.unique(x)) <= form.degree or len(x) <= form.degree + 1:
+            entry["reason"] = (
+                f"needs {form.degree + 2} rows, with {form.degree + 1} distinct values of {name}"
+            )
+        if not entry["reason"]:
+            try:
+                fit = form.fit(y, x, weights)
+            except SimlabError:
+                entry["reason"] = f"has powers of {name} too alike to tell apart; centre it first"
+            else:
+                error = np.average((y - form.predict(fit, x)) ** 2, weights=weights)
+                entry |= {
+                    "rmse": math.sqrt(error * fit.n / fit.df),
+                    "r2": 1 - error / total,
+                    "coefficients": fit.coef,
+                }
+                curves[label] = form.predict(fit, grid)
+        found.append(entry)
+    return found, curves
+
+
+def describe_forms(forms: list[dict[str, Any]], response: str) -> Section:
+    fitted = sorted((it for it in forms if not it["reason"]), key=lambda it: it["rmse"])
+    table = [["form", "typical error", "R²", "coefficients"]]
+    table += [
+        [
+            it["form"],
+            figures(it["rmse"]),
+            figures(it["r2"]),
+            ", ".join(map(figures, it["coefficients"])),
+        ]
+        for it in fitted
+    ]
+    text = [
+        f"All are measured on the scale of {response}, and the typical error allows for the number "
+        "of coefficients. Power and exponential are fitted to logs, so they estimate the median."
+    ]
+    text += [f"The {it['form']} form {it['reason']}." for it in forms if it["reason"]]
+    return Section("Forms, best first", table, text)

@@ -1,0 +1,92 @@
+"""What an analysis returns: its numbers, the same in words and tables, and a figure."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from simlab.checks import printable
+from simlab.plot.slide import Slide, styled
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Section(NamedTuple):
+    """A heading over a table, whose first row is its header, and then paragraphs."""
+
+    heading: str
+    table: Sequence[Sequence[str]] = ()
+    text: Sequence[str] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """Each of `facts` is also an attribute, as in `report.r2`."""
+
+    command: str
+    facts: dict[str, Any]
+    sections: list[Section]
+    table: Sequence[Mapping[str, Any]]  # what is saved as CSV
+    title: str
+    footer: str
+    draw: Callable[[Slide], None] = field(compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "facts", plain(self.facts))
+        object.__setattr__(self, "table", plain(self.table))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self.__dict__.get("facts", {}):
+            raise AttributeError(f"This report has no {name!r}.")
+        return self.facts[name]
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(_as_text, self.sections))
+
+    def figure(self) -> "Figure":
+        with styled():
+            slide = Slide(self.title, f"simlab {self.command}  ·  {self.footer}")
+            self.draw(slide)
+        return slide.figure
+
+
+def _as_text(section: Section) -> str:
+    widths = [max(map(len, column)) for column in zip(*section.table, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in section.table
+    ]
+    return "\n".join([section.heading, *lines, *section.text])
+
+
+def plain(value: Any) -> Any:
+    """Return nested data in Python's own types, with None for whatever is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def figures(value: Any, digits: int = 4) -> str:
+    """Write a number to so many significant digits, or a dash if it is undefined."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:z.{max(0, digits - 1 - math.floor(math.log10(abs(value) or 1)))}f}"
+
+
+def p_value(p: Any) -> str:
+    return "–" if p is None or math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
+def short(text: str, most: int = 34) -> str:
+    """Cut a user's name to the length that a figure has room for."""
+    text = printable(text)
+    return text if len(text) <= most else text[: most - 1] + "…"

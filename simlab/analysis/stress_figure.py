@@ -1,0 +1,68 @@
+"""The figure of a stress test: coverage by scenario and method, over the user's own intervals."""
+
+from typing import Any
+
+import numpy as np
+
+from simlab import plot
+from simlab.analysis.report import short
+from simlab.engine.results import Results
+
+
+def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
+    from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
+
+    methods, cases, level = (
+        list(facts["intervals"]),
+        list(facts["scenarios"]),
+        facts["params"]["level"],
+    )
+    error = max(row["mcse"] or 0 for row in results.select(None, "coverage"))
+    key = (
+        "Orange covers too rarely, blue more than it need; bold is over 2 points short of "
+        f"{100 * level:g}%. "
+        f"No Monte Carlo SE exceeds {100 * error:.1f} points. Dashed: your estimate."
+    )
+    heat, own = slide.panels("A;A;A;B", key=key, left=2.35, gap=0.45)
+    coverage = np.array(
+        [[results.value(it, "coverage", scenario=case) for it in methods] for case in cases]
+    )
+    colors = LinearSegmentedColormap.from_list("coverage", [plot.RED, "#F7F7F7", plot.BLUE])
+    heat.imshow(coverage, colors, TwoSlopeNorm(level, level - 0.12, level + 0.12), aspect="auto")
+    for (row, column), value in np.ndenumerate(coverage):
+        weight = "bold" if value < level - 0.02 else "normal"
+        plot.label(
+            heat,
+            f"{value:.1%}",
+            column,
+            row,
+            "white" if value < level - 0.09 else plot.INK,
+            size=14,
+            weight=weight,
+        )
+    heat.set_xticks(range(len(methods)), methods, color=plot.INK, size=14)
+    heat.set_yticks(
+        range(len(cases)), [case.replace("-v", " v") for case in cases], color=plot.INK, size=14
+    )
+    heat.tick_params(length=0, labeltop=True, labelbottom=False, pad=7)
+    heat.spines[:].set_visible(False)
+
+    for x, (method, ends) in enumerate(facts["intervals"].items()):
+        chosen = method == facts["verdict"]["method"]
+        if np.isfinite([ends["low"], ends["high"]]).all():
+            own.vlines(
+                x, ends["low"], ends["high"], color=plot.INK if chosen else plot.PALE, linewidth=9
+            )
+        if chosen:
+            heat.bar(
+                x, len(cases), 1, -0.5, fill=False, edgecolor=plot.INK, linewidth=2.5, clip_on=False
+            )
+    plot.benchmark(own, y=ends["estimate"])
+    heat.set(xlim=(-0.5, len(methods) - 0.5), ylim=(len(cases) - 0.5, -0.5))
+    own.set(
+        xlim=heat.get_xlim(),
+        xticks=[],
+        xlabel=f"Your own interval for {short(facts['params']['coef'])} under each method",
+    )
+    own.locator_params("y", nbins=3)
+    own.spines["bottom"].set_visible(False)

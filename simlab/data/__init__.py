@@ -1,0 +1,1 @@
+"""Users' tables and formulas, turned into checked numbers."""

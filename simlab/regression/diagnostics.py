@@ -1,0 +1,74 @@
+"""Tests of one fit's assumptions. Each takes memory in proportion to its rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from simlab.kernels.jit import Array
+from simlab.regression.fit import Fit, ols
+
+
+class Test(NamedTuple):
+    """Both are NaN where the test does not apply."""
+
+    statistic: float = np.nan
+    p: float = np.nan
+
+
+def _new_directions(columns: Array, basis: Array) -> Array:
+    """Return orthonormal columns for whatever `columns` add to the span of `basis`."""
+    size = np.linalg.norm(columns, axis=0)
+    left, lengths, _ = np.linalg.svd(
+        (columns - basis @ (basis.T @ columns)) / np.where(size, size, 1), False
+    )
+    return np.asarray(left[:, lengths > 1e-8])
+
+
+def reset(fit: Fit, fitted: Array, root_weights: Array) -> Test:
+    """Ramsey's F test of adding the fitted values' squares and cubes."""
+    z = fitted - fit.intercept * fitted.mean()  # with an intercept, centring changes only rounding
+    z = z / (np.abs(z).max() or 1)
+    extra = _new_directions(np.column_stack([z * z, z * z * z]) * root_weights[:, None], fit.basis)
+    added, df = extra.shape[1], fit.df - extra.shape[1]
+    if not added or df < 1 or np.ptp(fitted) <= 1e-12 * np.abs(fitted).max():
+        return Test()
+    resid = fit.resid * root_weights / fit.sigma
+    effects = extra.T @ resid
+    f = effects @ effects / added / max(np.sum((resid - extra @ effects) ** 2) / df, 1e-300)
+    return Test(float(f), float(special.fdtrc(added, df, f)))
+
+
+def breusch_pagan(resid: Array, x: Array) -> Test:
+    """Koenker's studentised form: n R² of the squared residuals on the regressors."""
+    squares = (resid / np.abs(resid).max()) ** 2
+    if not x.shape[1] or len(x) <= x.shape[1] + 1 or np.ptp(squares) < 1e-9:
+        return Test()
+    statistic = len(x) * float(ols(squares, x).r2)
+    return Test(statistic, float(special.chdtrc(x.shape[1], statistic)))
+
+
+def normality(resid: Array) -> Test:
+    """Anderson and Darling's test, with D'Agostino and Stephens's p for a fitted mean and SD."""
+    n, z = len(resid), np.sort(resid - resid.mean()) / np.abs(resid).max()
+    if n < 8 or not z.any():
+        return Test()
+    z /= z.std(ddof=1)
+    statistic = -n - np.arange(1, 2 * n, 2) @ (special.log_ndtr(z) + special.log_ndtr(-z[::-1])) / n
+    a = min(statistic * (1 + 0.75 / n + 2.25 / n**2), 13)
+    if a < 0.34:
+        curve = (-223.73, 101.14, -13.436) if a < 0.2 else (-59.938, 42.796, -8.318)
+        return Test(float(statistic), float(1 - np.exp(np.polyval(curve, a))))
+    curve = (-1.38, -4.279, 0.9177) if a < 0.6 else (0.0186, -5.709, 1.2937)
+    return Test(float(statistic), float(np.exp(np.polyval(curve, a))))
+
+
+def durbin_watson_normal_cdf(fit: Fit) -> float:
+    """Approximate the statistic's null CDF by the normal with its exact mean and variance."""
+    steps, n = np.diff(fit.basis, axis=0), fit.n
+    inner = steps.T @ steps
+    bends = np.sum(np.diff(steps, axis=0, prepend=0, append=0) ** 2)
+    first, second = 2 * (n - 1) - np.trace(inner), 2 * (3 * n - 4) - 2 * bends + np.sum(inner**2)
+    mean = first / fit.df
+    variance = 2 * (second - first * mean) / (fit.df * (fit.df + 2))
+    return float(special.ndtr((fit.durbin_watson - mean) / np.sqrt(variance)))

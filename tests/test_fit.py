@@ -1,0 +1,257 @@
+"""`simlab fit`, through the command line, against R, NIST and statsmodels."""
+
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from layout import layout_faults
+from numpy.testing import assert_allclose
+from statsmodels.stats import diagnostic
+from test_reference_fits import NIST
+
+import simlab
+from simlab import theory
+from simlab.regression import diagnostics
+
+SCORES = "`Test Score` ~ `Hours Studied` + `Hours Slept` + Aptitude"
+X, Y = [1, 2, 3, 4, 5, 6], [3, 5, 4, 8, 9, 12]
+
+
+@pytest.fixture
+def fit(cli):
+    """Return the JSON of a fit, with its printed form under "text"; or the error message."""
+
+    def run(data, formula="y ~ x", *options):
+        if isinstance(data, dict):
+            pd.DataFrame(data).to_csv("data.csv", index=False)
+        line = ["fit", "data.csv" if isinstance(data, dict) else str(data), formula, *options]
+        status, out, err = cli([*line, "--no-figure", "--json"])
+        if status:
+            assert (status, out) == (2, "")
+            return err
+        text = cli([*line, "--no-figure"])[1]
+        assert not {"nan", "inf", "None"} & set(text.split())
+        return json.loads(out) | {"text": text}
+
+    return run
+
+
+def column(found, name):
+    return [each[name] for each in found["coefficients"]]
+
+
+def checks(found):
+    return {each["check"]: each for each in found["checks"]}
+
+
+def test_test_scores_match_r(fit):
+    simple = fit("test-scores", "`Test Score` ~ `Hours Studied`")
+    assert_allclose(
+        [*column(simple, "estimate"), column(simple, "se")[1], simple["r2"]],
+        [54.1401468, 4.29881349, 0.685032515, 0.584445932],
+    )
+    found = fit("test-scores", SCORES, "--predict", "Hours Studied=6, Hours Slept=7, Aptitude=10")
+    tested, (new,) = checks(found), found["predictions"]
+    assert column(found, "term") == ["intercept", "Hours Studied", "Hours Slept", "Aptitude"]
+    for ours, theirs in [
+        (
+            [found[it] for it in ("r2", "adjusted_r2", "sigma", "f")],
+            [0.950535330, 0.944827868, 2.207307543, 166.542561],
+        ),
+        (column(found, "estimate"), [16.958850359, 6.439307208, 2.519197359, 0.925461329]),
+        (column(found, "se"), [3.089266711, 0.293898644, 0.206412117, 0.121851345]),
+        (column(found, "se_hc3"), [2.37036023, 0.273207507, 0.338908076, 0.109731359]),
+        (column(found, "beta")[1:], [1.14515088, 0.633137498, 0.334950785]),
+        (column(found, "vif")[1:], [1.43588788, 1.41455649, 1.02231406]),
+        ([tested["independence"][it] for it in ("statistic", "p")], [2.60378016, 0.0938675]),
+        ([tested["equal variance"][it] for it in ("statistic", "p")], [1.89467469, 0.594552]),
+        ([tested["straightness"][it] for it in ("statistic", "p")], [0.135157431, 0.874239]),
+        ([tested["influence"][it] for it in ("statistic", "row")], [1.01265541, 22]),
+        (
+            [new[it] for it in ("estimate", "prediction_low", "prediction_high")],
+            [82.4836884, 77.8529788, 87.114398],
+        ),
+    ]:
+        assert_allclose(ours, theirs, rtol=1e-6)
+    for options, se in [
+        (["--se", "hc1"], [2.04137668, 0.233282906, 0.286691184, 0.0957987173]),
+        (["--se", "HC4"], [2.2663085, 0.261521716, 0.324123181, 0.104358256]),
+        (["--se", "NW", "--lags", "2"], [1.8529207, 0.203544394, 0.286716286, 0.0736235712]),
+    ]:
+        assert_allclose(column(fit("test-scores", SCORES, *options), "se"), se)
+
+
+def test_galton_matches_r(fit, reference):
+    slope = fit(reference / "real/galton_heights_1886.csv", "child ~ parent")["coefficients"][1]
+    assert_allclose([slope["estimate"], slope["se"]], [0.646290582, 0.0411358822])
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_nist_certified_digits(fit, reference, name):
+    facts = json.loads((reference / "nist/certified.json").read_text())[name]
+    powers = (f"I(x^{power})" for power in range(1, (facts["polynomial_degree"] or 1) + 1))
+    formula = f"y ~ {'.' if name == 'Longley' else ' + '.join(powers)} + {int(facts['intercept'])}"
+    found = fit(reference / "nist" / facts["file"], formula)
+    assert_allclose(
+        column(found, "estimate"),
+        np.array(facts["coefficients"], float),
+        1e-7 if name == "Filip" else 1e-12,
+    )
+
+
+def test_small_inputs_that_have_tripped_other_tools(fit):
+    def slope(found):
+        return pytest.approx([found["coefficients"][1][it] for it in ("estimate", "se")], abs=1e-6)
+
+    base = {"x": X, "y": Y}
+    assert slope(fit(base)) == [1.742857, 0.284760]
+    assert "'z' is a linear function of 'x'" in fit(base | {"z": 2 * np.array(X)}, "y ~ x + z")
+
+    origin = fit({"x": X[:5], "y": [21, 19, 22, 20, 23]}, "y ~ x - 1")
+    assert (round(origin["r2"], 6), "uncentred" in origin["text"]) == (0.840550, True)
+
+    lone = fit(base | {"d": [0, 0, 0, 0, 0, 1]}, "y ~ x + d", "--se", "HC3")
+    assert (column(lone, "se"), "Row 6 has leverage 1" in lone["text"]) == ([None] * 3, True)
+
+    series = fit(
+        {"x": range(1, 11), "y": [2, 4, 5, 5, 4, 5, 7, 10, 12, 12]},
+        "y ~ x",
+        "--se",
+        "NW",
+        "--lags",
+        "2",
+    )
+    assert (round(column(series, "se")[1], 6), "2 lags, Bartlett" in series["text"]) == (
+        0.130925,
+        True,
+    )
+
+    gaps = fit({"x": [1, 2, None, 4, 5, 6], "y": [None, *Y[1:]], "unused": None})
+    assert slope(gaps) == [1.657143, 0.235606]
+    assert "4 of 6 rows used; rows 1 and 3 dropped" in gaps["text"]
+
+    named = fit({"Hours Studied": X, "2nd test (%)": Y}, "`2nd test (%)` ~ `Hours Studied`")
+    assert slope(named) == [1.742857, 0.284760]
+    assert "2nd test (%) = 0.73333 + 1.7429 × Hours Studied" in named["text"]
+
+    weighted = fit(base | {"w": [1, 2, 0, 1, 0, 3]}, "y ~ x", "--weights", "w")
+    assert (weighted["df"], round(column(weighted, "se")[1], 6)) == (2, 0.061434)
+
+    two = fit({"x": [2, 5], "y": [7, 13]})
+    assert (column(two, "estimate"), column(two, "p")) == (pytest.approx([3, 2]), [None, None])
+    assert "no degree of freedom" in two["text"]
+
+    fan = checks(fit({"x": range(1, 9), "y": [4, 5, 7, 6, 12, 3, 15, 1]}))["equal variance"]
+    assert (round(fan["p"], 4), "Koenker" in fan["variant"], fan["flagged"]) == (0.0176, True, True)
+
+
+def sample(n, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(1, 5, n)
+    return {
+        "x": x,
+        "z": rng.normal(size=n),
+        "y": x**2 + rng.standard_t(6, n) + 9,
+        "g": np.arange(n) % 7,
+    }
+
+
+@pytest.mark.parametrize("n", [12, 40, 150, 400])
+def test_checks_and_cluster_errors_match_statsmodels(fit, n):
+    data = sample(n)
+    found = fit(data, "y ~ x + z", "--cluster", "g", "--level", "0.9")
+    theirs = sm.OLS(data["y"], sm.add_constant(np.column_stack([data["x"], data["z"]]))).fit()
+    reset = diagnostic.linear_reset(theirs, 3, use_f=True)
+    for name, expected in {
+        "straightness": (reset.fvalue, reset.pvalue),
+        "equal variance": diagnostic.het_breuschpagan(theirs.resid, theirs.model.exog)[:2],
+        "normality": diagnostic.normal_ad(theirs.resid),
+    }.items():
+        assert_allclose([checks(found)[name][it] for it in ("statistic", "p")], expected, 1e-6)
+    clustered = theirs.get_robustcov_results("cluster", groups=data["g"], use_t=True)
+    assert_allclose(column(found, "low"), clustered.conf_int(0.1)[:, 0])
+    assert_allclose(found["correlations"]["matrix"], np.corrcoef([data[it] for it in "yxz"]))
+
+
+def test_the_large_sample_durbin_watson_p_is_labelled_and_close():
+    data = sample(1001)
+    assert "approximate" in checks(simlab.fit(data, "y ~ x").facts)["independence"]["variant"]
+    fitted = simlab.ols(data["y"][:500], data["x"][:500])
+    exact = theory.durbin_watson_cdf(data["x"][:500], fitted.durbin_watson)
+    assert diagnostics.durbin_watson_normal_cdf(fitted) == pytest.approx(exact, abs=3e-4)
+
+
+def test_predictions_flag_plain_and_hidden_extrapolation(fit):
+    data = sample(50)
+    data["z"] = data["x"] + data["z"] / 10
+    Path("new.csv").write_text("z;x\n3;3\n9;9\n1,5;4,5\n")
+    found = fit(data, "y ~ x + z", "--predict", "new.csv")["predictions"]
+    assert [it["extrapolation"] for it in found] == [False, True, True]
+    assert ("x is outside" in found[1]["reason"], "combination" in found[2]["reason"]) == (
+        True,
+        True,
+    )
+    assert "never saw" in fit(data, "y ~ C(g)", "--predict", "g=9")
+    assert "x is missing in row 2" in fit(data, "y ~ x", "--predict", "x=1;x=")
+
+
+def test_forms_are_compared_on_the_original_scale_or_say_why_not(fit):
+    x = np.arange(1.0, 9)
+    y = 3 * x**1.5 * np.exp(np.cos(5 * x) / 50)
+    forms = {it["form"]: it for it in fit({"x": x, "y": y}, "y ~ x", "--forms")["forms"]}
+    curve = np.exp(np.polyval(np.polyfit(np.log(x), np.log(y), 1), np.log(x)))
+    assert forms["power"]["rmse"] == pytest.approx(np.sqrt(np.sum((y - curve) ** 2) / 6))
+    found = fit({"x": x - 1, "y": y}, "y ~ x", "--forms")
+    assert [it["form"] for it in found["forms"] if it["reason"]] == ["semi-log", "power"]
+    assert "needs the log of x, which is 0 or less in row 1" in found["text"]
+
+
+def test_degenerate_columns_and_options_are_explained(fit):
+    base = {"x": X, "y": Y, "c": 1, "t": "same", "w": [1, -1, 1, 1, 1, 1]}
+    assert "'c' is constant" in fit(base, "y ~ x + c")
+    assert "nothing to explain" in fit(base, "c ~ x")
+    assert "explains nothing" in fit(base, "y ~ t")
+    assert "negative in row 2" in fit(base, "y ~ x", "--weights", "w")
+    assert "one cluster" in fit(base, "y ~ x", "--cluster", "t")
+    assert "need --cluster" in fit(base, "y ~ x", "--se", "cluster")
+    assert "one numeric predictor" in fit(base, "y ~ x + w", "--forms")
+    assert "fits every row exactly" in fit(base, "I(2 * x) ~ x")["text"]
+
+
+def test_names_and_labels_stay_text(cli):
+    name = "=cmd|[bold]$\\frac$\x1b[31m"
+    pd.DataFrame({name: X * 9, "y": Y * 9, "g": ["@a", "+b"] * 27}).to_csv("data.csv", index=False)
+    status, out, _ = cli(["fit", "data.csv", f"y ~ `{name}` + g", "--format", "svg"])
+    assert (status, "[bold]$\\frac$" in out, "\x1b" in out) == (0, True, False)
+    assert "\n'=cmd" in next(Path("figures").glob("*.csv")).read_text()
+    assert "\x1b" not in next(Path("figures").glob("*.svg")).read_text()
+
+
+@pytest.mark.parametrize(
+    ("data", "formula", "forms"),
+    [
+        ("test-scores", SCORES, False),
+        (sample(5000), "y ~ x", True),
+        (sample(30), "y ~ C(g)", False),
+        ({"x": [2, 5], "y": [7, 13]}, "y ~ x", False),
+    ],
+)
+def test_the_figure_is_laid_out_cleanly(data, formula, forms):
+    assert not layout_faults(simlab.fit(data, formula, forms=forms).figure())
+
+
+def test_memory_grows_in_proportion_to_the_rows():
+    def peak(n):
+        data = sample(n)
+        tracemalloc.start()
+        simlab.fit(data, "y ~ x + z", se="HC2-BM")
+        used = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return used
+
+    peak(2000)
+    assert peak(100_000) < 11 * peak(10_000)

@@ -1,0 +1,124 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import simlab
+from simlab import SimlabError
+from simlab.data.design import build
+
+RNG = np.random.default_rng(0)
+DATA = pd.DataFrame(
+    {
+        "y": RNG.lognormal(size=60),
+        "x": RNG.uniform(1, 5, 60),
+        "k": RNG.integers(1, 5, 60),
+        "g": RNG.choice(["ant", "bee", "cow"], 60),
+        "h": RNG.choice(["no", "yes"], 60),
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        *((it, it) for it in ["y ~ x * g", "y ~ g * h + x", "y ~ g + h - 1", "y ~ 0 + x", "y ~ 1"]),
+        *(
+            (it, it)
+            for it in ["y ~ x:g", "y ~ g / x", "y ~ C(k) + x", "y ~ center(x) * k", "y ~ g:h + 0"]
+        ),
+        ("log(y) ~ sqrt(x) + I(k^3 + 1)", "np.log(y) ~ np.sqrt(x) + I(k**3 + 1)"),
+        ("y ~ poly(x, 3, raw=TRUE)", "y ~ x + I(x**2) + I(x**3)"),
+        ("y ~ (x + k + h)^2", "y ~ (x + k + h)**2"),
+        ("y ~ . - k", "y ~ x + g + h"),
+        ("y ~ C(g, ref='cow') + I(x > 2)", "y ~ C(g, Treatment('cow')) + I(x > 2)"),
+        ("y ~ as.factor(k) + I(g == 'bee')", "y ~ C(k) + I(g == 'bee')"),
+    ],
+)
+def test_formulas_and_their_predictions_match_statsmodels(ours, theirs):
+    report, expected = simlab.fit(DATA, ours, predict=DATA[:3]), smf.ols(theirs, DATA).fit()
+    assert_allclose(sorted(it["estimate"] for it in report.coefficients), sorted(expected.params))
+    table = expected.get_prediction(DATA[:3]).summary_frame()
+    found = [[it["estimate"], it["low"], it["prediction_high"]] for it in report.predictions]
+    assert_allclose(found, table[["mean", "mean_ci_lower", "obs_ci_upper"]])
+
+
+def test_poly_is_orthonormal_and_extends_to_new_rows():
+    x = build(DATA, "y ~ poly(x, 3)").x
+    assert_allclose(x.T @ x, np.eye(3), atol=1e-12)
+    a, b = (simlab.fit(DATA, f"y ~ poly(x, 3{raw})", predict="x=7") for raw in ("", ", raw=True"))
+    assert_allclose(a.predictions[0]["high"], b.predictions[0]["high"])
+
+
+def test_awkward_names_and_large_integers():
+    data = {
+        "2nd test (%)": [1, 2, 4],
+        "class": [3 * 10**9, 1, 2],
+        "a.b": [1, 2, None],
+        "x^2~": [1, 5, 2],
+    }
+    found = build(data, "`2nd test (%)` ~ I(class^3) + center(a.b) + `x^2~`")
+    assert found.names == ["I(class^3)", "center(a.b)", "x^2~"]
+    assert found.x.tolist() == [[2.7e28, -0.5, 1], [1, 0.5, 5]]
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [
+        "__import__('os').mkdir('ran')",
+        "I(open('ran', 'w'))",
+        "{open('ran', 'w')}",
+        "I(x.to_csv('ran'))",
+        "I([open('ran', 'w') for _ in 'a'])",
+        "I((lambda: open('ran', 'w'))())",
+        "poly(x, degree=open('ran', 'w'))",
+        "C(g, ref=f\"{open('ran', 'w')}\")",
+        "I(9^9^9^9 * x)",
+    ],
+)
+def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SimlabError):
+        simlab.fit(DATA, f"y ~ {attack}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("y ~ x + x^2", r"Write I\(x\^2\)"),
+        ("y ~ log(x - 2)", "undefined or too large in rows"),
+        ("y ~ lg(x)", "Unknown function 'lg'"),
+        ("y ~ xx", "Did you mean 'x'"),
+        ("y ~ log(g)", "arithmetic on labels"),
+        ("g ~ x", "not one column of numbers"),
+        ("y + x ~ k", "one response"),
+        ("y ~ y + x", "both sides"),
+        ("y ~ 2 * x", "For arithmetic"),
+        ("y ~ my column", "backticks"),
+        ("y", "one ~"),
+        ("y ~ x + I(2 * x)", r"'I\(2 \* x\)' is a linear function of 'x'"),
+        ("y ~ C(x) + k", "at least as many rows"),
+        ("y ~ C(x) * C(y)", "The limits are 500 terms"),
+        ("y ~ " + " * ".join(f"I(x + {i})" for i in range(40)), "expands to over"),
+        ("y ~ " + "(" * 4000 + "x", "cannot be read"),
+    ],
+)
+def test_a_faulty_formula_is_explained(formula, message):
+    with pytest.raises(SimlabError, match=message):
+        simlab.fit(DATA, formula)
+
+
+PIECES = [*"xgk+-*:/^()~.,0129`'= ", "I(", "C(", "log(", "poly(x,", "x", "g", " + ", "%in%", "_0_"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=9))
+def test_any_formula_gives_a_result_or_a_refusal(pieces):
+    try:
+        outcome = simlab.fit(DATA, "y ~ " + "".join(pieces)).n
+    except SimlabError as error:
+        outcome = str(error)
+    assert outcome
