@@ -1,0 +1,132 @@
+"""The experiments on sampling and normality teach what they claim to."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import agrees, assert_agrees, assert_matches_theory
+from scipy import integrate, stats
+
+import simlab
+from simlab.theory import sampling
+
+
+@pytest.mark.parametrize("df", [1, 5, 200])
+@pytest.mark.parametrize("shift", [0, 1e-7, -0.5, 3])
+def test_power_is_the_two_tails_of_a_noncentral_t(df, shift):
+    cut = stats.t.isf(0.005, df)
+    expected = stats.nct.sf(cut, df, shift) + stats.nct.sf(cut, df, -shift)
+    assert sampling.t_power(df, shift, 0.01) == pytest.approx(expected, abs=1e-8)
+    assert sampling.t_power(df, 1e5) == 1
+
+
+def test_exaggeration_matches_an_integral_over_the_standard_error():
+    def beyond(s):
+        cut = stats.t.isf(0.025, 8) * s
+        size = sum(stats.norm.pdf(cut - m) + m * stats.norm.sf(cut - m) for m in (0.7, -0.7))
+        return size * stats.chi.pdf(s, 8, scale=8**-0.5)
+
+    expected = integrate.quad(beyond, 0, 6)[0] / sampling.t_power(8, 0.7) / 0.7
+    assert sampling.exaggeration(8, 0.7) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("n", "total"), [(1, 0.3), (5, -1), (5, 1.2), (5, 7), (80, 35.5)])
+def test_sums_match_scipy(n, total):
+    assert sampling.uniform_sum_cdf(n, total) == pytest.approx(stats.irwinhall.cdf(total, n))
+    assert sampling.exponential_sum_cdf(n, total) == pytest.approx(stats.gamma.cdf(total, n))
+    assert sampling.bernoulli_sum_cdf(n, total, 0.4) == pytest.approx(
+        stats.binom.cdf(total, n, 0.4)
+    )
+
+
+def test_bernoulli_misses_match_every_possible_t_test():
+    t = [stats.ttest_1samp(np.arange(20) < k, 0.3).statistic for k in range(1, 20)]
+    t, cut = np.array([-np.inf, *t, np.inf]), stats.t.isf(0.025, 19)
+    chances = stats.binom.pmf(range(21), 20, 0.3)
+    expected = chances[t < -cut].sum(), chances[t > cut].sum()
+    assert sampling.bernoulli_misses(20, 0.3, 0.95) == pytest.approx(expected)
+
+
+def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
+    # The sum is 2·cosh(half the logs' difference) times an independent lognormal.
+    own, shared = 0.8, 0.5
+
+    def below(z):
+        room = (own**2 + shared**2) / 2 - math.log(math.cosh(z * own / math.sqrt(2)))
+        return stats.norm.pdf(z) * stats.norm.cdf(room / math.sqrt(own**2 / 2 + shared**2))
+
+    expected = integrate.quad(below, -9, 9)[0]
+    assert sampling.portfolio_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
+
+
+def test_each_band_keeps_only_its_own_promise():
+    results = simlab.run("sampling-distribution", n=8, noise=5, level=0.8, reps=1e5).results
+    assert_matches_theory(results)
+    assert_agrees(results.row("slope", "coverage"), 0.8)
+    assert_agrees(results.row("prediction band", "covers_new"), 0.8)
+    assert results.value("confidence band", "covers_new") < 0.4
+
+
+def test_most_significant_results_can_be_false():
+    results = simlab.run("p-values", n=20, effect=0.3, prior=0.2, alpha=0.1, reps=2e4).results
+    assert_matches_theory(results)
+    assert stats.chisquare(results.histogram("null p").counts).pvalue > 1e-5
+    assert results.value("significant studies", "false_share") > 0.45
+    assert results.value("the effect", "exaggeration") > 1.5
+
+
+def test_no_result_is_false_when_every_effect_is_real():
+    outcome = simlab.run("p-values", prior=1, effect=2, reps=500)
+    assert "then 0% of the results" in outcome.message.title
+    assert "1.0 times its true size" in outcome.message.takeaway
+
+
+def test_a_tiny_effect_is_not_worth_fitting():
+    assert "raises the squared" in simlab.run("p-values", effect=0.01, reps=500).message.takeaway
+
+
+def test_means_become_normal_unless_the_draws_are_cauchy():
+    results = simlab.run("central-limit", n="4,200", success=0.7, tail=4, reps=2e4).results
+    assert_matches_theory(results)
+    for name in "uniform", "Bernoulli", "exponential", "lognormal", "Pareto":
+        one, many = (results.value(name, "ks_distance", n=n) for n in (1, 200))
+        assert many < one / 3
+    z = np.linspace(0, 4, 4001)
+    gap = max(stats.norm.cdf(z) - stats.cauchy.cdf(z / stats.norm.ppf(0.75)))
+    assert_agrees(results.row("Cauchy", "ks_distance", n=200), gap, rounding=0.004)
+    low, high = (results.value("lognormal", side, n=200) for side in ("too_low", "too_high"))
+    assert high < 0.015 < 0.05 < low
+
+
+def test_portfolios_stay_skewed_and_only_the_market_predicts():
+    outcome = simlab.run("stock-prices", years=5, volatility=0.4, beta=-1.5, stocks=15, reps=1e5)
+    results = outcome.results
+    assert_matches_theory(results)
+    assert not agrees(results.row("price", "below_mean", stocks=15), 0.5)
+    assert "still skewed" in outcome.message.title
+    assert results.value("market", "rejection") > 0.9
+    assert_agrees(results.row("last month", "rejection"), 0.05)
+
+
+def test_many_unrelated_stocks_are_nearly_symmetric():
+    outcome = simlab.run("stock-prices", beta=0, stocks=500, reps=2e4)
+    assert_matches_theory(outcome.results)
+    assert "nearly symmetric" in outcome.message.title
+
+
+@pytest.mark.parametrize("skew", [2, -1])
+def test_prediction_intervals_keep_the_wrong_shape(skew):
+    results = simlab.run("non-normal-errors", n=400, skew=skew, df=6, reps=3e4).results
+    assert_matches_theory(results)
+    for errors, shape in {"skewed": stats.pearson3(skew), "heavy-tailed": stats.t(6)}.items():
+        cut = stats.norm.isf(0.005) * shape.std()
+        for side, limit in {"above": shape.sf(cut), "below": shape.cdf(-cut)}.items():
+            row = results.row("prediction", f"{side}_99", errors=errors)
+            assert_agrees(row, limit, rounding=0.001)
+            assert_agrees(results.row("slope", f"{side}_95", errors=errors), 0.025, rounding=0.001)
+
+
+def test_errors_with_no_skew_are_normal():
+    outcome = simlab.run("non-normal-errors", n=6, skew=0, regressor="skewed", reps=5e4)
+    assert_matches_theory(outcome.results)
+    assert outcome.message.title.startswith("With normal errors")
