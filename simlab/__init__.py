@@ -28,6 +28,8 @@ _HOMES = {
     "Histogram": "engine.outputs",
     "Keep": "engine.outputs",
     "Results": "engine.results",
+    "each": "engine.adapter",
+    "saved_results": "engine.simulation",
     "simulate": "engine.simulation",
     "fit": "analysis.fitting",
     "retest": "analysis.retesting",
@@ -41,9 +43,11 @@ if TYPE_CHECKING:
     from simlab.analysis.retesting import retest as retest
     from simlab.analysis.stressing import stress as stress
     from simlab.checks import SimlabError as SimlabError
+    from simlab.engine.adapter import each as each
     from simlab.engine.outputs import Histogram as Histogram
     from simlab.engine.outputs import Keep as Keep
     from simlab.engine.results import Results as Results
+    from simlab.engine.simulation import saved_results as saved_results
     from simlab.engine.simulation import simulate as simulate
     from simlab.generate.fused import summarise_scores as summarise_scores
     from simlab.generate.generator import Generator as Generator

@@ -177,11 +177,11 @@ def test_a_failed_write_leaves_the_old_file_whole(cli, monkeypatch):
     cli(f"{QUICK} --no-figure")
     before = {path: path.read_bytes() for path in Path("figures").iterdir()}
 
-    def fill_the_disk(path, data):
-        path.write_text("half")
+    def fill_the_disk(*_):
+        yield b"half"
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr("simlab.output.documents.csv_parts", fill_the_disk)
     assert "No space left" in cli(f"{QUICK} --no-figure")[2]
     assert {path: path.read_bytes() for path in Path("figures").iterdir()} == before
 

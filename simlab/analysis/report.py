@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from simlab.checks import printable
-from simlab.plot.slide import Slide, styled
+from simlab.plot.slide import Slide, make_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,13 +30,18 @@ class Report:
     facts: dict[str, Any]
     sections: list[Section]
     table: Sequence[Mapping[str, Any]]  # what is saved as CSV
-    title: str
-    footer: str
-    draw: Callable[[Slide], None] = field(compare=False)
+    title: str = ""
+    footer: str = ""
+    draw: Callable[[Slide], None] | None = None
+    texts: Mapping[str, str] = field(default_factory=dict)  # more files to save, by extension
+    further: Mapping[str, Callable[[], "Figure"]] = field(default_factory=dict)  # more figures
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "facts", plain(self.facts))
-        object.__setattr__(self, "table", plain(self.table))
+        # Result rows are plain already, and there may be a great many.
+        rows = self.facts.get("results")
+        facts = {name: it if it is rows else plain(it) for name, it in self.facts.items()}
+        object.__setattr__(self, "facts", facts)
+        object.__setattr__(self, "table", self.table if self.table is rows else plain(self.table))
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dict__.get("facts", {}):
@@ -47,10 +52,8 @@ class Report:
         return "\n\n".join(map(_as_text, self.sections))
 
     def figure(self) -> "Figure":
-        with styled():
-            slide = Slide(self.title, f"simlab {self.command}  ·  {self.footer}")
-            self.draw(slide)
-        return slide.figure
+        assert self.draw, "This report has no figure."
+        return make_figure(self.title, f"simlab {self.command}  ·  {self.footer}", self.draw)
 
 
 def _as_text(section: Section) -> str:

@@ -15,11 +15,12 @@ import simlab
 from simlab.cli import analyses
 from simlab.cli.errors import plain_errors
 from simlab.cli.run import RunCommand, run
+from simlab.cli.study import study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command(cls=RunCommand, no_args_is_help=True)(run)
-for analysis in analyses.fit, analyses.stress, analyses.retest:
-    app.command(no_args_is_help=True)(analysis)
+for command in analyses.fit, analyses.stress, analyses.retest, study:
+    app.command(no_args_is_help=True)(command)
 
 
 def _print_version(wanted: bool) -> None:

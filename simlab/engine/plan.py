@@ -1,5 +1,6 @@
 """Try a trial on a few replications: refuse it if it is unsound, and size its batches."""
 
+import hashlib
 import inspect
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -12,42 +13,78 @@ from simlab.engine.outputs import Key, Trial
 from simlab.engine.tallies import EstimateTally, ValueTally, tally_for
 from simlab.generate.generator import Generator
 from simlab.kernels.lanes import WIDTH
+from simlab.watching import watching
 
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
 _STORED, _DRAWN = 500_000, 4_000_000
 _LARGEST_BATCH = 32_768
 _MEMORY_VALUES = 2**25
-_AUDIT_BATCH = 47
+_AUDIT_BATCH, _SLOW_BATCH = 47, 13
 
 
 class Plan(NamedTuple):
     """How to run one condition. Nothing in it depends on the threads or the replications."""
 
     condition: dict[str, Any]
+    seed: int
     batch: int
     keys: tuple[Key, ...]
+    all_measures: bool
+    one_at_a_time: bool
+    # A digest of the first results. It changes with the random streams, the machine's rounding,
+    # and nearly anything that the trial reads, none of which its source would show.
+    probe: str
 
 
-def make_plan(trial: Trial, condition: dict[str, Any], seed: int, batch: int | None) -> Plan:
-    try:
-        inspect.signature(trial).bind(None, **condition)
-    except TypeError as error:
-        raise SimlabError(
-            f"The trial does not match the grid: {error}. "
-            f"Define it as trial({', '.join(['rng', *condition])})."
-        ) from None
+def make_plans(
+    trial: Trial,
+    conditions: list[dict[str, Any]],
+    seed: int,
+    batch: int | None = None,
+    all_measures: bool = False,
+) -> list[Plan]:
+    for names in {tuple(condition) for condition in conditions}:
+        try:
+            inspect.signature(trial).bind(None, **dict.fromkeys(names))
+        except TypeError as error:
+            raise SimlabError(
+                f"The trial does not match the grid: {error}. "
+                f"Define it as trial({', '.join(['rng', *map(str, names)])})."
+            ) from None
+    return [_plan(trial, condition, seed, batch, all_measures) for condition in conditions]
+
+
+@np.errstate(invalid="ignore")
+def _is_whole(values: NDArray[Any]) -> bool:
+    return not (values % 1 > 0).any()
+
+
+def _plan(
+    trial: Trial, condition: dict[str, Any], seed: int, batch: int | None, all_measures: bool
+) -> Plan:
     probe = Generator(seed, 2, start=1)
-    few = _arrays(trial, probe, condition)
-    batch = _batch_size(probe, batch)
+    with watching() as watch:
+        few = _arrays(trial, probe, condition)
+    batch = _batch_size(probe, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
 
-    # The smaller batches start elsewhere too, which exposes a running sum over replications.
+    # The smaller batch starts elsewhere too, which exposes a running sum over replications.
     size = min(max(_DRAWN // max(probe.drawn, 1), 3), max(batch, 3), _AUDIT_BATCH)
     whole = _arrays(trial, Generator(seed, size), condition)
     _compare(whole, few, start=1)
-    if size > 4:
+    # Events and counts differ only in replications near a threshold, so it takes more to see it.
+    if size > 4 and any(_is_whole(parts[0]) for parts in few.values()):
         half = Generator(seed, size // 2, start=size // 2)
         _compare(whole, _arrays(trial, half, condition), half.start)
-    return Plan(condition, batch, tuple(whole))
+    seen = digest(
+        repr((tuple(whole), batch, all_measures)),
+        *(it.tobytes() for parts in whole.values() for it in parts),
+    )
+    return Plan(condition, seed, batch, tuple(whole), all_measures, watch.one_at_a_time, seen)
+
+
+def digest(*parts: str | bytes) -> str:
+    joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
+    return hashlib.sha256(joined).hexdigest()[:20]
 
 
 def _batch_size(probe: Generator, wanted: int | None) -> int:
@@ -101,7 +138,7 @@ def _compare(
     for key, arrays in whole.items():
         for full, some in zip(arrays, part[key], strict=True):
             same = full[start : start + len(some)]
-            if not (np.array_equal(same, some, equal_nan=True) or _close(same, some, full)):
+            if not (same.tobytes() == some.tobytes() or _close(same, some, full)):
                 raise SimlabError(
                     f"The trial's result {key!r} changes with the batch that a replication is in. "
                     "Either it mixes replications (write x.mean(axis=-1, keepdims=True) and "

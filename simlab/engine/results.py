@@ -1,14 +1,19 @@
 """What a simulation found."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
 from simlab.engine.outputs import Bins, Key
+from simlab.engine.tallies import Tallies
+
+if TYPE_CHECKING:
+    import pandas
 
 T = TypeVar("T")
 
@@ -25,7 +30,16 @@ class Row(TypedDict):
     reps: int
 
 
-@dataclass(frozen=True)
+class Failure(TypedDict):
+    """How many of a method's replications in one condition failed for one reason."""
+
+    condition: dict[str, Any]
+    method: str
+    cause: str
+    count: int
+
+
+@dataclass(repr=False)
 class Results:
     """The rows of a simulation, with its histograms and kept samples.
 
@@ -35,7 +49,56 @@ class Results:
     rows: list[Row]
     seed: int
     reps: int
-    pictures: list[tuple[dict[str, Any], Key, Any]] = field(default_factory=list, repr=False)
+    pictures: list[tuple[dict[str, Any], Key, Any]] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    attempts: list[int] = field(default_factory=list)  # the replications run in each condition
+
+    def __repr__(self) -> str:
+        return f"<Results: {len(self.rows):,} rows, {self.reps:,} replications, seed {self.seed}>"
+
+    def _repr_html_(self) -> str:
+        table = self.to_pandas().to_html(
+            index=False, na_rep="", max_rows=80, float_format="{:.4g}".format
+        )
+        return f"{table}<p>{self.reps:,} replications, seed {self.seed}</p>"
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return the rows as a data frame, with a column for each name in the conditions."""
+        import pandas
+
+        header, lines = flatten(self.rows)
+        return pandas.DataFrame(lines, columns=header).astype(
+            dict.fromkeys(["value", "mcse", "theory"], float)
+        )
+
+    def add_condition(
+        self,
+        condition: dict[str, Any],
+        reps: int,
+        tallies: Tallies,
+        exact: Mapping[tuple[str, str], float | None],
+    ) -> None:
+        self.attempts.append(reps)
+        for key, tally in tallies.items():
+            if (picture := tally.picture()) is not None:
+                self.pictures.append((condition, key, picture))
+            self.rows += (
+                Row(
+                    condition=dict(condition),
+                    method=method,
+                    measure=measure,
+                    value=_finite(value),
+                    mcse=_finite(mcse),
+                    theory=_finite(exact.get((method, measure))),
+                    reps=used,
+                )
+                for method, measure, (value, mcse, used) in tally.measures()
+            )
+            name = key if isinstance(key, str) else " ".join(key)
+            self.failures += (
+                Failure(condition=dict(condition), method=name, cause=cause, count=count)
+                for cause, count in tally.failures(reps).items()
+            )
 
     def __add__(self, other: "Results") -> "Results":
         """Join two simulations that share a seed."""
@@ -44,7 +107,15 @@ class Results:
                 "Results record one seed, and these have two. Run both with the same."
             )
         reps = max(self.reps, other.reps)
-        return Results(self.rows + other.rows, self.seed, reps, self.pictures + other.pictures)
+        pictures, failures = self.pictures + other.pictures, self.failures + other.failures
+        return Results(
+            self.rows + other.rows,
+            self.seed,
+            reps,
+            pictures,
+            failures,
+            self.attempts + other.attempts,
+        )
 
     def select(
         self, method: str | None = None, measure: str | None = None, /, **condition: Any
@@ -91,6 +162,24 @@ class Results:
             it for where, name, it in self.pictures if name == key and _matches(where, condition)
         ]
         return _only(found, key, condition)
+
+
+def flatten(
+    rows: Sequence[Mapping[str, Any]], factors: Iterable[str] = ()
+) -> tuple[list[str], list[list[Any]]]:
+    """Return a header and lines, in which each name in the conditions has a column of its own."""
+    names = list(
+        dict.fromkeys(itertools.chain(factors, *(row.get("condition", ()) for row in rows)))
+    )
+    fields = [name for name in dict.fromkeys(itertools.chain(*rows)) if name != "condition"]
+    header = [f"condition_{name}" if name in fields else name for name in names] + fields
+    return header, [
+        [*map(row.get("condition", {}).get, names), *map(row.get, fields)] for row in rows
+    ]
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def _matches(condition: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:

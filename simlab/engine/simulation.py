@@ -1,27 +1,25 @@
 """Run a trial over a grid of conditions."""
 
-import itertools
-import math
+import inspect
+import logging
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import numba
-import numpy as np
 
 from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
+from simlab.engine.grid import Grid, conditions_of
+from simlab.engine.jobs import Job, Target, check_target, run_jobs
 from simlab.engine.outputs import Trial
-from simlab.engine.plan import make_plan
+from simlab.engine.plan import digest, make_plans
 from simlab.engine.progress import progress_bar
-from simlab.engine.results import Results, Row
-from simlab.engine.tallies import HistogramTally, KeepTally
-from simlab.engine.workers import Tallies, run_plans, single_threaded_blas
+from simlab.engine.results import Results
+from simlab.engine.store import open_store
+from simlab.engine.workers import single_threaded_blas, workers
 from simlab.kernels.memory import keep_freed_memory
-
-Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
-Exact = Mapping[tuple[str, str], float | None]
-
-MAX_CONDITIONS = 100_000
 
 
 def simulate(
@@ -30,8 +28,13 @@ def simulate(
     reps: int | float = 10_000,
     seed: int | None = None,
     *,
-    theory: Callable[..., Exact] | None = None,
+    theory: Callable[..., Mapping[tuple[str, str], float | None]] | None = None,
+    all_measures: bool = False,
+    target_mcse: Target | None = None,
+    store: str | Path | None = None,
+    identity: str | None = None,
     threads: int | None = None,
+    executor: Any = None,
     batch: int | None = None,
     progress: bool = True,
 ) -> Results:
@@ -40,75 +43,69 @@ def simulate(
     `grid` is a dict of lists, which are crossed, or a list of conditions. One call of the trial
     is a whole batch of replications, and returns a dict of results. `theory(**condition)` gives
     exact values by (method, measure). Without a `seed`, one is drawn and recorded in the results.
+
+    `all_measures` adds those of Morris, White and Crowther. `target_mcse` ends a condition early
+    once it is met. `store` is a file that keeps progress under the trial's `identity`, by default
+    its source. `executor` is a Dask client or any other executor, to use in place of threads.
     `batch` overrides the batch size, for a trial that builds arrays far larger than its draws.
     """
-    reps = whole("reps", reps, 1, MAX_REPS)
+    if store is not None and seed is None:
+        raise SimlabError(
+            "A run can be resumed only with the same seed. Give one along with store."
+        )
+    reps, threads = whole("reps", reps, 1, MAX_REPS), thread_count(threads)
     # 53 bits survive being read back from JSON as a float.
     seed = whole("seed", secrets.randbits(53) if seed is None else seed, 0, MAX_SEED)
-    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS
-    threads = whole("threads", cores if threads is None else threads, 1, MAX_THREADS)
     batch = None if batch is None else whole("batch", batch, 1, 10**6)
-    conditions = _conditions({} if grid is None else grid)
+    conditions = conditions_of(grid)
+    if target_mcse is not None:
+        check_target(target_mcse)
 
     keep_freed_memory()
-    with single_threaded_blas(), progress_bar(reps * len(conditions), progress) as report:
-        plans = [make_plan(trial, condition, seed, batch) for condition in conditions]
+    with single_threaded_blas(), ExitStack() as stack:
+        jobs = [Job(plan) for plan in make_plans(trial, conditions, seed, batch, all_measures)]
         exact = [theory(**condition) if theory else {} for condition in conditions]
-        totals = run_plans(trial, plans, seed, reps, threads, report)
+        saved = None
+        if store is not None:
+            saved = stack.enter_context(open_store(Path(store), identity or _identity(trial)))
+            for job in jobs:
+                job.done, job.tallies = saved.load(job.plan, reps)
+            if reused := sum(job.done for job in jobs):
+                logging.getLogger("simlab").info(f"Reusing {reused:,} replications from {store}.")
+        processes = any(job.plan.one_at_a_time for job in jobs)
+        pool = stack.enter_context(workers(trial, threads, processes, executor))
+        report = stack.enter_context(progress_bar(reps * len(jobs), progress))
+        run_jobs(jobs, reps, target_mcse, pool, saved, report)
 
-    results = Results([], seed, reps)
-    for condition, tallies, known in zip(conditions, totals, exact, strict=True):
-        _record(results, condition, tallies, known)
+    results = Results([], seed, max(job.done for job in jobs))
+    for job, known in zip(jobs, exact, strict=True):
+        results.add_condition(job.plan.condition, job.done, job.tallies, known)
     return results
 
 
-def _conditions(grid: Grid) -> list[dict[str, Any]]:
-    if isinstance(grid, Mapping):
-        axes = [_levels(values) for values in grid.values()]
-        count = math.prod(map(len, axes))
-        grid_points: Iterable[Any] = (
-            dict(zip(grid, it, strict=True)) for it in itertools.product(*axes)
-        )
-    else:
-        count, grid_points = len(grid), grid
-        if not all(isinstance(condition, Mapping) for condition in grid):
-            raise SimlabError("Give the grid as a dict of lists, or as a list of dicts.")
-    if not 1 <= count <= MAX_CONDITIONS:
+def thread_count(threads: int | None) -> int:
+    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS
+    return whole("threads", cores if threads is None else threads, 1, MAX_THREADS)
+
+
+def _identity(trial: Trial) -> str:
+    try:
+        return digest(inspect.getsource(trial))
+    except (OSError, TypeError):
         raise SimlabError(
-            f"The grid has {count:,} conditions. Give each name at least one value, "
-            f"and at most {MAX_CONDITIONS:,} conditions in all."
-        )
-    return [{name: _plain(value) for name, value in point.items()} for point in grid_points]
+            "The trial's source cannot be read, so a change to it would go unseen. "
+            "Pass identity, a name that you change whenever the trial changes."
+        ) from None
 
 
-def _levels(values: Any) -> list[Any]:
-    listed = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
-    return list(values) if listed else [values]
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _record(results: Results, condition: dict[str, Any], tallies: Tallies, exact: Exact) -> None:
-    for key, tally in tallies.items():
-        if isinstance(tally, HistogramTally):
-            results.pictures.append((condition, key, tally.bins()))
-        elif isinstance(tally, KeepTally):
-            results.pictures.append((condition, key, np.concatenate(tally.parts)))
-        for method, measure, (value, mcse, reps) in tally.measures():
-            results.rows.append(
-                Row(
-                    condition=dict(condition),
-                    method=method,
-                    measure=measure,
-                    value=_finite(value),
-                    mcse=_finite(mcse),
-                    theory=_finite(exact.get((method, measure))),
-                    reps=reps,
-                )
-            )
-
-
-def _finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None
+def saved_results(store: str | Path) -> list[Results]:
+    """Return all that a store holds: one `Results` for each trial and seed, oldest first."""
+    if not Path(store).is_file():
+        raise SimlabError(f"There is no file {store}. Check the path.")
+    runs: dict[tuple[str, int], Results] = {}
+    with open_store(Path(store)) as saved:
+        for trial, seed, condition, done, tallies in saved.everything():
+            results = runs.setdefault((trial, seed), Results([], seed, done))
+            results.reps = max(results.reps, done)
+            results.add_condition(condition, done, tallies, {})
+    return list(runs.values())

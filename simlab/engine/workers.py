@@ -1,93 +1,122 @@
-"""Run chunks of replications on threads, and merge them in an order that never varies."""
+"""Where chunks run: on threads, on processes, or on any executor, such as a Dask client."""
 
 import functools
+import os
+import pickle
+import signal
+import socket
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from simlab.engine.outputs import Key, Trial
-from simlab.engine.plan import Plan, check_keys
-from simlab.engine.tallies import Tally, tally_for
-from simlab.generate.generator import Generator
+from simlab.checks import SimlabError
+from simlab.engine.outputs import Trial
+from simlab.kernels.memory import keep_freed_memory
 
-Tallies = dict[Key, Tally]
-
-_BATCHES_PER_CHUNK, _REPS_PER_CHUNK = 16, 32_768  # a chunk's results wait in memory
+T = TypeVar("T")
 
 
 def single_threaded_blas() -> Any:
     """Return a context in which BLAS neither fights our threads nor rounds by its own count."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+    return ThreadpoolController().limit(limits=1, user_api="blas")
 
 
-@functools.cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
+class Workers(NamedTuple):
+    submit: Callable[..., Any]  # takes work(trial, *args, halt) and its args; returns a future
+    slots: Callable[[], int]
+
+    def in_order(
+        self, work: Callable[..., Any], tasks: Iterable[tuple[T, tuple[Any, ...]]]
+    ) -> Iterator[tuple[T, Any]]:
+        """Yield each (label, arguments) task's label and result. The queue stays short."""
+        pending: deque[tuple[T, Any]] = deque()
+        try:
+            for label, arguments in tasks:
+                pending.append((label, self.submit(work, *arguments)))
+                while len(pending) > 4 * self.slots():
+                    label, future = pending.popleft()
+                    yield label, future.result()
+            while pending:
+                label, future = pending.popleft()
+                yield label, future.result()
+        finally:
+            for _, future in pending:
+                future.cancel()
 
 
-def run_chunk(
-    trial: Trial, plan: Plan, seed: int, start: int, stop: int, halt: threading.Event
-) -> Tallies:
-    tallies: Tallies = {}
-    for first in range(start, stop, plan.batch):
-        if halt.is_set():
-            raise CancelledError
-        last = min(first + plan.batch, stop)
-        outputs = trial(Generator(seed, last - first, start=first), **plan.condition)
-        check_keys(plan.keys, outputs)
-        for key, output in outputs.items():
-            if key not in tallies:
-                tallies[key] = tally_for(output)(key, output, start, stop)
-            tallies[key].add(output, first, last)
-        del outputs, output  # so that the next batch reuses this one's memory, still in the cache
-    for tally in tallies.values():
-        tally.close()
-    return tallies
+@contextmanager
+def workers(trial: Trial, count: int, processes: bool, executor: Any = None) -> Iterator[Workers]:
+    if executor is not None:
+        yield _remote(trial, executor, count)
+    elif processes and count > 1:
+        import loky
+
+        # Idle workers leave by themselves, so none outlives a parent that was killed.
+        pool = loky.ProcessPoolExecutor(count, timeout=5, initializer=_ignore_interrupts)
+        try:
+            yield _remote(trial, pool, count)
+        except loky.BrokenProcessPool:
+            raise SimlabError(
+                "A worker process died, perhaps for lack of memory. Use fewer threads."
+            ) from None
+        finally:
+            pool.shutdown(kill_workers=True)
+    else:
+        halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
+        try:
+            yield Workers(
+                lambda work, *args: threads.submit(work, trial, *args, halt), lambda: count
+            )
+        finally:
+            halt.set()
+            threads.shutdown(wait=False, cancel_futures=True)
 
 
-def run_plans(
-    trial: Trial,
-    plans: list[Plan],
-    seed: int,
-    reps: int,
-    threads: int,
-    report: Callable[[int], None],
-) -> list[Tallies]:
-    totals: list[Tallies] = [{} for _ in plans]
-    pending: deque[tuple[int, int, Future[Tallies]]] = deque()
-    halt, pool = threading.Event(), ThreadPoolExecutor(threads, "simlab")
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
 
-    def merge_oldest() -> None:
-        index, stop, future = pending.popleft()
-        for key, tally in future.result().items():
-            if totals[index].setdefault(key, tally) is not tally:
-                totals[index][key].merge(tally)
-        report(index * reps + stop)
+
+def _remote(trial: Trial, executor: Any, count: int) -> Workers:
+    import cloudpickle
 
     try:
-        for index, start, stop in _chunks(plans, reps):
-            future = pool.submit(run_chunk, trial, plans[index], seed, start, stop, halt)
-            pending.append((index, stop, future))
-            if len(pending) > 3 * threads:  # a bounded queue keeps memory flat
-                merge_oldest()
-        while pending:
-            merge_oldest()
-    finally:
-        halt.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-    return totals
+        packed = cloudpickle.dumps(trial)
+    except (TypeError, pickle.PicklingError) as error:
+        raise SimlabError(
+            f"The trial cannot be sent to another process: {error}. Open files and "
+            "connections inside it."
+        ) from None
+    home, dask = (socket.gethostname(), os.getpid()), hasattr(executor, "nthreads")
+
+    def submit(work: Callable[..., Any], *args: Any) -> Any:
+        task = cloudpickle.dumps((work, args))
+        return executor.submit(_run_packed, packed, task, home, **{"pure": False} if dask else {})
+
+    @functools.lru_cache(maxsize=1)
+    def slots(second: int) -> int:  # a cluster may grow, but asking for every chunk is slow
+        return max(
+            count,
+            sum(executor.nthreads().values()) if dask else getattr(executor, "_max_workers", 0),
+        )
+
+    return Workers(submit, lambda: slots(int(time.monotonic())))
 
 
-def _chunks(plans: list[Plan], reps: int) -> Iterator[tuple[int, int, int]]:
-    """Yield (condition, start, stop). Each is small beside the run so far, so no core idles."""
-    for index, plan in enumerate(plans):
-        start, most = 0, max(1, min(_BATCHES_PER_CHUNK, _REPS_PER_CHUNK // plan.batch))
-        while start < reps:
-            batches = min(1 + start // plan.batch // 32, most)
-            stop = min(start + batches * plan.batch, reps)
-            yield index, start, stop
-            start = stop
+def _run_packed(packed: bytes, task: bytes, home: tuple[str, int]) -> Any:
+    work, args = pickle.loads(task)
+    return work(_unpack(packed, home), *args)
+
+
+@functools.lru_cache(maxsize=4)
+def _unpack(packed: bytes, home: tuple[str, int]) -> Any:
+    trial = pickle.loads(packed)
+    if (socket.gethostname(), os.getpid()) != home:  # a worker keeps these settings for good
+        keep_freed_memory()
+        single_threaded_blas()
+    return trial

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simlab import watching
 from simlab.checks import between, whole
 from simlab.generate.generator import MAX_VALUES, Generator
 from simlab.generate.processes import Gaussian
@@ -18,7 +19,8 @@ _LARGEST_DESIGN = 50_000  # cells; a tile of larger ones would not stay in the c
 
 
 def applies(n: int, p: int, methods: Mapping[str, int]) -> bool:
-    return n * p <= _LARGEST_DESIGN and methods.keys() <= {"classical", *_CODES}
+    unseen = watching.data_sets() is None
+    return unseen and n * p <= _LARGEST_DESIGN and methods.keys() <= {"classical", *_CODES}
 
 
 def draw_and_fit(

@@ -1,4 +1,4 @@
-"""The response of a linear model."""
+"""The parts of a linear model: its response, and serial correlation."""
 
 from simlab.kernels.elementary import exp
 from simlab.kernels.jit import In1, In2, In3, Out2, kernel
@@ -18,3 +18,13 @@ def respond(out: Out2, x: In3, coef: In1, errors: In2, gamma: float) -> None:
                 if coef[j + 1]:
                     value += coef[j + 1] * load(x, (tile, i, j))
             store(out, (tile, i), value + coef[0])
+
+
+@kernel
+def autoregress(series: Out2, rho: float) -> None:
+    """Turn shocks of variance 1 into an AR(1) series of variance 1, in place."""
+    for tile in range(count_tiles(series)):
+        value = load(series, (tile, 0))
+        for i in range(1, series.shape[1]):
+            value = rho * value + (1 - rho * rho) ** 0.5 * load(series, (tile, i))
+            store(series, (tile, i), value)

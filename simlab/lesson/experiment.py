@@ -103,7 +103,7 @@ def catalogue() -> list[Experiment]:
 def load(source: str | Path) -> Experiment:
     """Return a built-in experiment by its name, or the one in a Python file."""
     if isinstance(source, Path) or source.endswith(".py"):
-        return _load_file(Path(source))
+        return Experiment(Path(source).stem, import_file(Path(source)), Path(source))
     name = choose("experiment", source.replace("_", "-"), _names())
     return Experiment(name, importlib.import_module(f"{_PACKAGE}.{name.replace('-', '_')}"))
 
@@ -113,10 +113,11 @@ def _names() -> list[str]:
     return [module.name.replace("_", "-") for module in modules]
 
 
-def _load_file(path: Path) -> Experiment:
-    spec = importlib.util.spec_from_file_location(f"simlab_experiment_{path.stem}", path)
+def import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"simlab_user_{path.stem}", path)
     if not (path.is_file() and spec and spec.loader):
         raise SimlabError(f"There is no Python file {path}. Check the path.")
     sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return Experiment(path.stem, module, path)
+    # Not through the loader, whose cached bytecode can miss an edit made within the same second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
+    return module

@@ -10,7 +10,7 @@ from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, load
 from simlab.lesson.parameters import Parameters, as_text, brief, flag
-from simlab.plot.slide import Slide, styled
+from simlab.plot.slide import make_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,12 +52,9 @@ class Outcome:
             if not isinstance(value, tuple | list | None)
         ]
         facts += [f"{self.results.reps:,} replications", f"seed {self.results.seed}"]
-        with styled():
-            slide = Slide(
-                self.message.title, f"simlab {self.experiment.name}  ·  {', '.join(facts)}"
-            )
-            self.experiment.module.draw(self.parameters, self.findings, slide)
-        return slide.figure
+        footer = f"simlab {self.experiment.name}  ·  {', '.join(facts)}"
+        draw = functools.partial(self.experiment.module.draw, self.parameters, self.findings)
+        return make_figure(self.message.title, footer, draw)
 
 
 def run(

@@ -5,11 +5,13 @@ import hashlib
 import io
 import json
 import platform
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from simlab.engine.results import flatten
+from simlab.engine.store import nameable
 from simlab.lesson.running import Outcome
 
 
@@ -58,25 +60,32 @@ def record(outcome: Outcome, files: Sequence[Path]) -> dict[str, Any]:
     return extra | summary(outcome, files)
 
 
-def as_json(document: Any) -> str:
-    return json.dumps(document, indent=2, allow_nan=False, default=str) + "\n"
+def as_json(document: Mapping[str, Any]) -> str:
+    """Write one key to a line, and one item to a line in lists of records."""
+    encode = json.JSONEncoder(allow_nan=False, default=nameable).encode
+
+    def value(item: Any) -> str:
+        if isinstance(item, list) and item and isinstance(item[0], dict):
+            return "[\n    " + ",\n    ".join(map(encode, item)) + "\n  ]"
+        return encode(item)
+
+    lines = (f"  {encode(key)}: {value(item)}" for key, item in document.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Return one line to a row. Each name in the rows' conditions gets a column of its own."""
-    factors = list(dict.fromkeys(name for row in rows for name in row.get("condition", ())))
-    fields = [name for name in (rows[0] if rows else ()) if name != "condition"]
-    lines: list[list[Any]] = [
-        [f"condition_{it}" if it in fields else it for it in factors] + fields
-    ]
-    lines += [
-        [*(row["condition"].get(it) for it in factors), *map(row.get, fields)] for row in rows
-    ]
-    file = io.StringIO()
-    csv.writer(file).writerows([map(_inert, line) for line in lines])
-    return file.getvalue()
+def csv_parts(
+    parts: Iterable[Sequence[Mapping[str, Any]]], factors: Collection[str] = ()
+) -> Iterator[bytes]:
+    """Write rows that arrive a part at a time, under one header."""
+    for index, rows in enumerate(parts):
+        (header, lines), file = flatten(rows, factors), io.StringIO()
+        csv.writer(file).writerows(
+            [_inert(cell) if isinstance(cell, str) else cell for cell in line]
+            for line in [header] * (index == 0) + lines
+        )
+        yield file.getvalue().encode()
 
 
-def _inert(cell: Any) -> Any:
+def _inert(text: str) -> str:
     """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

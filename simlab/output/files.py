@@ -1,16 +1,15 @@
 """Save a run's figure, table and record, without replacing those of any other run."""
 
-import functools
-import hashlib
 import json
 import re
 import secrets
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simlab.checks import SimlabError
+from simlab.engine.plan import digest
 from simlab.lesson.parameters import as_text
 from simlab.lesson.running import DEFAULT_SEED, Outcome
 from simlab.output import documents
@@ -35,44 +34,55 @@ def save(outcome: Outcome, folder: Path, figure_format: str | None) -> list[Path
     """Return the paths of the figure, if there is one, the table and the record."""
     stem = _stem(outcome)
     if _taken(folder / f"{stem}.json", outcome):
-        stem = f"{stem}_{_digest(outcome.command)}"
-    record = functools.partial(documents.record, outcome)
-    return _write(folder, stem, figure_format, record, outcome.results.rows, outcome.figure)
+        stem = f"{stem}_{digest(outcome.command)[:8]}"
+    files = _paths(folder, stem, figure_format)
+    table = documents.csv_parts([outcome.results.rows])
+    _write(files, documents.record(outcome, files), table, outcome.figure)
+    return files
 
 
 def save_report(
     report: "Report", source: str, folder: Path, figure_format: str | None
 ) -> list[Path]:
-    """Save an analysis under a digest of its results, which no other analysis will share."""
-    stem = f"{report.command}_{_safe(source)}_{_digest(json.dumps([report.facts, report.footer]))}"
+    """Save a report under a digest of its results, which no other report will share."""
+    table = b"".join(documents.csv_parts([report.table]))
+    facts = {name: it for name, it in report.facts.items() if name != "results"}  # as in the table
+    stem = f"{report.command}_{_safe(source)}_{digest(table, documents.as_json(facts), report.footer)[:8]}"
+    files = _paths(folder, stem, figure_format if report.draw else None)
+    texts = {folder / f"{stem}.{kind}": text for kind, text in report.texts.items()}
+    further = {
+        folder / f"{stem}_{name}.{figure_format}": it
+        for name, it in report.further.items()
+        if figure_format
+    }
+    for path, text in texts.items():
+        write_atomically(path, [text.encode()])
+    _write(files, documents.versions() | facts, [table], report.figure)
+    for path, figure in further.items():
+        write_atomically(path, [render(figure(), path.suffix[1:])])
+    return [*files, *texts, *further]
 
-    def record(files: list[Path]) -> dict[str, Any]:
-        return documents.versions() | report.facts | {"files": [*map(str, files)]}
 
-    return _write(folder, stem, figure_format, record, report.table, report.figure)
+def _paths(folder: Path, stem: str, figure_format: str | None) -> list[Path]:
+    return [folder / f"{stem}.{kind}" for kind in (figure_format, "csv", "json") if kind]
 
 
 def _write(
-    folder: Path,
-    stem: str,
-    figure_format: str | None,
-    record: Callable[[list[Path]], Any],
-    rows: Sequence[Any],
-    figure: Callable[[], Any],
-) -> list[Path]:
-    files = [folder / f"{stem}.{kind}" for kind in (figure_format, "csv", "json") if kind]
+    files: list[Path], record: dict[str, Any], rows: Iterable[bytes], figure: Callable[[], Any]
+) -> None:
+    *pictures, table, record_file = files
     # The numbers go first, so that they outlive a figure that fails.
-    write_atomically(files[-1], documents.as_json(record(files)).encode())
-    write_atomically(files[-2], documents.as_csv(rows).encode())
-    if figure_format:
-        write_atomically(files[0], render(figure(), figure_format))
-    return files
+    write_atomically(record_file, [documents.as_json(record).encode()])
+    write_atomically(table, rows)
+    for path in pictures:
+        write_atomically(path, [render(figure(), path.suffix[1:])])
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        draft.write_bytes(data)
+        with draft.open("wb") as file:
+            file.writelines(parts)
         draft.replace(path)
     except OSError as error:
         raise _unwritable(path, error) from None
@@ -90,7 +100,7 @@ def _stem(outcome: Outcome) -> str:
         if value != defaults[name]
     ]
     stem = "_".join([experiment.name, *changes])
-    return stem if _safe(stem) == stem else f"{_safe(stem)}_{_digest(outcome.command)}"
+    return stem if _safe(stem) == stem else f"{_safe(stem)}_{digest(outcome.command)[:8]}"
 
 
 def _safe(stem: str) -> str:
@@ -105,10 +115,6 @@ def _taken(record: Path, outcome: Outcome) -> bool:
         return False
     except (OSError, ValueError, KeyError, TypeError):
         return True
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def _unwritable(path: Path, error: OSError) -> SimlabError:

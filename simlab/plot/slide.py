@@ -2,7 +2,7 @@
 
 import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,13 @@ def styled() -> AbstractContextManager[None]:
     import matplotlib.style
 
     return matplotlib.style.context(["default", RC])
+
+
+def make_figure(title: str, footer: str, draw: Callable[["Slide"], None]) -> "Figure":
+    with styled():
+        slide = Slide(title, footer)
+        draw(slide)
+    return slide.figure
 
 
 def render(figure: "Figure", format: str) -> bytes:

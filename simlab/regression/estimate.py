@@ -1,6 +1,7 @@
 """An estimate with its standard error: intervals and tests."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -10,6 +11,8 @@ from scipy import special
 
 from simlab.checks import between
 from simlab.kernels.jit import Array
+
+NO_STANDARD_ERROR = "no standard error"  # the one cause that is not a failure
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,9 @@ class Estimate:
     truth: ArrayLike | None = None
     df: Array | float = np.inf
     level: float = 0.95
+    causes: Mapping[str, NDArray[np.bool_]] | None = (
+        None  # of failure: which replications each struck
+    )
 
     def __post_init__(self) -> None:
         between("level", self.level, 0, 1)

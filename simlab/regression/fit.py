@@ -214,7 +214,8 @@ class Fit:
         else:
             error, own_df = self._cluster_error(index, standard_errors.Groups.of(groups, self.n))
         value = self._shaped(self._solution.coef[:, index])
-        return Estimate(value, self._shaped(error), truth, df or own_df, level)
+        causes = {"rank-deficient design": self._solution.rank_deficient}
+        return Estimate(value, self._shaped(error), truth, df or own_df, level, causes)
 
     def predict(
         self, x: Columns, truth: ArrayLike | None = None, level: float = 0.95, *, new: bool = False

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simlab import watching
 from simlab.checks import SimlabError, choose
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
@@ -58,7 +59,7 @@ def read_problem(
             f"Each design in a batch may have {MAX_BATCH_CELLS:,} cells, not {n * len(names):,}. "
             "Fit data sets this large one at a time."
         )
-    return Problem(
+    problem = Problem(
         y=_flatten(response, shape, 1),
         x=design[None] if design.ndim == 2 else _flatten(design, shape, 2),
         weights=mass
@@ -72,6 +73,14 @@ def read_problem(
         shared=shared,
         residuals=residuals,
     )
+    if (seen := watching.data_sets()) is not None:
+        columns = {
+            "y": problem.y[0],
+            **dict(zip(names[problem.intercept :], problem.x[0].T, strict=True)),
+        }
+        columns |= {} if problem.weights is None else {"weight": problem.weights[0]}
+        seen.append({name: column.copy() for name, column in columns.items()})
+    return problem
 
 
 def read_rows(x: Columns, names: tuple[str, ...]) -> Array:

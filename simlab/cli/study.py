@@ -1,0 +1,151 @@
+"""`simlab study`."""
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from simlab.checks import MAX_REPS, MAX_SEED, SimlabError, whole
+from simlab.cli.errors import blaming
+from simlab.cli.options import FIGURES, Format, Json, NoFigure, Out, Reps, Seed, Threads, counts
+
+STORE = "studies.sqlite"
+_REPS, _REPS_FOR_A_TARGET = 10_000, 10**8
+
+
+def study(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml|FILE.py", help="The study.")],
+    new: Annotated[bool, typer.Option("--new", help="Write a commented starter to FILE.")] = False,
+    reps: Reps = None,
+    seed: Seed = None,
+    target_mcse: Annotated[
+        str | None,
+        typer.Option(
+            metavar="X|MEASURE=X,...", help="Run each condition until its MCSEs are this small."
+        ),
+    ] = None,
+    power: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Find the n that gives this power.")
+    ] = None,
+    replay: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Rerun one replication, counted from 0, and save its data."),
+    ] = None,
+    where: Annotated[
+        str | None,
+        typer.Option(metavar="NAME=X,...", help="The conditions to replay.  [default: all]"),
+    ] = None,
+    estimates: Annotated[
+        bool, typer.Option("--estimates", help="Also save every replication's estimates.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
+    ] = None,
+    threads: Threads = None,
+    out: Out = FIGURES,
+    format: Format = "png",
+    no_figure: NoFigure = False,
+    as_json: Json = False,
+) -> None:
+    """Run a simulation study. The same command resumes it, and a longer one extends it."""
+    from simlab.lesson.running import DEFAULT_SEED
+    from simlab.output import documents, files, terminal
+    from simlab.study import loading
+    from simlab.study.running import Run
+
+    if new:
+        loading.write_starter(file)
+        print(f"Wrote {file}. Edit it, then give it to simlab study.", file=sys.stderr)
+        return
+    given, target = counts(reps, seed, threads), _target(target_mcse)
+    modes = [power is not None, replay is not None, target is not None or estimates]
+    if sum(modes) > 1 or (where and replay is None):
+        raise SimlabError(
+            "--power, --replay with --where, and a full run are separate commands. Choose one."
+        )
+
+    with blaming(str(file)), redirect_stdout(sys.stderr):
+        loaded = loading.load(file)
+        declared = (
+            _REPS_FOR_A_TARGET
+            if target is not None
+            else _REPS
+            if loaded.reps is None
+            else loaded.reps
+        )
+        count = whole("reps", given.get("reps", declared), 1, MAX_REPS)
+        start = whole(
+            "seed",
+            given.get("seed", DEFAULT_SEED if loaded.seed is None else loaded.seed),
+            0,
+            MAX_SEED,
+        )
+        files.prepare(out)
+        with _client(scheduler) as executor:
+            run = Run(loaded, count, start, out / STORE, given.get("threads"), executor)
+            if power is not None:
+                report = run.plan(power)
+            elif replay is not None:
+                report = run.replay(whole("--replay", replay, 0, MAX_REPS), _pairs(where or ""))
+            else:
+                results, report = run.report(target)
+            saved = files.save_report(report, file.stem, out, None if no_figure else format)
+            if estimates:
+                saved.append(saved[0].with_name(f"{saved[0].stem}_estimates.csv"))
+                factors = dict.fromkeys(name for it in loaded.conditions for name in it)
+                files.write_atomically(
+                    saved[-1], documents.csv_parts(run.estimates(results), factors)
+                )
+    if as_json:
+        print(documents.as_json(report.facts | {"files": [*map(str, saved)]}), end="")
+    else:
+        terminal.show_report(report)
+    print(f"Saved {', '.join(map(str, saved))}", file=sys.stderr)
+
+
+def _pairs(text: str) -> dict[str, str]:
+    pairs = [part.partition("=") for part in text.split(",") if part.strip()]
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _target(text: str | None) -> Any:
+    try:
+        if text is None or "=" not in text:
+            return None if text is None else float(text)
+        return {name: float(limit) for name, limit in _pairs(text).items()}
+    except ValueError:
+        raise SimlabError(
+            f"--target-mcse cannot be {text!r}. Write 0.001, or bias=0.01,coverage=0.001."
+        ) from None
+
+
+@contextmanager
+def _client(address: str | None) -> Iterator[Any]:
+    if not address:
+        yield None
+        return
+    try:
+        import distributed
+    except ImportError:
+        raise SimlabError(
+            '--scheduler needs Dask. From simlab\'s folder, run: pip install ".[dask]"'
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise SimlabError(
+            f"Cannot reach the scheduler: {error}. Check the address and its TLS settings."
+        ) from None
+    with client:
+        if not client.nthreads():
+            print("Waiting for the scheduler to have a worker.", file=sys.stderr)
+        try:
+            yield client
+        except (CancelledError, distributed.KilledWorker) as error:
+            raise SimlabError(
+                f"The cluster lost the work: {error}. Run the same command to carry on."
+            ) from None
