@@ -199,6 +199,29 @@ def test_predictions_flag_plain_and_hidden_extrapolation(fit):
     assert "x is missing in row 2" in fit(data, "y ~ x", "--predict", "x=1;x=")
 
 
+def test_typed_rows_are_read_as_typed(fit):
+    data = {"x": X, "y": Y, "g": list("abcabc")}
+    found = fit(data, "y ~ x", "--predict", "x=1.500;" * 100)["predictions"]
+    assert [it["x:x"] for it in found] == [1.5] * 100
+    assert "names a column twice" in fit(data, "y ~ x", "--predict", "x=1,x=2")
+    assert "Change its units" in fit(data, "y ~ x", "--predict", "x=1e300")
+    assert "g is never 'd'" in fit(data, "y ~ I(g == 'a')", "--predict", "g=d")["text"]
+    assert len(simlab.fit(data, "y ~ x + g", predict={"x": [1, 2], "g": "a"}).predictions) == 2
+
+
+def test_rounding_is_never_reported_as_evidence(fit):
+    data = sample(70)
+    found = fit(data, "y ~ C(g)", "--cluster", "g")
+    assert (column(found, "p"), "cancel exactly" in found["text"]) == ([None] * 7, True)
+    x = data["x"] + 1e6
+    assert "fits every row exactly" in str(simlab.fit({"x": x, "y": 0.1 * x - 1e5}, "y ~ x"))
+
+
+def test_a_narrow_interval_shows_its_width(fit):
+    text = fit({"x": X, "y": 1e6 * np.array(X) + Y})["text"]
+    assert {"1000001.0", "1000002.5"} <= set(text.split())
+
+
 def test_forms_are_compared_on_the_original_scale_or_say_why_not(fit):
     x = np.arange(1.0, 9)
     y = 3 * x**1.5 * np.exp(np.cos(5 * x) / 50)
@@ -236,6 +259,7 @@ def test_names_and_labels_stay_text(cli):
     [
         ("test-scores", SCORES, False),
         (sample(5000), "y ~ x", True),
+        ({"x" * 60: 1e7 * np.array(X), "y" * 60: 1e12 * np.array(Y)}, f"{'y' * 60} ~ .", True),
         (sample(30), "y ~ C(g)", False),
         ({"x": [2, 5], "y": [7, 13]}, "y ~ x", False),
     ],

@@ -33,6 +33,12 @@ DATA = pd.DataFrame(
         ("log(y) ~ sqrt(x) + I(k^3 + 1)", "np.log(y) ~ np.sqrt(x) + I(k**3 + 1)"),
         ("y ~ poly(x, 3, raw=TRUE)", "y ~ x + I(x**2) + I(x**3)"),
         ("y ~ (x + k + h)^2", "y ~ (x + k + h)**2"),
+        ("y ~ poly(x, 2, raw=T)", "y ~ x + I(x**2)"),
+        ("y ~ x:g + x:h", "y ~ x:g + x:h"),
+        ("y ~ g + x %in% g", "y ~ g + x:g"),
+        ("y ~ log(x, 2) + I(k %% 2)", "y ~ np.log2(x) + I(k % 2)"),
+        ("y ~ sin(pi * x)", "y ~ np.sin(np.pi * x)"),
+        ("y ~ I(x > 2 & k < 3 | h == 'no')", "y ~ I((x > 2) & (k < 3) | (h == 'no'))"),
         ("y ~ . - k", "y ~ x + g + h"),
         ("y ~ C(g, ref='cow') + I(x > 2)", "y ~ C(g, Treatment('cow')) + I(x > 2)"),
         ("y ~ as.factor(k) + I(g == 'bee')", "y ~ C(k) + I(g == 'bee')"),
@@ -51,6 +57,27 @@ def test_poly_is_orthonormal_and_extends_to_new_rows():
     assert_allclose(x.T @ x, np.eye(3), atol=1e-12)
     a, b = (simlab.fit(DATA, f"y ~ poly(x, 3{raw})", predict="x=7") for raw in ("", ", raw=True"))
     assert_allclose(a.predictions[0]["high"], b.predictions[0]["high"])
+
+
+@pytest.mark.parametrize("formula", ["y ~ g:h", "y ~ x + x:g:h", "y ~ g:h + C(k):h"])
+def test_interactions_without_their_margins_span_what_they_should(formula):
+    ours, theirs = simlab.fit(DATA, formula), smf.ols(formula, DATA).fit()
+    assert (ours.df, ours.r2) == (theirs.df_resid, pytest.approx(theirs.rsquared))
+
+
+def test_a_dot_stands_for_every_other_column():
+    data = {"y": [1, 2], "Y": [3, 5], "a": [2, 7]}
+    assert build(data, "y ~ .^2").names == ["Y", "a", "Y:a"]
+
+
+@pytest.mark.parametrize("name", ["उम्र", "น้ำหนัก", "e\u0301"])
+def test_names_in_any_script_need_no_backticks(name):
+    assert build({"y": [1, 2], name: [3, 5]}, f"y ~ {name}").names == [name]
+
+
+def test_quoted_labels_may_hold_signs():
+    data = {"y": [1, 2], "g": ["m^2|~", "b"]}
+    assert build(data, "y ~ I(g == 'm^2|~')").x.tolist() == [[1], [0]]
 
 
 def test_awkward_names_and_large_integers():
@@ -97,6 +124,11 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("g ~ x", "not one column of numbers"),
         ("y + x ~ k", "one response"),
         ("y ~ y + x", "both sides"),
+        ("y ~ Y + x", "both sides"),
+        ("y ~ . - kk", "Unknown column 'kk'"),
+        ("y ~ I(g == 'ant' | g == 'be')", "Unknown level 'be'"),
+        ("y ~ I(k == '1')", "Drop the quotes"),
+        (None, "must be text"),
         ("y ~ 2 * x", "For arithmetic"),
         ("y ~ my column", "backticks"),
         ("y", "one ~"),

@@ -82,7 +82,31 @@ def test_time_puts_the_rows_in_order():
     with pytest.raises(SimlabError, match=r"same time: rows 1 and 9.*--cluster"):
         simlab.stress(data, "y ~ x", time="t")
     with pytest.raises(SimlabError, match="such as 2024-01-31"):
-        simlab.stress(data.assign(day="01/02/2024"), "y ~ x", time="day")
+        simlab.stress(data.assign(day=["01/02/2024", "02/01/2024"] * 24), "y ~ x", time="day")
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["01/13/2024", "12/30/2023", "02/01/2024"],
+        ["13.01.2024", "30.12.2023", "01.02.2024"],
+        ["Jan 2024", "Dec 2023", "Feb 2024"],
+        ["2024Q1", "2023Q4", "2024Q2"],
+    ],
+)
+def test_dates_that_have_only_one_order_are_accepted(times):
+    assert build({"y": [2, 1, 3], "t": times}, "y ~ 1", time="t").y.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [("x", "x"), ("X", "X"), ("I(x+z**2)", "I(x + z^2)"), ("(Intercept)", "intercept")],
+)
+def test_the_coefficient_is_the_one_asked_for(given, name):
+    data = panel().rename(columns={"w": "X"})
+    report = simlab.stress(data, "y ~ x + X + I(x + z^2)", coef=given, reps=10)
+    assert report.params["coef"] == name
+    assert "more --reps" in report.verdict["text"]
 
 
 def test_scenarios_have_unit_variance_and_find_the_real_pattern():
@@ -135,6 +159,7 @@ def test_the_wild_bootstrap_runs_on_request_even_with_too_few_clusters():
         panel().assign(g=np.arange(48) // 16), "y ~ x", cluster="g", wild=True, reps=50
     )
     assert few.verdict["method"] != "wild"
+    assert "wild interval is endless" in str(few)
     assert not layout_faults(few.figure())
 
 
@@ -160,6 +185,13 @@ def test_a_shift_and_a_stretch_are_not_called_regression():
     parts = [top[it] for it in ("regression", "overall_mean", "overall_spread", "unexplained")]
     assert parts == pytest.approx([0, -1.75, -3.75, 0])
     assert sum(parts) == pytest.approx(top["change"])
+    assert not layout_faults(report.figure())
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e12])
+def test_a_retest_in_extreme_units_stays_readable(scale):
+    report = simlab.retest(scale * panel(), "x", "y")
+    assert len(report.title) < 110
     assert not layout_faults(report.figure())
 
 

@@ -65,6 +65,11 @@ SAME = {
     "sep line": f"sep=;\n{GERMAN}",
     "blank rows": CLEAN.replace("a\n", "a\n\n,,\n  \n"),
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "delimiter after the header alone": CLEAN.replace("g\n", "g,\n"),
+    "footnote": CLEAN + "\nSource: the 2024 survey\n",
+    "rupees": CLEAN.replace("1200.5", "₹1200.5").replace("-3100", "- ₹3100"),
+    "row names from R": '"Größe" "x" "g"\n'
+    + "".join(f'"{x}" {y} {x} "{g}"\n' for y, x, g in ROWS[1:]),
     "header case": CLEAN.replace("x,g", "X ,G"),
     "workbook": workbook(data=ROWS),
     "workbook with notes": workbook(
@@ -101,6 +106,11 @@ def test_missing_marks_drop_and_name_their_row(read, mark):
         (CLEAN.replace("950.25", '"950'), "Close any open quote"),
         (CLEAN.replace("g\n", "g\ncm,s,\n"), "row 1 holds"),
         (CLEAN + "3056.5,15,Total\n", "Row 6, 'Total', is a summary"),
+        ("g,x,Größe\na,1,2\nb,2,4\nMean,1.5,3\nSD,0.7,1.4\n", "Row 3, 'Mean', is a summary"),
+        ("Größe,x,g\n1,NA,a\n2,-3 °C,b\n3,5 °C,a\n", "row 2 holds '-3 °C'"),
+        ("Größe,x,g\n1,0.7,a\n" + "2,<0.5,b\n" * 9, "row 2 holds '<0.5'"),
+        ("Größe,x,g\n" + "".join(f"1,2024-01-{i},a\n" for i in range(10, 22)), "holds dates"),
+        (b"\x1f\x8b\x08", "Unpack it"),
         (CLEAN.replace("x,g", "x,x"), "2 columns are named 'x'"),
         (CLEAN.replace("Größe", "Grösse2"), "Unknown column 'Größe'"),
         (
@@ -126,6 +136,63 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, content, message):
 @pytest.mark.parametrize(("decimal", "first"), [(".", 1.2), (",", 1200)])
 def test_the_decimal_option_settles_a_doubt(read, decimal, first):
     assert read("y;x\n1.200;1\n950;2\n", "y ~ x", decimal=decimal).y.tolist() == [first, 950]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("version;y;x\n1.1;1.200;1\n1.2;950;2\n", "'1.200' is read as 1.2, going by the other"),
+        ("y,a,x,z\n1,a,2,3\n2,3,4\n4,b,5,6\n", "more cells than row 2"),
+        ('a,y,x\nb,1,2\n"c,1,3\nd,2,4\ne",4,5\n', "cell in row 2 spans several lines"),
+        ("a,y,x\nb,1,2\nc,2,3\nd,4,7\nGesamt,7,12\n", "Row 4 is the sum of those above"),
+        ("y,x\n1,2\n2,3\nSource: ONS\n", "Row 3, 'Source: ONS', is left out"),
+    ],
+)
+def test_a_guess_is_never_silent(read, content, note):
+    assert note in " ".join(read(content, "y ~ x").notes)
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["12345678901234567", "", "12345678901234568"], ["12345678901234568"]),
+        (["1.1", "1.10", "1.2"], ["1.10", "1.2"]),
+        (["01", "02", "#REF!"], ["02"]),
+        (["1", "1.0", "2.0"], ["2"]),
+    ],
+)
+def test_codes_keep_their_spelling(read, cells, levels):
+    content = "y,g\n" + "".join(f"1,{cell}\n" for cell in cells)
+    assert read(content, "y ~ C(g)").names == [f"g[{level}]" for level in levels]
+
+
+def test_a_row_of_missing_marks_is_counted(read):
+    assert read("y,x\n1.5,2\nNA,NA\n3,4\n5,NA\n", "y ~ x").dropped == [2, 4]
+
+
+def test_true_and_false_are_one_and_zero(read):
+    assert read("y,x\nTRUE,1\nFALSE,2\nNA,3\n", "y ~ x").y.tolist() == [1, 0]
+
+
+def test_a_late_trailing_delimiter_is_harmless(read):
+    assert len(read("y,x\n" + "1,2\n" * 400 + "3,4,\n", "y ~ x").y) == 401
+
+
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [
+        ([[1], [2], [3]], "holds lists"),
+        ([1j, 2, 3], "complex"),
+        ([1e160, 2, 3], "Change its units"),
+        ([1e-170, 2e-170, 0], "Change its units"),
+    ],
+)
+def test_odd_columns_are_refused(x, message):
+    data = {"x": [*x, x[0]], "y": [1, 2, 4, 3]}
+    with pytest.raises(SimlabError, match=message):
+        simlab.fit(data, "y ~ x")
+    with pytest.raises(SimlabError, match=message):
+        simlab.retest(data, "x", "y")
 
 
 def test_what_comes_late_in_a_long_file_is_still_read_rightly(read):
@@ -164,7 +231,7 @@ def test_standard_input(cli, monkeypatch):
 def test_frames_and_dicts_give_the_files_result(read):
     frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
     nullable = frame.convert_dtypes().set_index(pd.Index([9, 7, 5, 3, 1]))
-    for data in frame, frame.to_dict("list"), nullable:
+    for data in frame, frame.to_dict("list"), frame.to_dict("records"), nullable:
         assert np.array_equal(design.build(data, FORMULA).x, read(CLEAN).x)
     frame["g"] = pd.Categorical(frame["g"], ["None", "unused", "a"])
     assert design.build(frame, FORMULA).names == ["x", "g[a]"]

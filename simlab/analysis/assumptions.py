@@ -18,13 +18,12 @@ EXACT_ROWS = 1000
 
 def check_assumptions(model: Model) -> list[dict[str, Any]]:
     design, fit, resid = model.design, model.fit, model.weighted_resid
-    root = np.ones(fit.n) if design.weights is None else np.sqrt(design.weights)
     serial, how = _durbin_watson(model)
     return [
         _tested(
             "straightness",
             "Ramsey's RESET, powers 2 and 3",
-            diagnostics.reset(fit, design.y - fit.resid, root),
+            diagnostics.reset(fit, design.y - fit.resid, model.root_weights),
             "the relationship is curved",
             "add a square or an interaction, or take logs; --forms compares curves.",
         ),
@@ -107,12 +106,10 @@ def _standing_out(
 ) -> dict[str, Any]:
     values = np.nan_to_num(values)
     over = np.flatnonzero(values > limit)
-    over, top = rows[over[np.argsort(-values[over])]], values.argmax()
-    who = (
-        f"{name_rows(over).capitalize()} {'is' if len(over) == 1 else 'are'}"
-        if len(over)
-        else "No row is"
-    )
+    over = rows[over[np.argsort(-values[over])]]  # the largest first
+    top, who = values.argmax(), "No row is"
+    if len(over):
+        who = f"{name_rows(over).capitalize()} {'is' if len(over) == 1 else 'are'}"
     finding = f"{who} {fault}; the largest value is in row {rows[top]}."
     return {
         "check": check,

@@ -15,6 +15,7 @@ from simlab.kernels.jit import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 _DOTS = 2000
 _FORM_STYLES = {
@@ -66,9 +67,8 @@ def draw(model: Model, level: float, curves: dict[str, Array], slide: plot.Slide
     _title(order, "Against order", "Look for runs, drift or cycles", "Row", "Residual")
     order.locator_params("x", nbins=3, integer=True)
 
-    ranks = np.unique(
-        np.round(special.ndtr(np.linspace(-5.5, 5.5, _DOTS)) * (fit.n - 1)).astype(int)
-    )
+    shares = special.ndtr(np.linspace(-5.5, 5.5, _DOTS))  # every row in the tails, fewer between
+    ranks = np.unique(np.round(shares * (fit.n - 1)).astype(int))
     expected = special.ndtri((ranks + 0.625) / (fit.n + 0.25))
     plot.sample(normal, expected, np.sort(standard)[ranks], s=np.clip(1200 / len(ranks), 6, 26))
     plot.line(normal, 0, 1)
@@ -106,9 +106,19 @@ def _title(axes: Axes, title: str, hint: str, x: str, y: str) -> None:
     axes.annotate(
         hint, (0, 1), (0, 7), "axes fraction", "offset points", color=plot.GREY, size=12.5
     )
-    axes.set(xlabel=short(x), ylabel=short(y, 22 if axes.bbox.height < 400 else 40))
     axes.locator_params("x", nbins=4)
     axes.ticklabel_format(scilimits=(-4, 6))
+    _name(axes.xaxis, x, 34)
+    _name(axes.yaxis, y, 22 if axes.bbox.height < 400 else 40)
+
+
+def _name(axis: Axis, name: str, room: int) -> None:
+    """Label an axis, with any power of ten: in its usual corner that would cover other text."""
+    formatter = axis.get_major_formatter()
+    formatter.set_locs(list(axis.get_majorticklocs()))
+    power = f" (× {formatter.get_offset()})" if formatter.get_offset() else ""
+    axis.get_offset_text().set_visible(False)
+    axis.set_label_text(short(name, room - len(power)) + power)
 
 
 def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:

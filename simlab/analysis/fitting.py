@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis import assumptions, fit_figure, prediction
+from simlab.analysis import assumptions, fit_figure, fit_tables, prediction
 from simlab.analysis.model import Model
-from simlab.analysis.report import Report, Section, figures, p_value, short
+from simlab.analysis.report import Report, short
 from simlab.checks import SimlabError, between, choose
 from simlab.data.design import build
 from simlab.regression.variants import METHODS
-
-_CORRELATIONS_SHOWN = 12
 
 
 def fit(
@@ -41,7 +39,8 @@ def fit(
             f"--lags goes with --se NW and --cluster with --se cluster, not {method}. Drop one."
         )
     design = build(data, formula, weights=weights, cluster=cluster, sheet=sheet, decimal=decimal)
-    if design.intercept and np.ptp(design.y) == 0 and len(design.y) > 1:
+    constant = np.ptp(design.y) == 0 and len(design.y) > 1
+    if constant and (design.intercept or forms or design.y[0] == 0):
         raise SimlabError(
             f"{design.response} is {design.y[0]:g} in every row used, so there is nothing to "
             "explain. Check the column."
@@ -54,21 +53,25 @@ def fit(
     if model.fit.df == 0 and predict is not None:
         raise SimlabError(f"Predictions need intervals. {model.no_noise}")
 
-    facts: dict[str, Any] = {"formula": formula, "n": model.fit.n, "dropped": design.dropped}
-    facts |= _summary(model) | {
+    coefficients = _coefficients(model, method, level, lags)
+    lacking = [it["term"] for it in coefficients if np.isnan(it["se"])]
+    notes = [model.no_noise or model.obstacle("HC3"), model.vanishing(method, lacking)]
+    facts: dict[str, Any] = {
+        "formula": formula,
+        "n": model.fit.n,
+        "dropped": design.dropped,
+        **_summary(model),
         "se": method,
         "variant": model.variant(method, lags),
         "level": level,
-    }
-    facts |= {
-        "coefficients": _coefficients(model, method, level, lags),
+        "coefficients": coefficients,
         "correlations": _correlations(model),
+        "checks": [] if model.no_noise else assumptions.check_assumptions(model),
+        "notes": [*design.notes, *filter(None, notes)],
     }
-    facts["checks"] = [] if model.no_noise else assumptions.check_assumptions(model)
-    facts["notes"] = [*design.notes, *filter(None, [model.no_noise or model.obstacle("HC3")])]
-    sections = _describe(model, facts) + [assumptions.describe(facts["checks"])] * bool(
-        facts["checks"]
-    )
+    sections = fit_tables.describe(design, facts)
+    if facts["checks"]:
+        sections.append(assumptions.describe(facts["checks"]))
     curves: dict[str, Any] = {}
     if forms:
         facts["forms"], curves = prediction.compare_forms(design, fit_figure.grid(design))
@@ -122,14 +125,11 @@ def _coefficients(
 ) -> list[dict[str, Any]]:
     fit, rows = model.fit, []
     # Without an intercept nothing is centred, and neither of these means what it usually does.
-    slopes = (
-        [*zip(fit.standardised_coef, fit.vif, strict=True)]
-        if fit.intercept and model.design.names
-        else []
-    )
+    centred = fit.intercept and bool(model.design.names)
+    betas, vifs = ([None, *fit.standardised_coef], [None, *fit.vif]) if centred else ([], [])
     for term, name in enumerate(fit.names):
         found, robust = (model.estimate(term, it, level, lags) for it in (method, "HC3"))
-        beta, vif = slopes[term - 1] if term and slopes else (None, None)
+        beta, vif = (betas[term], vifs[term]) if centred else (None, None)
         tests = {"t": None, "p": None} if model.no_noise else {"t": found.t, "p": found.p}
         rows.append(
             {"term": name, "estimate": found.value, "se": found.se}
@@ -150,63 +150,3 @@ def _correlations(model: Model) -> dict[str, Any]:
     products = columns @ columns.T
     norms = np.sqrt(products.diagonal())
     return {"names": [design.response, *design.names], "matrix": products / np.outer(norms, norms)}
-
-
-def _describe(model: Model, facts: dict[str, Any]) -> list[Section]:
-    design, coefficients = model.design, facts["coefficients"]
-    parts = [f"{figures(it['estimate'], 5)} × {it['term']}" for it in coefficients]
-    equation = " + ".join(parts).replace(" × intercept", "", design.intercept).replace("+ -", "- ")
-    baselines = [
-        f"The baseline of {name} is {level}." for name, level in design.recipe.baselines().items()
-    ]
-    r2 = "R²" if design.intercept else "R² (uncentred)"
-    summary = [["R", r2, "adjusted R²", "standard error of the estimate"]]
-    summary.append([figures(facts[name]) for name in ("r", "r2", "adjusted_r2", "sigma")])
-
-    anova = [["", "sum of squares", "df", "mean square", "F", "p"]]
-    anova += [
-        [
-            it["source"],
-            figures(it["ss"], 6),
-            str(it["df"]),
-            figures(it["ms"], 6) if it["source"] != "total" else "",
-            "",
-            "",
-        ]
-        for it in facts["anova"]
-    ]
-    anova[1][4:] = figures(facts["f"]), p_value(facts["f_p"])
-
-    percent = f"{100 * facts['level']:g}%"
-    table = [["", "B", "SE", "HC3 SE", "beta", "t", "p", f"{percent} from", "to", "VIF"]]
-    for it in coefficients:
-        numbers = [figures(it[name]) for name in ("estimate", "se", "se_hc3", "beta", "t")]
-        table.append(
-            [
-                it["term"],
-                *numbers,
-                p_value(it["p"]),
-                *(figures(it[name]) for name in ("low", "high", "vif")),
-            ]
-        )
-
-    names, matrix = facts["correlations"]["names"], facts["correlations"]["matrix"]
-    across = len(names) if len(names) <= _CORRELATIONS_SHOWN else 1
-    correlations = [["", *(str(j + 1) for j in range(across))]]
-    for i, name in enumerate(names):
-        cells = [
-            "" if j > i else "–" if np.isnan(r) else f"{r:z.3f}"
-            for j, r in enumerate(matrix[i, :across])
-        ]
-        correlations.append([f"{i + 1} {name}", *cells])
-    return [
-        Section("Fitted equation", text=[f"{design.response} = {equation}", *facts["notes"]]),
-        Section("Model summary", summary),
-        Section("ANOVA (classical)", anova),
-        Section(
-            "Coefficients",
-            table,
-            [f"SE, t, p and intervals: {facts['variant']}.", *baselines * design.intercept],
-        ),
-        Section("Correlations", correlations),
-    ]

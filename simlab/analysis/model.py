@@ -1,6 +1,8 @@
 """Fit a design, speaking of its rows and terms as the user knows them."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,24 +17,26 @@ from simlab.regression.problem import read_problem
 from simlab.regression.variants import default_cosines, default_lags
 
 
-class Model(NamedTuple):
+@dataclass(frozen=True)
+class Model:
     design: Design
     fit: Fit
 
     @classmethod
     def of(cls, design: Design) -> "Model":
         problem = read_problem(design.y, design.x, design.intercept, design.weights)
-        return cls(
-            design,
-            Fit(problem._replace(names=("intercept",) * design.intercept + (*design.names,))),
-        )
+        names = ("intercept", *design.names) if design.intercept else tuple(design.names)
+        return cls(design, Fit(problem._replace(names=names)))
 
-    @property
+    @cached_property
+    def root_weights(self) -> Array:
+        return np.ones(self.fit.n) if self.design.weights is None else np.sqrt(self.design.weights)
+
+    @cached_property
     def weighted_resid(self) -> Array:
-        weights = self.design.weights
-        return self.fit.resid if weights is None else self.fit.resid * np.sqrt(weights)
+        return self.fit.resid * self.root_weights
 
-    @property
+    @cached_property
     def no_noise(self) -> str:
         """Why the residuals say nothing about the errors, or "" if they do."""
         if self.fit.df == 0:
@@ -40,7 +44,10 @@ class Model(NamedTuple):
                 f"{self.fit.n} rows are fitted exactly by as many coefficients, so no degree of "
                 "freedom is left for standard errors, p-values or checks. Add rows or drop terms."
             )
-        if np.abs(self.fit.resid).max() <= 1e-14 * np.abs(self.design.y).max():
+        # Rounding is in proportion to the terms, which may be far larger than their sum.
+        x, slopes = self.design.x, self.fit.coef[self.fit.intercept :]
+        terms = np.maximum(x.max(axis=0), -x.min(axis=0)) @ np.abs(slopes)
+        if np.abs(self.fit.resid).max() <= 1e-14 * max(terms, np.abs(self.design.y).max()):
             return (
                 "The model fits every row exactly, so there is no error to test against or to "
                 "check. See whether the response was computed from the predictors."
@@ -54,10 +61,9 @@ class Model(NamedTuple):
         if not (lone := self.design.rows[self.fit.leverage >= FULL_LEVERAGE]).size:
             return ""
         return (
-            f"{name_rows(lone).capitalize()} {'has' if lone.size == 1 else 'have'} leverage "
-            "1: some term "
-            "fits that row alone. HC2, HC3 and HC4 divide by 1 - leverage, so they are undefined. "
-            "Drop the row or the term."
+            f"{name_rows(lone).capitalize()} {'has' if lone.size == 1 else 'have'} leverage 1: "
+            "some term fits that row alone. HC2, HC3 and HC4 divide by 1 - leverage, so they are "
+            "undefined. Drop the row or the term."
         )
 
     def options(self, method: str, lags: int | None) -> dict[str, Any]:
@@ -72,9 +78,22 @@ class Model(NamedTuple):
 
     def estimate(self, term: int, method: str, level: float, lags: int | None = None) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
+        undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
         if self.fit.df == 0 or self.obstacle(method):
-            return Estimate(self.fit.coef[term], np.array(np.nan), level=level)
-        return self.fit.estimate(term, None, method, level, **self.options(method, lags))
+            return undefined
+        found = self.fit.estimate(term, None, method, level, **self.options(method, lags))
+        vanishes = found.se < 1e-9 * self.fit.se()[term] and not self.no_noise
+        return undefined if vanishes else found
+
+    def vanishing(self, method: str, terms: list[str]) -> str:
+        """Say why these terms have no standard error, or "" if something else says so."""
+        if not terms or self.no_noise or self.obstacle(method):
+            return ""
+        return (
+            f"The {method} standard error of {', '.join(terms[:5])}{', …' * (len(terms) > 5)} is "
+            "undefined: the residuals that it rests on cancel exactly, as when a term picks out a "
+            "single cluster or row. Drop the term, or use another method."
+        )
 
     def variant(self, method: str, lags: int | None) -> str:
         """Name a method with its settings."""

@@ -2,16 +2,18 @@
 
 import csv
 import math
-from pathlib import Path
+import os
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from simlab.analysis.digits import interval
 from simlab.analysis.model import Model
 from simlab.analysis.report import Section, figures
 from simlab.checks import SimlabError
 from simlab.data import files
-from simlab.data.design import Design
+from simlab.data.design import Design, check_size
 from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
 from simlab.regression.forms import FORMS
@@ -23,10 +25,10 @@ def predict(model: Model, source: Any, level: float, decimal: str | None) -> lis
     """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
     design, fit, recipe = model.design, model.fit, model.design.recipe
     names = {alias: recipe.parsed.label(alias.removeprefix("C")) for alias in design.inputs}
-    if isinstance(source, str) and "=" in source and not Path(source).exists():
-        source = _typed_rows(source)
-    elif isinstance(source, dict):
-        source = {name: np.atleast_1d(values) for name, values in source.items()}
+    if isinstance(source, str) and "=" in source and not os.path.exists(source):  # noqa: PTH110
+        source, decimal = _typed_rows(source), "."
+    elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
+        source = [source]
     table: Table = files.read(source, [*names.values()], decimal=decimal)
     rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
     outside: list[list[str]] = [[] for _ in rows]
@@ -36,15 +38,23 @@ def predict(model: Model, source: Any, level: float, decimal: str | None) -> lis
             new = inputs[alias] = table.numbers(names[alias])
             for row in np.flatnonzero((new < old.min()) | (new > old.max())):
                 outside[row].append(f"{names[alias]} is outside {old.min():g} to {old.max():g}")
-        if (gaps := np.isnan(new) if isinstance(new, np.ndarray) else new.isna()).any():
+        else:
+            new = inputs[alias] = table.labels(names[alias])
+            for row in np.flatnonzero(~new.isin(old.unique())):
+                outside[row].append(f"{names[alias]} is never {new[int(row)]!r} in the data")
+        if (gaps := pd.isna(new)).any():
             raise SimlabError(
                 f"{names[alias]} is missing in {name_rows(rows[gaps])} of the new rows. Fill it in."
             )
 
-    x = recipe.matrix(inputs, rows)[0]
+    x, terms = recipe.matrix(inputs, rows)
+    for term, values in zip(terms, x.T, strict=True):
+        check_size(f"{term} in the new rows", values, least=0)
     mean, single = fit.predict(x, level=level), fit.predict(x, level=level, new=True)
     # A row can be within every range and still be further from the data than any of them.
     remote = mean.se > fit.predict(design.x).se.max() * (1 + 1e-9)
+    for row in np.flatnonzero(remote):
+        outside[row] = outside[row] or ["an unusual combination of values"]
     columns = {
         "row": rows,
         **{f"x:{names[alias]}": np.asarray(it) for alias, it in inputs.items()},
@@ -53,11 +63,8 @@ def predict(model: Model, source: Any, level: float, decimal: str | None) -> lis
         "high": mean.high,
         "prediction_low": single.low,
         "prediction_high": single.high,
-        "extrapolation": [bool(why or far) for why, far in zip(outside, remote, strict=True)],
-        "reason": [
-            "; ".join(why) or "an unusual combination of values" * bool(far)
-            for why, far in zip(outside, remote, strict=True)
-        ],
+        "extrapolation": [bool(reasons) for reasons in outside],
+        "reason": ["; ".join(reasons) for reasons in outside],
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -71,17 +78,18 @@ def _typed_rows(text: str) -> dict[str, list[str]]:
         raise SimlabError(
             'Give new rows as a file, or as "a=1.5,b=2;a=3,b=4", with a decimal point.'
         )
-    values = [{name.strip(" `"): value for name, _, value in row} for row in rows]
-    return {name: [row.get(name, "") for row in values] for name in values[0]}
+    written = [{name.strip(" `"): value for name, _, value in row} for row in rows]
+    if any(len(named) < len(row) for named, row in zip(written, rows, strict=True)):
+        raise SimlabError("A new row names a column twice. Put ; between rows, as in a=1;a=2.")
+    return {name: [row.get(name, "") for row in written] for name in written[0]}
 
 
 def describe_predictions(rows: list[dict[str, Any]], design: Design, level: float) -> Section:
     table = [["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]]
-    fields = "estimate", "low", "high", "prediction_low", "prediction_high"
-    table += [
-        [str(it["row"]), *(figures(it[name], 5) for name in fields), it["reason"]]
-        for it in rows[:_SHOWN]
-    ]
+    for it in rows[:_SHOWN]:
+        mean = interval(it["low"], it["high"], 5)
+        single = interval(it["prediction_low"], it["prediction_high"], 5)
+        table.append([str(it["row"]), figures(it["estimate"], 5), *mean, *single, it["reason"]])
     text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
     text += ["A new case is taken to have weight 1."] * (design.weights is not None)
     text += [f"The saved table has all {len(rows):,} rows."] * (len(rows) > _SHOWN)
@@ -120,7 +128,8 @@ def compare_forms(design: Design, grid: Array) -> tuple[list[dict[str, Any]], di
             except SimlabError:
                 entry["reason"] = f"has powers of {name} too alike to tell apart; centre it first"
             else:
-                error = np.average((y - form.predict(fit, x)) ** 2, weights=weights)
+                with np.errstate(over="ignore"):
+                    error = np.average((y - form.predict(fit, x)) ** 2, weights=weights)
                 entry |= {
                     "rmse": math.sqrt(error * fit.n / fit.df),
                     "r2": 1 - error / total,

@@ -22,7 +22,7 @@ class Scenario(NamedTuple):
 
 
 def scenarios(model: Model, term: int, serial: bool) -> dict[str, Scenario]:
-    n, name = model.fit.n, model.fit.names[term]
+    n = model.fit.n
     found = {
         "normal": _unequal("independent normal errors of one variance", np.zeros(n)),
         "skewed": Scenario(
@@ -36,9 +36,9 @@ def scenarios(model: Model, term: int, serial: bool) -> dict[str, Scenario]:
             "the variance pattern that the residuals suggest", _log_sd(model)
         ),
     }
-    x = model.design.x[:, max(term - model.fit.intercept, 0)] if model.design.names else np.zeros(n)
-    if np.ptp(x):
-        name = name if term or not model.fit.intercept else model.design.names[0]
+    slope = max(term - model.fit.intercept, 0)  # for the intercept, the first slope
+    if model.design.names and np.ptp(x := model.design.x[:, slope]):
+        name = model.design.names[slope]
         z = (x - x.mean()) / np.ptp(x)
         z = np.clip(z / z.std(), -3, 3)
         for label, sign, verb in ("rising", 1, "multiplied"), ("falling", -1, "divided"):
@@ -63,7 +63,7 @@ def _log_sd(model: Model) -> Array:
     fit = model.fit
     spare = np.maximum(1 - fit.leverage, 1e-10)
     squares = np.where(spare > 1e-9, (model.weighted_resid / fit.sigma) ** 2 / spare, 1.0)
-    columns = np.column_stack([np.ones(fit.n), fit.basis / np.sqrt(_weights(model))[:, None]])
+    columns = np.column_stack([np.ones(fit.n), fit.basis / model.root_weights[:, None]])
     left, lengths, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
     q, log_variance = left[:, lengths > 1e-8], np.zeros(fit.n)
     for _ in range(60):  # Fisher scoring, with steps short enough never to overshoot far
@@ -72,16 +72,11 @@ def _log_sd(model: Model) -> Array:
     return np.asarray(np.clip(log_variance, -8, 8) / 2)
 
 
-def _weights(model: Model) -> Array:
-    return np.ones(model.fit.n) if model.design.weights is None else model.design.weights
-
-
 def _serial(model: Model) -> Scenario:
     resid, n, groups = model.weighted_resid / model.fit.sigma, model.fit.n, model.design.groups
     begins = np.diff(np.zeros(n) if groups is None else groups, prepend=-1) != 0
-    first = np.maximum.accumulate(
-        np.where(begins, np.arange(n), 0)
-    )  # the row that starts each's series
+    # The row at which each row's series starts
+    first = np.maximum.accumulate(np.where(begins, np.arange(n), 0))
     seen = resid[1:] * ~begins[1:] @ resid[:-1] / (resid @ resid)
     seen += (1 + 3 * seen) / n  # the usual correction for its bias
     rho = float(np.clip(seen if abs(seen) > LEAST_RHO else LEAST_RHO, -0.97, 0.97))
@@ -93,9 +88,8 @@ def _serial(model: Model) -> Scenario:
         return errors
 
     def covariance() -> Array:
-        return np.asarray(
-            rho ** abs(np.subtract.outer(np.arange(n), np.arange(n))) * (first[:, None] == first)
-        )
+        apart = abs(np.subtract.outer(np.arange(n), np.arange(n)))
+        return np.where(first[:, None] == first, rho**apart, 0.0)
 
     return Scenario(
         f"AR(1) errors with coefficient {rho:.2f} (estimated: {seen:.2f})", draw, covariance

@@ -6,17 +6,15 @@ import numpy as np
 
 from simlab import plot
 from simlab.analysis.report import short
+from simlab.analysis.verdict import falls_short
 from simlab.engine.results import Results
 
 
 def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
     from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 
-    methods, cases, level = (
-        list(facts["intervals"]),
-        list(facts["scenarios"]),
-        facts["params"]["level"],
-    )
+    methods, cases = list(facts["intervals"]), list(facts["scenarios"])
+    level = facts["params"]["level"]
     error = max(row["mcse"] or 0 for row in results.select(None, "coverage"))
     key = (
         "Orange covers too rarely, blue more than it need; bold is over 2 points short of "
@@ -30,7 +28,7 @@ def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
     colors = LinearSegmentedColormap.from_list("coverage", [plot.RED, "#F7F7F7", plot.BLUE])
     heat.imshow(coverage, colors, TwoSlopeNorm(level, level - 0.12, level + 0.12), aspect="auto")
     for (row, column), value in np.ndenumerate(coverage):
-        weight = "bold" if value < level - 0.02 else "normal"
+        weight = "bold" if falls_short(value, level) else "normal"
         plot.label(
             heat,
             f"{value:.1%}",
@@ -53,6 +51,9 @@ def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
             own.vlines(
                 x, ends["low"], ends["high"], color=plot.INK if chosen else plot.PALE, linewidth=9
             )
+        else:
+            word = "undefined" if np.isnan(ends["low"]) else "endless"
+            plot.label(own, word, x, ends["estimate"], plot.GREY, at=(0, 5), size=12)
         if chosen:
             heat.bar(
                 x, len(cases), 1, -0.5, fill=False, edgecolor=plot.INK, linewidth=2.5, clip_on=False

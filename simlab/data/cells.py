@@ -3,26 +3,19 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 # In a column of labels, "None" and "-" may well be labels.
-MISSING_LABELS = {"", "na", "n/a", "#n/a", "nan", "<na>", "null"}
-MISSING_NUMBERS = MISSING_LABELS | {
-    "none",
-    "nil",
-    "missing",
-    "n.a.",
-    ".",
-    "..",
-    "?",
-    "-",
-    "--",
-    "–",
-    "—",
-}
-_SPREADSHEET_ERROR = re.compile(r"#(div/0!|name\?|null!|num!|ref!|value!)")
-_CURRENCY = re.compile(r"^([+-]?)[$€£¥] ?| ?[$€£¥%]$")
+MISSING_LABELS = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "\\n"}
+MISSING_LABELS |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+MISSING_NUMBERS = MISSING_LABELS | {"none", "nil", "missing", "n.a.", "-nan"}
+MISSING_NUMBERS |= {".", "..", "...", "?", "-", "--", "–", "—"}
+_SIGNS = "$£¥₠-₿"
+_CURRENCY = re.compile(rf"^([+-]?) ?[A-Z]{{0,2}}[{_SIGNS}] ?| ?[{_SIGNS}%]$")
+_QUANTITY = re.compile(r"([<>≤≥~≈(]?=? ?)[+−-]?[.,]?\d[\d.,]*( ?[^\d+]*)")  # 12 kg, <0.5 or (5)
+DATE = re.compile(r"(\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d|\d+:\d\d)([ T:].*)?")
 
 
 def _pattern(point: str, comma: str) -> re.Pattern[str]:
@@ -44,12 +37,24 @@ def tidy(cell: Any) -> str:
 def is_missing(cell: Any) -> bool:
     if not isinstance(cell, str):
         return isinstance(cell, float) and math.isnan(cell)
-    text = cell.strip().lower()
-    return text in MISSING_NUMBERS or _SPREADSHEET_ERROR.fullmatch(text) is not None
+    return cell.strip().lower() in MISSING_NUMBERS
+
+
+def label(cell: Any) -> str:
+    """Return a cell as a category's name. 3.0 is 3, but codes such as 1.1 and 1.10 stay apart."""
+    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", tidy(cell))
+
+
+def unit(cell: Any) -> tuple[str, ...] | None:
+    """Return the text before and after a quantity such as "<5 kg", or None for anything else."""
+    found = _QUANTITY.fullmatch(tidy(cell))
+    return found.groups() if found else None
 
 
 def number(cell: Any, decimal: str) -> float | None:
     """Return a cell's value under this decimal mark, or None if it is not a number."""
+    if isinstance(cell, int) and abs(cell) > 1e308:
+        return math.inf
     if not isinstance(cell, str):
         return float(cell) if hasattr(cell, "__float__") else None
     text = cell.strip()
@@ -59,11 +64,12 @@ def number(cell: Any, decimal: str) -> float | None:
     return float(text.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
 
 
-def decimal_marks(cells: Iterable[Any]) -> list[str]:
-    """Return the decimal mark of each cell that can be read in only one way, unlike 1.234."""
-    marks = []
+def decimal_mark(cells: Iterable[Any]) -> str | None:
+    """Return the usual mark among the cells that can be read in only one way, unlike 1.234."""
+    marks = Counter[str]()
     for cell in cells:
         if isinstance(cell, str) and ("." in cell or "," in cell):
             fits = [mark for mark in ".," if number(cell, mark) is not None]
-            marks += fits * (len(fits) == 1)
-    return marks
+            if len(fits) == 1:
+                marks[fits[0]] += 1
+    return marks.most_common(1)[0][0] if marks else None

@@ -17,6 +17,10 @@ from simlab.data.table import Column, Table, key, name_rows
 from simlab.kernels.jit import Array
 
 MAX_CELLS = 10**8
+MAX_SIZE = 1e50  # and its reciprocal: squares and cubes must stay within floating point
+
+# A column's name, its values, and the code that it picks out if it is a dummy
+_Part = tuple[str, Any, int | None]
 
 
 class Recipe:
@@ -61,31 +65,39 @@ class Recipe:
 
     def matrix(self, inputs: dict[str, Column], rows: NDArray[Any]) -> tuple[Array, list[str]]:
         values = {factor: self.value(factor, inputs, rows) for factor in self.factors}
-        blocks, spanned = [], [set[str]()] * self.parsed.intercept
-        for term in self.parsed.terms:
-            blocks.append([self._parts(it, values[it], {*term} - {it} in spanned) for it in term])
-            spanned.append({*term})
-            if len(term) == 1 and term[0] in self._levels:  # all its dummies add up to a constant
-                spanned.append(set())
-        width = sum(math.prod(map(len, block)) for block in blocks)
+        blocks = self._blocks(values)
+        width = sum(math.prod(map(len, parts)) - skip for parts, skip in blocks)
         if width > formula.MAX_TERMS or width * len(rows) > MAX_CELLS:
             raise SimlabError(
                 f"The model has {width:,} terms and {len(rows):,} rows. The limits are "
                 f"{formula.MAX_TERMS} terms and {MAX_CELLS:,} cells: use fewer terms or categories."
             )
         x, names = np.ones((len(rows), width), order="F"), list[str]()
-        for parts in itertools.chain.from_iterable(itertools.product(*block) for block in blocks):
+        products = (itertools.islice(itertools.product(*it), skip, None) for it, skip in blocks)
+        for parts in itertools.chain.from_iterable(products):
             for _, column, code in parts:
-                with np.errstate(over="ignore"):  # the fit names the row
+                with np.errstate(over="ignore", invalid="ignore"):  # refused by its size
                     x[:, len(names)] *= column if code is None else column == code
             names.append(":".join(name for name, _, _ in parts))
         return x, names
 
-    def _parts(self, factor: str, value: Any, contrast: bool) -> list[tuple[str, Any, int | None]]:
-        """Return a factor's columns as (name, values, the code that a dummy picks out).
+    def _blocks(self, values: dict[str, Any]) -> list[tuple[list[list[_Part]], int]]:
+        """Return each term's factors' columns, and how many of their first products to skip.
 
         As in R, a factor drops its first level if the rest of its term is already in the model.
         """
+        blocks, spanned = [], [set[str]()] if self.parsed.intercept else []
+        for term in self.parsed.terms:
+            labelled = {*term} & self._levels.keys()
+            contrasts = {it for it in labelled if {*term} - {it} in spanned}
+            # The cells of g:h add up to what its other factors are alone, or to a constant.
+            alone = {*term} - labelled
+            skip = int(bool(labelled) and not contrasts and alone in spanned)
+            blocks.append(([self._parts(it, values[it], it in contrasts) for it in term], skip))
+            spanned += [{*term}, alone, *({*term} - {it} for it in labelled)]
+        return blocks
+
+    def _parts(self, factor: str, value: Any, contrast: bool) -> list[_Part]:
         label = self.parsed.label(factor)
         if isinstance(value, pd.Categorical):
             label = self.parsed.label(categorical_alias(tree(factor)) or factor)
@@ -153,13 +165,35 @@ def complete_rows(
     dropped = (np.flatnonzero(~keep) + 1).tolist()
     if not keep.any():
         raise SimlabError("No row has a value in every column used. Drop the emptiest column.")
-    sentence = f"{keep.sum():,} of {table.n:,} rows used"
-    why = "a missing value" + ("" if np.all(usable) else " or a weight of 0")
-    return (
-        np.flatnonzero(keep),
-        dropped,
-        f"{sentence}; {name_rows(dropped)} dropped for {why}." if dropped else f"{sentence}.",
-    )
+    kept = np.flatnonzero(keep)
+    why = "a missing value" if np.all(usable) else "a missing value or a weight of 0"
+    sentence = f"{len(kept):,} of {table.n:,} rows used"
+    sentence += f"; {name_rows(dropped)} dropped for {why}." if dropped else "."
+    measured = (it[kept] for it in columns[:2] if isinstance(it, np.ndarray))
+    totals = [it[-1] != 0 and math.isclose(it[-1], it[:-1].sum(), rel_tol=1e-4) for it in measured]
+    if len(kept) > 3 and totals and all(totals):
+        sentence += f" Row {kept[-1] + 1} is the sum of those above: delete it if it is a total."
+    return kept, dropped, sentence
+
+
+def check_size(name: str, values: Array, least: float = 1 / MAX_SIZE) -> None:
+    size = max(values.max(), -values.min())
+    if size and not least <= size <= MAX_SIZE:
+        raise SimlabError(
+            f"The largest value of {name} is {size:.3g} in size, and must be from "
+            f"{1 / MAX_SIZE:g} to {MAX_SIZE:g}. Change its units."
+        )
+
+
+def _parse_for(table: Table, text: str, roles: list[str]) -> formula.Parsed:
+    """Parse a formula against a table. A column keeps the formula's first spelling of it."""
+    has_pi = "pi" in map(key, table.names)
+    places = {it: table.find(it) for it in formula.named_columns(text) if it != "pi" or has_pi}
+    first = {place: name for name, place in reversed(places.items())}
+    taken = {places.get(name) for name in formula.named_columns(text.split("~")[0])}
+    taken |= {table.find(name) for name in roles}
+    others = [first.get(j, name) for j, name in enumerate(table.names) if name and j not in taken]
+    return formula.parse(text, {name: first[place] for name, place in places.items()}, others)
 
 
 def build(
@@ -172,34 +206,31 @@ def build(
     sheet: str | None = None,
     decimal: str | None = None,
 ) -> Design:
-    formula.parse(text)  # a faulty formula is refused before a large file is read
-    roles = [name for name in (weights, cluster, time) if name]
-    table = files.read(source, [*formula.named_columns(text), *roles], sheet, decimal)
-    taken = {key(name) for name in [*formula.named_columns(text.split("~")[0]), *roles]} | {""}
-    spelt = {key(name): name for name in formula.named_columns(text)}
-    parsed = formula.parse(
-        text, [spelt.get(key(it), it) for it in table.names if key(it) not in taken]
-    )
+    formula.check(text)  # a faulty formula is refused before a large file is read
+    roles = [name for name in (weights, cluster, time) if name is not None]
+    named = [name for name in formula.named_columns(text) if name != "pi"]
+    table = files.read(source, [*named, *roles], sheet, decimal)
+    parsed = _parse_for(table, text, roles)
     recipe = Recipe(parsed)
 
     inputs, outputs = recipe.inputs(table, recipe.factors), recipe.inputs(table, [parsed.response])
     mass = table.numbers(weights) if weights else None
-    groups, when = table.labels(cluster) if cluster else None, table.times(time) if time else None
+    groups = table.labels(cluster) if cluster else None
+    when = table.times(time) if time else None
     if mass is not None and (mass < 0).any():
         raise SimlabError(
             f"{weights} is negative in {name_rows(np.flatnonzero(mass < 0) + 1)}. Weights "
             "must be 0 or more."
         )
     used = [
-        it for it in [*inputs.values(), *outputs.values(), mass, groups, when] if it is not None
+        it for it in [*outputs.values(), *inputs.values(), mass, groups, when] if it is not None
     ]
     keep, dropped, sentence = complete_rows(table, used, usable=mass is None or mass != 0)
     if when is not None:
         keep = _in_time_order(keep, when, groups)
 
-    inputs, outputs = (
-        {alias: it[keep] for alias, it in each.items()} for each in (inputs, outputs)
-    )
+    inputs = {alias: column[keep] for alias, column in inputs.items()}
+    outputs = {alias: column[keep] for alias, column in outputs.items()}
     y = recipe.value(parsed.response, outputs, keep + 1)
     if isinstance(y, pd.Categorical) or y.ndim != 1:
         raise SimlabError(
@@ -207,6 +238,8 @@ def build(
             "Code it as one."
         )
     x, names = recipe.matrix(inputs, keep + 1)
+    for name, values in [(parsed.label(parsed.response), y), *zip(names, x.T, strict=True)]:
+        check_size(name, values)
     notes = [sentence, *dict.fromkeys(table.notes)]
     return Design(
         recipe,
@@ -230,7 +263,7 @@ def _in_time_order(
     if (tied := (np.diff(when[keep]) == 0) & (np.diff(series[keep]) == 0)).any():
         raise SimlabError(
             f"Two rows have the same time: {name_rows(keep[tied.argmax() :][:2] + 1)}. "
-            "If the table "
-            "holds several series, name the column that tells them apart with --cluster."
+            "If the table holds several series, name the column that tells them apart with "
+            "--cluster."
         )
     return keep

@@ -1,6 +1,7 @@
 """Work out a formula's factors by walking their syntax trees. Only what is listed here exists."""
 
 import ast
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlab.checks import SimlabError, choose, whole
-from simlab.data.cells import tidy
+from simlab.checks import SimlabError, between, choose, whole
+from simlab.data import cells
+from simlab.data.table import pick
 from simlab.kernels.jit import Array
 
 CATEGORICAL = ("C", "factor")
@@ -18,11 +20,12 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt, "abs": np.abs, "sin": np.sin, "cos": np.cos,
 }  # fmt: skip
 _NAMES = (*_FUNCTIONS, "center", "scale", "poly", *CATEGORICAL)
+_OPTIONS = {"poly": ["degree", "raw"], "log": ["base"], "C": ["ref"], "factor": ["ref"]}
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
     ast.Pow: np.power, ast.Mod: np.mod, ast.USub: np.negative, ast.UAdd: np.positive,
     ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
-    ast.Eq: operator.eq, ast.NotEq: operator.ne,
+    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.And: np.logical_and, ast.Or: np.logical_or,
 }  # fmt: skip
 
 
@@ -54,14 +57,17 @@ class Evaluator:
         match node:
             case ast.Name(alias) if alias in columns:
                 return columns[alias]
+            case ast.Name("pi"):
+                return np.pi
             case ast.Constant(int() | float() as value) if abs(value) < 1e300:
                 return float(value)
             case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
                 return _OPERATORS[type(op)](self._numeric(operand, columns))
             case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [ast.Constant(str(label))]):
-                return 1.0 * _OPERATORS[type(op)](
-                    np.asarray(self(left, columns), object), tidy(label)
-                )
+                return 1.0 * (self._has_label(left, label, columns) == isinstance(op, ast.Eq))
+            case ast.BoolOp(op, operands):
+                values = [self._numeric(it, columns) for it in operands]
+                return 1.0 * functools.reduce(_OPERATORS[type(op)], values)
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
                 type(op) in _OPERATORS
             ):
@@ -76,6 +82,14 @@ class Evaluator:
             f"A formula may hold only columns, numbers, arithmetic, comparisons and the functions "
             f"{', '.join(_NAMES)}. Compute anything else as a column first."
         )
+
+    def _has_label(self, node: ast.expr, label: str, columns: dict[str, Any]) -> Any:
+        labels, key = self(node, columns), f"{ast.dump(node)} == {label}"
+        if not isinstance(labels, pd.Categorical):
+            raise SimlabError(f"The formula compares numbers with {label!r}. Drop the quotes.")
+        if key not in self._learnt:
+            self._learnt[key] = pick("level", cells.label(label), labels.categories)
+        return np.asarray(labels == self._learnt[key])
 
     def _numeric(self, node: ast.expr, columns: dict[str, Any]) -> Any:
         value = self(node, columns)
@@ -97,18 +111,12 @@ class Evaluator:
         keywords: list[ast.keyword],
         columns: dict[str, Any],
     ) -> Any:
-        allowed = {"poly": ["degree", "raw"], "C": ["ref"], "factor": ["ref"]}.get(name, [])
-        given = dict(zip(allowed, rest, strict=False)) | {str(it.arg): it.value for it in keywords}
-        options = {key: it.value for key, it in given.items() if isinstance(it, ast.Constant)}
-        if len(options) != len(rest) + len(keywords) or options.keys() - allowed:
-            raise SimlabError(
-                f"Write {name}({', '.join(['x', *(f'{it}=...' for it in allowed)])})."
-            )
+        options, key = _options(name, rest, keywords), ast.dump(node)
         if name in CATEGORICAL:
-            return _with_reference(
-                self(first, columns), options.get("ref"), self._learnt, ast.dump(node)
-            )
+            return _with_reference(self(first, columns), options.get("ref"), self._learnt, key)
         x = self._numeric(first, columns)
+        if "base" in options:
+            return np.log(x) / np.log(between("The base of log", options["base"], 1, 1e300))
         if name in _FUNCTIONS:
             return _FUNCTIONS[name](x)
         if np.ndim(x) == 0 or not np.isfinite(x).all():
@@ -117,14 +125,21 @@ class Evaluator:
             degree = whole("The degree of poly", options.get("degree"), 1, 20)
             if options.get("raw"):
                 return x[:, None] ** np.arange(1, degree + 1)
-            return _orthogonal_polynomials(x, degree, self._learnt.setdefault(ast.dump(node), []))
-        if ast.dump(node) not in self._learnt:
-            self._learnt[ast.dump(node)] = (
-                x.mean(),
-                x.std(ddof=1) if name == "scale" and len(x) > 1 else 0,
-            )
-        mean, sd = self._learnt[ast.dump(node)]
+            return _orthogonal_polynomials(x, degree, self._learnt.setdefault(key, []))
+        sd = x.std(ddof=1) if name == "scale" and len(x) > 1 else 0
+        mean, sd = self._learnt.setdefault(key, (x.mean(), sd))
         return (x - mean) / (sd or 1.0)
+
+
+def _options(name: str, rest: list[ast.expr], keywords: list[ast.keyword]) -> dict[str, Any]:
+    """Return a function's arguments after the first, which must be constants."""
+    allowed = _OPTIONS.get(name, [])
+    given = dict(zip(allowed, rest, strict=False)) | {str(it.arg): it.value for it in keywords}
+    options = {key: it.value for key, it in given.items() if isinstance(it, ast.Constant)}
+    if len(options) != len(rest) + len(keywords) or options.keys() - allowed:
+        arguments = ["x", *(f"{it}=..." for it in allowed)]
+        raise SimlabError(f"Write {name}({', '.join(arguments)}).")
+    return options
 
 
 def _with_reference(
@@ -136,7 +151,7 @@ def _with_reference(
         )
     if reference is None or key in learnt:  # later data take the first data's levels anyway
         return labels
-    learnt[key] = first = choose("level", tidy(reference), labels.categories)
+    learnt[key] = first = pick("level", cells.label(reference), labels.categories)
     return labels.reorder_categories([first, *labels.categories.drop(first)])
 
 

@@ -5,30 +5,32 @@ the delimiter, the sheet, and any title above the table.
 """
 
 import csv
+import functools
 import io
 import itertools
 import re
 import sys
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Collection, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import chardet
+import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from simlab.checks import SimlabError, choose
 from simlab.data import cells
-from simlab.data.table import MAX_ROWS, Table, key
+from simlab.data.table import MAX_ROWS, Table, key, name_rows
 
 EXAMPLE = "test-scores"
 MAX_BYTES = 2**30
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_HEADER_WITHIN, _SAMPLE_LINES = 50, 300
+_HEADER_WITHIN, _SAMPLE_LINES, _FOOTER_WITHIN = 50, 300, 5
+_USUAL_GAPS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 _SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 
 
@@ -38,6 +40,8 @@ def read(
     """Read a path, "-" for stdin, the built-in example, a data frame or a dict of columns."""
     if decimal not in (None, ".", ","):
         raise SimlabError(f"The decimal mark must be . or , and not {decimal!r}.")
+    if strange := [name for name in wanted if not isinstance(name, str)]:
+        raise SimlabError(f"Give a column by its name, not as a {type(strange[0]).__name__}.")
     if isinstance(source, str | Path):
         data, names = _bytes(source), {key(name) for name in wanted}
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -71,6 +75,8 @@ def _bytes(source: str | Path) -> bytes:
         raise SimlabError(
             f"{source} is over the limit of 1 GB. Save just the columns that you need."
         )
+    if data.startswith((b"\x1f\x8b", b"\xfd7zXZ")):
+        raise SimlabError(f"{source} is compressed. Unpack it first.")
     if not data.strip():
         raise SimlabError(f"{source} is empty. Save the table again, with a header row.")
     return data
@@ -92,39 +98,99 @@ def _read_text(data: bytes, wanted: set[str], decimal: str | None) -> Table:
         return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
 
     lines = [line.replace("\0", "") for line in itertools.islice(text(), _SAMPLE_LINES)]
-    samples = {delimiter: _split(lines, delimiter) for delimiter in ";\t,| "}
-    # Spaces part the words of a title or a name too, so they must find more of the names to win.
-    scores = {it: _find_header(rows, wanted)[0] for it, (rows, _) in samples.items()}
-    scores[" "] = scores[" "][0] * (scores[" "][0] == len(wanted)), 0
-    delimiter = max(scores, key=scores.__getitem__)
-    rows, ends = samples[delimiter]
+    delimiter = _delimiter(lines, wanted)
+    rows, ends = _split(lines, delimiter)
     top = _find_header(rows, wanted)[1]
     header, sample = rows[top], rows[top + 1 :]
-    marks = cells.decimal_marks(itertools.chain(*sample))
-    usual = Counter(marks).most_common(1)[0][0] if marks else None
+    if _has_row_names(header, sample, delimiter) and lines[ends[top]].startswith('"'):
+        header = ["", *header]
+    usual = cells.decimal_mark(itertools.chain(*sample))
     mark = decimal or usual or "."
+    width = max(map(len, [header, *sample])) + 1  # room for a late trailing delimiter
 
-    def parse(**options: Any) -> pd.DataFrame:
+    def body() -> io.TextIOWrapper:
         file = text()
         for _ in range(ends[top]):
             file.readline()
-        return _parse(file, delimiter, max(map(len, [header, *sample])), **options)
+        return file
 
-    frame = parse(decimal="." if mark == delimiter else mark)
-    frame = _data_rows(frame, len(header))
-    # pandas reads 1.234 without a doubt, which is safe only where the convention is clear.
-    clear = (
-        decimal or usual or (delimiter == "," and not any("," in "".join(row) for row in sample))
-    )
+    point = "." if mark == delimiter else mark
+    frame = _parse(body(), delimiter, width, decimal=point)
+    frame, notes = _data_rows(frame, len(header))
+    named = max((j + 1 for j, name in enumerate(header) if name.strip()), default=1)
+    if b'"' in data:
+        notes += _swallowed_rows(frame, delimiter, named)
+    if frame[named - 1].hasnans:
+        notes += _short_rows(body(), delimiter, named, len(frame))
+
+    def text_of(j: int) -> "pd.Series[Any]":
+        if isinstance(frame[j].dtype, pd.StringDtype):
+            return frame[j]
+        return _parse(body(), delimiter, width, dtype={j: object})[j].loc[frame.index]
+
+    @functools.cache
+    def without_gaps() -> pd.DataFrame:
+        """Read NA as missing, which the first reading must not, or a row of them seems blank."""
+        return _parse(body(), delimiter, width, _USUAL_GAPS, decimal=point).loc[frame.index]
 
     def cells_of(j: int) -> "pd.Series[Any]":
-        if frame[j].dtype.kind in "iu" or (
-            frame[j].dtype.kind == "f" and clear and mark != delimiter
-        ):
-            return frame[j]
-        return parse(usecols=[j], dtype=object)[j].loc[frame.index]
+        column = frame[j]
+        if column.dtype.kind in "iu":
+            return column
+        # pandas reads 1.234 without a doubt, which is safe only where the convention is clear.
+        own = decimal or cells.decimal_mark(row[j] for row in sample if j < len(row))
+        if mark == point and (own == mark or delimiter == "," or mark.encode() not in data):
+            if column.dtype.kind != "f" and column.isin(_USUAL_GAPS).any():
+                column = without_gaps()[j]
+            if column.dtype.kind == "f":
+                return column
+        return text_of(j)
 
-    return Table([*map(cells.tidy, header)], len(frame), cells_of, usual_decimal=usual)
+    names = [*map(cells.tidy, header)]
+    return Table(names, len(frame), cells_of, usual_decimal=usual, notes=notes, text_of=text_of)
+
+
+def _delimiter(lines: list[str], wanted: set[str]) -> str:
+    scores = {it: _find_header(_split(lines, it)[0], wanted)[0] for it in ";\t,| "}
+    # Spaces part the words of a title or a name too, so they must find all of the names to win.
+    found = scores[" "][0]
+    scores[" "] = (found if found == len(wanted) else 0, 0)
+    return max(scores, key=scores.__getitem__)
+
+
+def _has_row_names(header: list[str], sample: list[list[str]], delimiter: str) -> bool:
+    """R's write.table starts each row with its name, and gives that column no heading."""
+    widths = {len(row) for row in sample if row}
+    return delimiter in " \t" and widths == {len(header) + 1} and any(any(it[-1:]) for it in sample)
+
+
+def _swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int) -> list[str]:
+    """Warn of a stray quote, which makes one cell of everything up to the next."""
+    for j in frame.select_dtypes(exclude="number"):
+        column = frame[j].astype(str)
+        for row in np.flatnonzero(column.str.contains("\n", regex=False, na=False)):
+            if column.iloc[row].count(delimiter) >= width - 1 > 0:
+                return [
+                    f"A quoted cell in row {row + 1} spans several lines. If those are rows of "
+                    "data, they were lost: remove the stray quote."
+                ]
+    return []
+
+
+def _short_rows(body: io.TextIOWrapper, delimiter: str, width: int, n: int) -> list[str]:
+    """Warn of rows that lack a cell, since their later values may be in the wrong columns."""
+    rows = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
+    filled = itertools.islice(filter(any, rows), n)
+    try:
+        short = [number for number, row in enumerate(filled, 1) if len(row) < width]
+    except csv.Error:  # a cell too long for this reader
+        return []
+    if not short:
+        return []
+    return [
+        f"The header has more cells than {name_rows(short)}. The last ones are taken to be "
+        "missing: check that no earlier one is."
+    ]
 
 
 def _split(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
@@ -137,18 +203,20 @@ def _split(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]
     return [row for row, _ in pairs], [end for _, end in pairs]
 
 
-def _parse(file: io.TextIOWrapper, delimiter: str, width: int, **options: Any) -> pd.DataFrame:
+def _parse(
+    file: io.TextIOWrapper, delimiter: str, width: int, gaps: Sequence[str] = ("",), **options: Any
+) -> pd.DataFrame:
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame: pd.DataFrame = pd.read_csv(
                 file,
                 sep=delimiter,
                 header=None,
-                names=range(max(width, 1)),
+                names=range(width),
                 nrows=MAX_ROWS + 1,
                 skipinitialspace=True,
                 keep_default_na=False,
-                na_values=[""],
+                na_values=gaps,
                 **options,
             )
     except (pd.errors.ParserError, OverflowError) as error:
@@ -160,21 +228,36 @@ def _parse(file: io.TextIOWrapper, delimiter: str, width: int, **options: Any) -
     return frame
 
 
-def _data_rows(frame: pd.DataFrame, width: int) -> pd.DataFrame:
-    """Drop blank rows, and refuse rows that would be misread as data."""
+def _data_rows(frame: pd.DataFrame, width: int) -> tuple[pd.DataFrame, list[str]]:
+    """Drop blank rows and footnotes, and refuse rows that would be misread as data."""
     frame = frame[frame.notna().any(axis=1)]
+    notes = list[str]()
+    while width > 1 and len(frame) > 1 and len(notes) < _FOOTER_WITHIN and _is_footnote(frame):
+        words = cells.tidy(frame.iloc[-1].dropna().iloc[0])
+        notes.insert(0, f"Row {len(frame)}, {words[:40]!r}, is left out as a footnote.")
+        frame = frame.iloc[:-1]
     if (beyond := frame.iloc[:, width:].notna().any(axis=1).to_numpy()).any():
         raise SimlabError(
             f"Row {beyond.argmax() + 1} has more cells than the header has names. Name every "
             'column, and put quotes round values that contain the delimiter, such as "1,5".'
         )
-    for j in frame.columns if len(frame) else []:
-        last = cells.tidy(frame[j].iloc[-1])
-        if _SUMMARY.fullmatch(last) and (frame[j] == frame[j].iloc[-1]).sum() == 1:
-            raise SimlabError(
-                f"Row {len(frame)}, {last!r}, is a summary of the others. Delete or rename it."
-            )
-    return frame
+    for row in range(max(len(frame) - _FOOTER_WITHIN, 0), len(frame)):
+        filled = frame.iloc[row].dropna()
+        # Above the last row, only a row's first cell is taken for its label.
+        for j in filled.index if row == len(frame) - 1 else filled.index[:1]:
+            label = cells.tidy(filled[j])
+            if _SUMMARY.fullmatch(label) and (frame[j] == filled[j]).sum() == 1:
+                raise SimlabError(
+                    f"Row {row + 1}, {label!r}, is a summary of the others. Delete or rename it."
+                )
+    return frame, notes
+
+
+def _is_footnote(frame: pd.DataFrame) -> bool:
+    """Whether the last row is just a phrase, such as "Source: ONS"."""
+    filled = frame.iloc[-1].dropna()
+    text = cells.tidy(filled.iloc[0])
+    return len(filled) == 1 and " " in text and re.match(r"[#*\s]*[^\W\d]", text) is not None
 
 
 def _read_workbook(data: bytes, wanted: set[str], sheet: str | None) -> Table:
@@ -193,12 +276,15 @@ def _read_workbook(data: bytes, wanted: set[str], sheet: str | None) -> Table:
         raise SimlabError(
             f"The workbook cannot be opened: {error}. Save it again as xlsx or CSV."
         ) from None
-    frame = _data_rows(
-        pd.DataFrame(body, dtype=object).replace(r"^\s*$", None, regex=True), len(header)
+    frame = pd.DataFrame(body, dtype=object).replace(r"^\s*$", None, regex=True)
+    frame, notes = _data_rows(frame, len(header))
+    table = Table(
+        [*map(cells.tidy, header)],
+        len(frame),
+        lambda j: frame[j].infer_objects(),
+        usual_decimal=cells.decimal_mark(itertools.chain(*body[:_SAMPLE_LINES])),
+        notes=notes,
     )
-    table = Table([*map(cells.tidy, header)], len(frame), lambda j: frame[j].infer_objects())
-    if marks := cells.decimal_marks(itertools.chain(*body[:_SAMPLE_LINES])):
-        table.usual_decimal = Counter(marks).most_common(1)[0][0]
     if sum(score[0] == len(wanted) for score, _ in found.values()) > 1:
         table.notes.append(
             f"Several sheets have these columns. This is {name!r}; --sheet picks another."

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from formulaic import Formula
@@ -12,11 +12,15 @@ from formulaic.parser import DefaultFormulaParser
 from simlab.checks import SimlabError
 
 MAX_LENGTH, MAX_TERMS = 10_000, 500
+_NAME = r"[^\W\d](?:[\w.]|[^\x00-\x7f\s])*"  # \w lacks the vowel signs of many scripts
+_TEXT = r""" "[^"]*" | '[^']*' """
 _WORD = re.compile(
-    r"""`(?P<quoted>[^`]+)` | "[^"]*" | '[^']*' | \d+\.?\d*(?:[eE][+-]?\d+)? | \.\d+
-    | (?P<call>[^\W\d][\w.]*)(?=\s*(?:\(|=(?!=))) | (?P<bare>[^\W\d][\w.]*) | (?P<rest>\.)""",
+    rf"""`(?P<quoted>[^`]+)` | {_TEXT} | \d+\.?\d*(?:[eE][+-]?\d+)? | \.\d+
+    | (?P<sign>\^ | %% | %in% | &&? | \|\|?) | raw\s*=\s*(?P<raw>[TF])\b
+    | (?P<call>{_NAME})(?=\s*(?:\(|=(?!=))) | (?P<bare>{_NAME}) | (?P<rest>\.)""",
     re.VERBOSE,
 )
+_SIGNS = {"^": "**", "%%": "%", "%in%": ":", "&": " and ", "&&": " and ", "|": " or ", "||": " or "}
 _CONSTANTS = {"TRUE": "True", "True": "True", "FALSE": "False", "False": "False"}
 _HELP = (
     "Write it like y ~ a + log(b), with backticks round names such as `Hours Studied`. "
@@ -39,17 +43,24 @@ class Parsed(NamedTuple):
 
 def named_columns(formula: str) -> list[str]:
     """Return the columns that a formula names."""
+    if not isinstance(formula, str):
+        raise SimlabError(f"The formula must be text, not a {type(formula).__name__}. {_HELP}")
     names = (word["quoted"] or word["bare"] for word in _WORD.finditer(formula[:MAX_LENGTH]))
     return [name for name in dict.fromkeys(names) if name and name not in _CONSTANTS]
 
 
-def parse(formula: str, others: Sequence[str] = ()) -> Parsed:
-    """`others` are the columns that a dot stands for."""
+def check(formula: str) -> None:
+    """Refuse a formula that no table could make sense of."""
+    parse(formula, {name: name for name in named_columns(formula)}, ["`a", "`b"])
+
+
+def parse(formula: str, spelling: Mapping[str, str], others: Sequence[str]) -> Parsed:
+    """`spelling` gives each column its one name, and `others` are those that a dot stands for."""
     if len(formula) > MAX_LENGTH:
         raise SimlabError(
             f"The formula is over {MAX_LENGTH:,} characters. Use . for all other columns."
         )
-    columns = named_columns(formula)
+    columns = list[str]()
 
     def alias(name: str) -> str:
         if name not in columns:
@@ -59,13 +70,17 @@ def parse(formula: str, others: Sequence[str] = ()) -> Parsed:
     def rewrite(word: re.Match[str]) -> str:
         if word["rest"]:
             return f"({' + '.join(map(alias, others)) or 1})"
+        if word["sign"]:
+            return _SIGNS[word["sign"]]
+        if word["raw"]:
+            return f"raw={word['raw'] == 'T'}"
         if word["call"]:
             return word["call"].removeprefix("as.")
         name = word["quoted"] or word["bare"]
-        return word[0] if not name else _CONSTANTS.get(word[0]) or alias(name)
+        return alias(spelling[name]) if name in spelling else _CONSTANTS.get(word[0], word[0])
 
-    text = " ".join(_WORD.sub(rewrite, formula).replace("^", "**").split())
-    if text.count("~") != 1 or "|" in text:
+    text = " ".join(_WORD.sub(rewrite, formula).split())
+    if re.sub(_TEXT, "", text, flags=re.VERBOSE).count("~") != 1:
         raise SimlabError(f"The formula needs a response, one ~ and then its terms. {_HELP}")
     try:
         if _work(DefaultFormulaParser().get_ast(text)) > 50_000:

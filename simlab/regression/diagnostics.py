@@ -19,9 +19,8 @@ class Test(NamedTuple):
 def _new_directions(columns: Array, basis: Array) -> Array:
     """Return orthonormal columns for whatever `columns` add to the span of `basis`."""
     size = np.linalg.norm(columns, axis=0)
-    left, lengths, _ = np.linalg.svd(
-        (columns - basis @ (basis.T @ columns)) / np.where(size, size, 1), False
-    )
+    beyond = columns - basis @ (basis.T @ columns)
+    left, lengths, _ = np.linalg.svd(beyond / np.where(size, size, 1), full_matrices=False)
     return np.asarray(left[:, lengths > 1e-8])
 
 
@@ -35,7 +34,8 @@ def reset(fit: Fit, fitted: Array, root_weights: Array) -> Test:
         return Test()
     resid = fit.resid * root_weights / fit.sigma
     effects = extra.T @ resid
-    f = effects @ effects / added / max(np.sum((resid - extra @ effects) ** 2) / df, 1e-300)
+    left_over = max(np.sum((resid - extra @ effects) ** 2), 1e-200)
+    f = (effects @ effects / added) / (left_over / df)
     return Test(float(f), float(special.fdtrc(added, df, f)))
 
 
@@ -54,7 +54,8 @@ def normality(resid: Array) -> Test:
     if n < 8 or not z.any():
         return Test()
     z /= z.std(ddof=1)
-    statistic = -n - np.arange(1, 2 * n, 2) @ (special.log_ndtr(z) + special.log_ndtr(-z[::-1])) / n
+    log_tails = special.log_ndtr(z) + special.log_ndtr(-z[::-1])
+    statistic = -n - np.arange(1, 2 * n, 2) @ log_tails / n
     a = min(statistic * (1 + 0.75 / n + 2.25 / n**2), 13)
     if a < 0.34:
         curve = (-223.73, 101.14, -13.436) if a < 0.2 else (-59.938, 42.796, -8.318)

@@ -31,14 +31,9 @@ def wild_interval(
 
     se = np.linalg.norm(by_group((resid * influence)[..., None]), axis=(1, 2))
     # From here on, d and the estimates are in standard errors.
-    (a, first), (b, second) = (
-        resampled(resid / se[:, None]),
-        resampled(influence / (influence @ influence)),
-    )
-    aa, ab, bb = (
-        np.einsum("...g,...g->...", *pair)
-        for pair in [(first, first), (first, second), (second, second)]
-    )
+    a, first = resampled(resid / se[:, None])
+    b, second = resampled(influence / (influence @ influence))
+    aa, ab, bb = _dot(first, first), _dot(first, second), _dot(second, second)
 
     def reach(side: int) -> Array:
         inside, step = np.zeros((len(resid), 1)), float(_REACH)
@@ -52,3 +47,7 @@ def wild_interval(
         return np.asarray(np.where(inside[:, 0] > _REACH - 0.01, np.inf, inside[:, 0] * se))
 
     return reach(1), reach(-1)
+
+
+def _dot(left: Array, right: Array) -> Array:
+    return np.asarray(np.einsum("...g,...g->...", left, right))

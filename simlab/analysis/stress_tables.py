@@ -1,0 +1,36 @@
+"""A stress test in words and tables."""
+
+from collections.abc import Callable
+from typing import Any
+
+from simlab.analysis.digits import interval
+from simlab.analysis.report import Section, figures
+from simlab.engine.results import Results
+
+
+def describe(facts: dict[str, Any], results: Results) -> list[Section]:
+    methods, params = list(facts["intervals"]), facts["params"]
+    *notes, cannot_check = facts["notes"]
+
+    def grid(measure: str, write: Callable[[float], str]) -> list[list[str]]:
+        table = [["scenario", *methods]]
+        for case in facts["scenarios"]:
+            values = [results.value(method, measure, scenario=case) for method in methods]
+            table.append([case, *map(write, values)])
+        return table
+
+    meanings = [f"{case}: {meaning}." for case, meaning in facts["scenarios"].items()]
+    heading = f"Real coverage of {100 * params['level']:g}% intervals for {params['coef']}"
+    error = max(row["mcse"] or 0 for row in results.select(None, "coverage"))
+    basis = (
+        f"{facts['reps']:,} replications, seed {facts['seed']}; no Monte Carlo standard error "
+        f"exceeds {100 * error:.2f} points."
+    )
+    own = [[method, *interval(it["low"], it["high"])] for method, it in facts["intervals"].items()]
+    return [
+        Section("Scenarios", text=[*meanings, *notes]),
+        Section(heading, grid("coverage", "{:.1%}".format), [basis]),
+        Section("Average width", grid("width", figures)),
+        Section("Your intervals", [["method", "from", "to"], *own]),
+        Section("Verdict", text=[facts["verdict"]["text"], cannot_check]),
+    ]
