@@ -4,7 +4,7 @@ from simlab.lesson.coverage import CoverageRace
 from simlab.lesson.experiment import Message, Simulate, Topic
 from simlab.lesson.methods import STANDARD_ERRORS, describe_method
 from simlab.lesson.parameters import Parameters, option
-from simlab.lesson.words import number, percent
+from simlab.lesson.words import largest_mcse, number, percent
 from simlab.regression.variants import default_lags
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Topic",
     "default_lags",
     "describe_method",
+    "largest_mcse",
     "number",
     "option",
     "percent",

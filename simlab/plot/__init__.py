@@ -4,7 +4,18 @@ Matplotlib is imported only when a slide is made, so runs without a figure never
 """
 
 from simlab.plot.labels import label, label_ends, log_axis, percent_axis
-from simlab.plot.panels import bars, benchmark, coverage, curves, density, intervals, line, sample
+from simlab.plot.panels import (
+    bars,
+    benchmark,
+    coverage,
+    curves,
+    density,
+    highest,
+    intervals,
+    line,
+    ridge,
+    sample,
+)
 from simlab.plot.slide import Slide
 from simlab.plot.style import BENCHMARK, BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, RED, look
 
@@ -24,6 +35,7 @@ __all__ = [
     "coverage",
     "curves",
     "density",
+    "highest",
     "intervals",
     "label",
     "label_ends",
@@ -31,5 +43,6 @@ __all__ = [
     "log_axis",
     "look",
     "percent_axis",
+    "ridge",
     "sample",
 ]

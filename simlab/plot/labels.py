@@ -46,8 +46,8 @@ def label_ends(axes: Axes, ends: Sequence[tuple[str, float, float, str]]) -> Non
     Call it after the limits are set.
     """
     axes.autoscale_view()
-    ends = sorted(ends, key=lambda end: end[2])
     to_panel = axes.transData + axes.transAxes.inverted()
+    ends = sorted(ends, key=lambda end: -end[2] if axes.yaxis_inverted() else end[2])
     wanted = np.array([to_panel.transform((x, y))[1] for _, x, y, _ in ends])
     line = 1.25 * _SIZE / 72 * axes.figure.dpi / axes.bbox.height
     heights = line * np.array([text.count("\n") + 1.15 for text, *_ in ends])
@@ -79,9 +79,32 @@ def percent_axis(axes: Axes, which: Literal["x", "y"] = "y") -> None:
     )
 
 
-def log_axis(axes: Axes, which: Literal["x", "y"]) -> None:
-    """Use a logarithmic scale with plain numbers on it."""
+def log_axis(axes: Axes, which: Literal["x", "y"], ticks: Sequence[float] = ()) -> None:
+    """Use a logarithmic scale with plain numbers on it, at least two however short it is.
+
+    Given `ticks`, it marks the largest and as many of the others as have room.
+    """
+    from matplotlib.ticker import LogLocator, MaxNLocator
+
+    class Ticks(LogLocator):
+        def tick_values(self, vmin: float, vmax: float) -> Any:
+            low, high = sorted([vmin, vmax])
+            for digits in (1,), (1, 3), (1, 2, 5):
+                self.set_params(subs=digits)
+                ticks = np.asarray(super().tick_values(low, high))
+                if np.count_nonzero((low <= ticks) & (ticks <= high)) > 1:
+                    return ticks
+            return [tick for tick in MaxNLocator(2).tick_values(low, high) if tick > 0]
+
     getattr(axes, f"set_{which}scale")("log")
     axis = getattr(axes, f"{which}axis")
+    axis.set_major_locator(Ticks())
     axis.set_major_formatter(lambda value, _: f"{value:,g}")
     axis.minorticks_off()
+    if ticks:
+        span, kept = max(ticks) / min(ticks), [max(ticks)]
+        for tick in sorted(ticks, reverse=True):
+            room = 0.025 * len(f"{tick:,g}  {kept[-1]:,g}")  # as a share of a small panel
+            if tick * span**room < kept[-1]:
+                kept.append(tick)
+        axis.set_ticks(kept)

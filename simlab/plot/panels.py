@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,10 +26,10 @@ def benchmark(axes: Axes, *, x: float | None = None, y: float | None = None) -> 
 
 
 def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
-    """Scatter one sample, in dots that shrink as it grows. At most 2,000 are drawn."""
-    size = np.clip(2500 / len(x), 7, 42)
+    """Scatter one sample, in dots that shrink as it grows. It is thinned to at most 2,000."""
+    size, step = np.clip(2500 / len(x), 7, 42), -(-len(x) // 2000)
     style = {"s": size, "alpha": 0.75, "linewidths": 0} | style
-    axes.scatter(x[:2000], y[:2000], color=color, **style)
+    axes.scatter(x[::step], y[::step], color=color, **style)
 
 
 def line(axes: Axes, intercept: float, slope: float, **style: Any) -> None:
@@ -40,16 +40,29 @@ def line(axes: Axes, intercept: float, slope: float, **style: Any) -> None:
     axes.set(**limits)
 
 
+def highest(rows: Iterable[Row]) -> float:
+    """Return the largest simulated or exact value, for setting an axis that starts at zero."""
+    return max(max(row["value"] or 0, row["theory"] or 0) for row in rows)
+
+
 def bars(
-    axes: Axes, rows: Mapping[str, Row], colors: Sequence[str], text: Callable[[float], str]
+    axes: Axes,
+    rows: Mapping[str, Row],
+    colors: Sequence[str],
+    text: Callable[[float], str],
+    *,
+    exact: bool = True,
 ) -> None:
-    """Draw a bar from zero for each named row, with its value, ±1.96 MCSE and any exact value."""
+    """Draw a bar from zero for each named row, with its value and ±1.96 MCSE.
+
+    With `exact`, a dash marks any exact value.
+    """
     for x, (row, color) in enumerate(zip(rows.values(), colors, strict=True)):
         value, reach = row["value"] or 0.0, 1.96 * (row["mcse"] or 0)
         axes.bar(x, value, 0.68, color=color)
         axes.vlines(x, value - reach, value + reach, color=INK, linewidth=1.2)
         ends = [value - reach, value + reach]
-        if row["theory"] is not None:
+        if exact and row["theory"] is not None:
             axes.plot([x - 0.42, x + 0.42], [row["theory"]] * 2, clip_on=False, **BENCHMARK)
             ends.append(row["theory"])
         words = text(np.nan if row["value"] is None else value)
@@ -67,38 +80,58 @@ def density(axes: Axes, bins: Bins, color: str = PALE, **style: Any) -> None:
     axes.spines["left"].set_visible(False)
 
 
+def ridge(
+    axes: Axes, bins: Bins, base: float, color: str, height: float = 0.8, **style: Any
+) -> float:
+    """Draw one of a stack of histograms, from `base` up to `base + height`.
+
+    Return the factor that puts a density on the same scale.
+    """
+    scale = height / (float(bins.density.max()) or 1)
+    outline = base + scale * bins.density
+    axes.stairs(outline, bins.edges, baseline=base, color=color, fill=True, **style)
+    return scale
+
+
 def curves(
     axes: Axes,
     rows: Sequence[Row],
     over: str,
     *,
-    names: Mapping[str, str] | None = None,
-    looks: Mapping[str, dict[str, Any]] | None = None,
+    by: str | tuple[str, ...] = "method",
+    names: Mapping[Any, str] | None = None,
+    looks: Mapping[Any, dict[str, Any]] | None = None,
     exact: bool = False,
 ) -> None:
     """Plot rows against the condition `over`: one curve for each method, with ±1.96 MCSE bars.
 
-    Each curve is labelled at the right edge, so set any limits first. `names` and `looks`
-    replace a method's label and style; an empty name leaves the curve unlabelled. With `exact`,
-    a curve that has theory throughout is drawn as simulated points on a dashed exact line.
+    `by` splits the rows by "measure", a condition or a tuple of these instead. `names` and `looks`
+    replace a curve's label and style; an empty name leaves it unlabelled. Labels go at the right
+    edge, so set any limits first. With `exact`, a curve that has theory throughout is drawn as
+    simulated points on a dashed exact line.
     """
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        fields = {**row["condition"], "method": row["method"], "measure": row["measure"]}
+        key = fields[by] if isinstance(by, str) else tuple(fields[it] for it in by)
+        groups.setdefault(key, []).append(row)
     ends = []
-    for order, method in enumerate(dict.fromkeys(row["method"] for row in rows)):
+    for order, (key, members) in enumerate(groups.items()):
         points = [
             (row["condition"][over], row["value"], 1.96 * (row["mcse"] or 0))
-            for row in rows
-            if row["method"] == method and row["value"] is not None
+            for row in members
+            if row["value"] is not None
         ]
         if points:
             x, y, reach = np.array(sorted(points)).T
-            style = (looks or {}).get(method) or look(method)
-            known = [(it["condition"][over], it["theory"]) for it in rows if it["method"] == method]
+            style = (looks or {}).get(key) or look(str(key))
+            known = [(row["condition"][over], row["theory"]) for row in members]
             if exact and len(known) > 1 and all(value is not None for _, value in known):
                 axes.plot(*np.array(sorted(known)).T, **BENCHMARK)[0].set_zorder(2)
                 style = {"marker": "o"} | style | {"linestyle": ""}
             axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
             axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
-            if name := (names or {}).get(method, method):
+            if name := (names or {}).get(key, str(key)):
                 ends.append((name, x[-1], y[-1], style["color"]))
     if len(levels := {row["condition"][over] for row in rows}) == 1:
         (level,) = levels
@@ -124,14 +157,25 @@ def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels:
     curves(axes, rows, over, **labels)
 
 
-def intervals(panels: Sequence[Axes], kept: Mapping[str, Any], truth: float, what: str) -> None:
+def intervals(
+    panels: Sequence[Axes],
+    kept: Mapping[str, Any],
+    truth: float,
+    what: str,
+    *,
+    looks: Mapping[str, dict[str, Any]] | None = None,
+    title: str = "{method}: {missed} of {count} miss",
+) -> None:
     """Draw each method's first 100 intervals in its own panel, on one scale, marking misses."""
     shown = np.array([bounds[:100] for bounds in kept.values()])
     gaps = np.nan_to_num(np.abs(shown - truth))
     reach = 1.05 * max(np.quantile(gaps, 0.995), gaps[..., 1].max())
     for axes, method, bounds in zip(panels, kept, shown, strict=True):
         low, value, high = bounds.T
-        number, color = np.arange(1, len(low) + 1), look(method)["color"]
+        number, color = (
+            np.arange(1, len(low) + 1),
+            ((looks or {}).get(method) or look(method))["color"],
+        )
         missed = (low > truth) | (high < truth)
         axes.vlines(number, low, high, color=np.where(missed, color, PALE), linewidth=1.5)
         axes.plot(number[~missed], value[~missed], ".", color=GREY, markersize=2.5)
@@ -140,4 +184,6 @@ def intervals(panels: Sequence[Axes], kept: Mapping[str, Any], truth: float, wha
         axes.set(ylim=(truth - reach, truth + reach), xlabel="Sample", ylabel=what)
         axes.locator_params("x", integer=True)
         axes.locator_params("y", nbins=4)
-        axes.set_title(f"{method}: {missed.sum()} of {len(low)} miss", color=color)
+        axes.set_title(
+            title.format(method=method, missed=missed.sum(), count=len(low)), color=color
+        )

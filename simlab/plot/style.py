@@ -32,6 +32,15 @@ _METHODS = {
     "lognormal": (BLUE, "s", "-"),
 }
 
+_FORMS = {
+    "linear": (GREY, "o", "-"),
+    "semi-log": (GREEN, "D", "-"),
+    "quadratic": (ORANGE, "^", "-"),
+    "cubic": (RED, "v", "-"),
+    "power": (BLUE, "s", "-"),
+    "exponential": (PURPLE, "P", "-"),
+}
+
 RC: dict[Any, Any] = {
     "font.size": 14,
     "text.color": INK,
@@ -58,7 +67,8 @@ RC: dict[Any, Any] = {
 
 
 def look(method: str) -> dict[str, Any]:
-    """Return the colour, marker and dash that a method has in every figure."""
+    """Return the colour, marker and dash that a method or functional form has in every figure."""
     known = list(_METHODS.values())
-    color, marker, dash = _METHODS.get(method) or known[zlib.crc32(method.encode()) % len(known)]
+    spare = known[zlib.crc32(method.encode()) % len(known)]
+    color, marker, dash = (_METHODS | _FORMS).get(method, spare)
     return {"color": color, "marker": marker, "linestyle": dash}

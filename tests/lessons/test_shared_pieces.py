@@ -1,0 +1,57 @@
+"""The words and panels that several experiments share."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import simlab
+from simlab import lesson, plot
+
+
+@pytest.fixture
+def axes():
+    return Figure().subplots()
+
+
+@pytest.mark.parametrize(
+    ("value", "decimals", "text"),
+    [(-1234.5, 1, "−1,234.5"), (-0.001, 2, "0.00"), (-0.25, "g", "−0.25"), (2, "#.3g", "2.00")],
+)
+def test_numbers_have_a_true_minus_sign(value, decimals, text):
+    assert lesson.number(value, decimals) == text
+
+
+def test_the_largest_mcse_is_rounded_up():
+    rows = [{"mcse": None}, {"mcse": 0.00121}]
+    assert lesson.largest_mcse(rows) == "No Monte Carlo SE exceeds 0.0013."
+    assert lesson.largest_mcse(rows, shares=True) == "No Monte Carlo SE exceeds 0.13 points."
+    assert lesson.largest_mcse(rows[:1]) == ""
+
+
+@pytest.mark.parametrize(("low", "high"), [(1, 1e6), (20, 500), (15, 60), (21, 24)])
+def test_a_log_axis_has_at_least_two_ticks(axes, low, high):
+    plot.log_axis(axes, "x")
+    axes.set_xlim(low, high)
+    assert sum(low <= tick <= high for tick in axes.get_xticks()) >= 2
+
+
+def test_a_log_axis_drops_given_ticks_that_would_touch(axes):
+    plot.log_axis(axes, "x", [143, 200, 4])
+    assert sorted(axes.get_xticks()) == [4, 200]
+
+
+def test_end_labels_follow_an_inverted_axis(axes):
+    axes.set_ylim(1, 0)
+    plot.label_ends(axes, [("top", 1, 0.1, plot.RED), ("bottom", 1, 0.9, plot.BLUE)])
+    heights = {text.get_text(): text.get_position()[1] for text in axes.texts}
+    assert heights == pytest.approx({"top": 0.9, "bottom": 0.1})
+
+
+def test_curves_can_be_split_by_a_condition(axes):
+    def trial(rng, x, scale):
+        return {("only", "y"): np.full(rng.batch, x * scale)}
+
+    results = simlab.simulate(trial, {"x": [2, 1], "scale": [1, 10]}, reps=2, seed=1)
+    plot.curves(axes, results.rows, "x", by="scale", names={1: ""})
+    assert [list(line.get_ydata()) for line in axes.lines] == [[1, 2], [10, 20]]
+    assert [text.get_text() for text in axes.texts] == ["10"]
