@@ -2,8 +2,8 @@
 
 The errors and the regressor are independent AR(1) series of variance 1, with coefficients rho and
 x-rho. The slope stays unbiased, but classical intervals are too narrow when the two share a sign,
-too wide when they differ, and about right when either is zero. HC3 allows for unequal variances,
-not for correlation. NW and EWC allow for correlation, and Prais-Winsten takes it out of the data.
+too wide when they differ, and exact when either is zero. HC3 allows for unequal variances, not
+for correlation. NW and EWC allow for correlation, and Prais-Winsten takes it out of the data.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ EXERCISES = (
     "`--x-rho -0.8`.",
     "With `--rho 0.8 --se NW`, raise `--lags` from 4 to 40. Why does coverage stop improving?",
 )
-REPS, TABLE = 20_000, ("coverage", "detection")
+REPS, TABLE = 20_000, ("coverage",)
 SLOPE, LEVEL = 1.0, 0.95
 CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
 
@@ -84,7 +84,9 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
 
     def exact(rho: float) -> dict[tuple[str, str], float]:
         known = {(method, "bias"): 0.0 for method in p.se}
-        return known | {(name, "coverage"): LEVEL for name in ("classical", CONTROL) if rho == 0}
+        # The t test is exact if either the errors or the regressor are independent normals.
+        valid = [CONTROL] + ["classical"] * (rho == 0 or p.x_rho == 0)
+        return known | {(name, "coverage"): LEVEL for name in valid}
 
     results = simulate(trial, {"rho": p.rho}, theory=exact)
     if "classical" in p.se and p.x_rho != 0:
@@ -101,7 +103,8 @@ def _model(rho: float, x_rho: float) -> simlab.LinearModel:
 def explain(p: Parameters, found: Findings) -> lesson.Message:
     rho, results = p.worst, found.results
     race = lesson.CoverageRace(results, p.se, LEVEL, rho=rho)
-    setting = f"With autocorrelation of {rho:g} in the errors and {p.x_rho:g} in the regressor"
+    errors, regressor = (lesson.number(it, "g") for it in (rho, p.x_rho))
+    setting = f"With autocorrelation of {errors} in the errors and {regressor} in the regressor"
     detection = results.value("Durbin-Watson", "detection", rho=rho)
     alarm = "notices" if rho else "raises a false alarm"
     return lesson.Message(
@@ -119,8 +122,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     rho, results = p.worst, found.results
     key = (
-        f"Residuals, intervals: rho = {rho:g}. Dashed: the test's 5% level, the true slope, "
-        "the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
+        f"Residuals, intervals: rho = {lesson.number(rho, 'g')}. Dashed: the test's 5% level, "
+        "the true slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
     )
     names = {CONTROL: "classical, if\nx-rho were 0"}
     names["NW"] = f"NW, {lesson.default_lags(p.n) if p.lags is None else p.lags} lags"

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,9 +28,10 @@ EXERCISES = (
     "that 30 draws are all zero.",
     "Do thousands of lognormal draws bring each side's misses to 2.5%? Try `--n 100,3000`.",
 )
-TABLE = ("too_low", "too_high")
+TABLE = ("too_low",)
 LEVEL, NORMAL = 0.95, theory.Normal()
 CUT = float(NORMAL.quantile((1 + LEVEL) / 2))
+SCORES = np.linspace(-3, 3, 2000)  # where the largest gap from the normal is sought
 LOOKS: dict[str, dict[str, Any]] = {
     "uniform": {"color": plot.GREEN, "marker": "D"},
     "Bernoulli": {"color": plot.PURPLE, "marker": "v"},
@@ -71,6 +72,23 @@ class Parameters(lesson.Parameters):
         }[name]
         return theory.Normal(mean, math.sqrt(variance / n))
 
+    def cdf(self, name: str, n: int, z: Any) -> Any:
+        """Return the exact chance that the mean is at most z of that normal's SDs above centre."""
+        centre, sd = self.normal(name, n)
+        total = n * (centre + z * sd)
+        match name:
+            case "uniform":
+                return theory.uniform_sum_cdf(n, total)
+            case "Bernoulli":
+                return theory.bernoulli_sum_cdf(n, total, self.success)
+            case "exponential":
+                return theory.exponential_sum_cdf(n, total)
+            case "lognormal":
+                return theory.LognormalSum(n, 1).cdf(total)
+            case "Pareto":
+                return theory.pareto_sum_cdf(n, total, self.tail)
+        return 0.5 + np.arctan(total / n) / np.pi
+
 
 def _samples(rng: simlab.Generator, p: Parameters, n: int) -> Iterator[tuple[str, Any]]:
     yield "uniform", (uniform := rng.uniform(n))
@@ -82,6 +100,12 @@ def _samples(rng: simlab.Generator, p: Parameters, n: int) -> Iterator[tuple[str
 
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    sizes = [1, *sorted(p.n)]
+    gaps = {
+        (name, n): theory.largest_gap(SCORES, p.cdf(name, n, SCORES), NORMAL.cdf(SCORES))
+        for name, n in itertools.product(LOOKS, sizes)
+    }
+
     def trial(rng: simlab.Generator, n: int) -> dict[Any, Any]:
         out: dict[Any, Any] = {}
         for name, draws in _samples(rng, p, n):
@@ -94,59 +118,46 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
                 out[name, "too_high"] = interval.low > normal.mean
             z = (mean - normal.mean) / normal.sd
             out[name, "lower_tail"], out[name, "upper_tail"] = z < -CUT, z > CUT
+            out[name, "ks_distance"] = gaps[name, n].score(z)
             out[name, "means"] = simlab.Histogram(z, -4, 4, 1600)
         return out
 
-    results = simulate(trial, {"n": [1, *sorted(p.n)]}, theory=lambda n: exact(p, n))
-    for n, name in itertools.product([1, *sorted(p.n)], LOOKS):
-        bins = results.histogram((name, "means"), n=n)
-        gaps = abs(bins.cdf - NORMAL.cdf(bins.edges))
-        share = bins.cdf[gaps.argmax()]
-        error = math.sqrt(max(share * (1 - share), 0) / bins.total)
-        like = results.row(name, "upper_tail", n=n)
-        results.rows.append(
-            like
-            | {"measure": "ks_distance", "value": float(gaps.max()), "mcse": error, "theory": None}
-        )
-    return results
+    def exact(n: int) -> dict[tuple[str, str], float]:
+        known = {}
+        for name in LOOKS:
+            below, within = p.cdf(name, n, np.array([-CUT, CUT]))
+            known[name, "lower_tail"], known[name, "upper_tail"] = below, 1 - within
+            known[name, "ks_distance"] = gaps[name, n].distance
+        if n > 1:
+            misses = theory.bernoulli_misses(n, p.success, LEVEL)
+            known["Bernoulli", "too_low"], known["Bernoulli", "too_high"] = misses
+        return known
 
-
-def exact(p: Parameters, n: int) -> dict[tuple[str, str], float]:
-    sum_cdfs: dict[str, Callable[[float], Any]] = {
-        "uniform": lambda total: theory.sampling.uniform_sum_cdf(n, total),
-        "Bernoulli": lambda total: theory.sampling.bernoulli_sum_cdf(n, total, p.success),
-        "exponential": lambda total: theory.sampling.exponential_sum_cdf(n, total),
-        "Cauchy": lambda total: 0.5 + math.atan(total / n) / math.pi,
-    }
-    known = {}
-    for name, cdf in sum_cdfs.items():
-        mean, sd = p.normal(name, n)
-        known[name, "lower_tail"] = cdf(n * (mean - CUT * sd))
-        known[name, "upper_tail"] = 1 - cdf(n * (mean + CUT * sd))
-    if n > 1:
-        misses = theory.sampling.bernoulli_misses(n, p.success, LEVEL)
-        known["Bernoulli", "too_low"], known["Bernoulli", "too_high"] = misses
-    return known
+    return simulate(trial, {"n": sizes}, theory=exact)
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
-    def say(name: str, measure: str, n: int = p.middle) -> str:
-        return lesson.percent(results.best(name, measure, n=n), 1)
+    def gap(name: str, n: int = p.middle) -> str:
+        return lesson.percent(results.theory(name, "ks_distance", n=n), 1)
 
+    low, high = (
+        lesson.percent(results.value("lognormal", side, n=p.middle), 1)
+        for side in ("too_low", "too_high")
+    )
     misses = (
         f"With {p.middle:,} lognormal draws, a 95% t interval is too low "
-        f"{say('lognormal', 'too_low')} of the time and too high {say('lognormal', 'too_high')}"
+        f"{low} of the time and too high {high}"
     )
-    first, last = (say("Cauchy", "ks_distance", n) for n in (1, max(p.n)))
-    gaps = ", ".join(f"{name} {say(name, 'ks_distance')}" for name in LOOKS)
+    first, last = (gap("Cauchy", n) for n in (1, max(p.n)))
+    gaps = ", ".join(f"{name} {gap(name)}" for name in LOOKS)
     return lesson.Message(
         f"{misses}. Means of Cauchy draws never become normal",
         f"{misses}, against a promised 2.5% each. At that size, the largest error in a normal "
         f"probability for the mean is: {gaps}. Only the Cauchy's never shrinks: it is {first} for "
         f"one draw and {last} for {max(p.n):,}.",
         [
-            "too_low, too_high: the whole interval is below, or above, the true mean (for the "
-            "Cauchy, the median). --json adds the mean's own tails and its distance from normal."
+            "too_low: the whole interval is below the true mean (for the Cauchy, the median).",
+            "--json adds too_high, the mean's own tails and its distance from normal.",
         ],
     )
 
@@ -154,26 +165,26 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
     key = (
         "Dashed: the normal of the same mean and SD (for the Cauchy, the same quartiles), drawn to "
-        "±4 SDs, and the 2.5% that a 95% interval may miss on each side. Band: gaps that Monte "
-        "Carlo noise alone could make. Whiskers: ±1.96 Monte Carlo SEs. The lower two panels "
-        "have different scales."
+        "±4 SDs; no gap; the 2.5% that a 95% interval may miss on each side. Each gap is simulated "
+        "where the exact one peaks, on a scale that is linear below 1%. Whiskers: ±1.96 Monte "
+        "Carlo SEs. The lower two panels have different scales."
     )
     shapes, gaps, high, low = slide.panels("ABB;ACD", widths=(2.3, 1, 1), right=1.3, key=key)
     _draw_shapes(shapes, p, results)
-    noise = 1.36 / math.sqrt(results.reps)  # Kolmogorov's 95% point
-    plot.log_axis(gaps, "y")
-    gaps.axhspan(1e-9, noise, color=plot.PALE, alpha=0.45, linewidth=0)
-    gaps.set(ylim=(min(noise / 5, 0.005), 1), title="How far the mean is from normal")
-    gaps.set_ylabel("Largest CDF gap")
+    gaps.set_yscale("symlog", linthresh=0.01, linscale=0.4)
+    lowest = min(row["value"] or 0 for row in results.select(None, "ks_distance"))
+    gaps.set(yticks=[0, 0.01, 0.1, 1], ylim=(min(1.2 * lowest, -0.005), 1))
+    gaps.set(ylabel="Largest CDF gap", title="How far the mean is from normal")
+    plot.benchmark(gaps, y=0)
     for axes, side in (high, "high"), (low, "low"):
-        worst = max(row["value"] or 0 for row in results.select(None, f"too_{side}"))
+        worst = plot.highest(results.select(None, f"too_{side}"))
         axes.set(ylim=(0, 1.05 * max(worst, 0.04)), title=f"t interval too {side}")
         plot.benchmark(axes, y=(1 - LEVEL) / 2)
     high.set_ylabel("Samples")
     for axes, measure in (gaps, "ks_distance"), (high, "too_high"), (low, "too_low"):
-        plot.log_axis(axes, "x")
+        plot.log_axis(axes, "x", [1] * (axes is gaps) + p.shown)
         plot.percent_axis(axes)
-        axes.set(xlabel="Draws, n", xticks=[1] * (axes is gaps) + p.shown)
+        axes.set_xlabel("Draws, n")
         names = dict.fromkeys(LOOKS, "") if axes is high else None
         looks = {name: it | {"markersize": 5.5, "linewidth": 1.7} for name, it in LOOKS.items()}
         plot.curves(axes, results.select(None, measure), "n", looks=looks, names=names)

@@ -25,7 +25,7 @@ EXERCISES = (
     "Which helps cluster errors more, rows or clusters? Compare `--clusters 5 --size 200` with "
     "`--clusters 200 --size 5`.",
 )
-REPS, TABLE = 20_000, ("coverage",)
+REPS = 20_000
 SLOPE, LEVEL = 1.0, 0.95
 METHODS = ("classical", "HC3", "cluster")
 
@@ -66,19 +66,21 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     def trial(rng: simlab.Generator, clusters: int, x_icc: float) -> dict[Any, Any]:
         x, y = sample(rng, clusters, x_icc)
         fit, labels = simlab.ols(y, [x]), np.repeat(np.arange(clusters), p.size)
-        out: dict[Any, Any] = {
-            it: fit.estimate(1, SLOPE, it, LEVEL, groups=labels if it == "cluster" else None)
-            for it in METHODS
-        }
-        return out | {(it, "first"): simlab.Keep(out[it]) for it in ("classical", "cluster")}
+        out: dict[Any, Any] = {}
+        for method in METHODS:
+            groups = labels if method == "cluster" else None
+            slope = fit.estimate(1, SLOPE, method, LEVEL, groups=groups)
+            # With few clusters the slope's tails are too heavy to average, so only misses count.
+            out |= {(method, "coverage"): slope.covers, (method, "first"): simlab.Keep(slope)}
+        return out
 
-    def exact(clusters: int, x_icc: float) -> dict[tuple[str, str], float]:
-        known = {(method, "bias"): 0.0 for method in METHODS}
-        if x_icc == 1 or p.icc == 0:
-            known["classical", "coverage"] = theory.dependence.cluster_level_coverage(
-                clusters, p.size, p.icc, LEVEL
-            )
-        return known
+    def exact(clusters: int, x_icc: float) -> dict[tuple[str, str], float | None]:
+        covered = None
+        if p.icc == 0 or x_icc == 0:  # the t test is exact if either is independent and normal
+            covered = LEVEL
+        elif x_icc == 1:
+            covered = theory.cluster_level_coverage(clusters, p.size, p.icc, LEVEL)
+        return {("classical", "coverage"): covered}
 
     grid = [p.main | {"x_icc": it} for it in sorted(p.x_icc)]
     grid += [p.main | {"clusters": it} for it in sorted(p.clusters, reverse=True)[1:]]
@@ -104,7 +106,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     if p.icc == 0:
         cause = "The errors are independent, so classical intervals are exact."
     elif x_icc == 0:
-        cause = "The regressor is not correlated within clusters, so the shock does little harm."
+        cause = "The regressor is independent within clusters, so classical intervals are exact."
     else:
         cause = f"That is with a regressor correlated {x_icc:g} within clusters"
         if min(p.x_icc) < x_icc:
@@ -131,8 +133,7 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     kept = {it: results.kept((it, "first"), **p.main) for it in ("classical", "cluster")}
     plot.intervals(samples, kept, SLOPE, "Slope")
 
-    plot.log_axis(by_count, "x")
-    by_count.set_xticks(sorted(p.clusters)[:: -1 - len(p.clusters) // 6])
+    plot.log_axis(by_count, "x", p.clusters)
     lowest = min(row["value"] or 0 for row in results.select(None, "coverage"))
     for axes, over, held in (by_x, "x_icc", "clusters"), (by_count, "clusters", "x_icc"):
         axes.set(ylim=(max(0, min(0.8, lowest - 0.05)), 1), ylabel="Coverage")

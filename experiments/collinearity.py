@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 TOPIC, ORDER = lesson.Topic.THE_MODEL, 6
 EXERCISES = (
-    "What `--n` gives rho = 0.95 the standard error that 50 rows give rho = 0? Use the VIF.",
+    "How many rows give rho = 0.95 the standard error that 50 rows give rho = 0? Use the VIF, and "
+    "check it, starting from `--n 200`.",
     "Run `--rho 0,0.99`. Do the 95% intervals still cover? Which predictions get worse, and why?",
 )
 REPS, TABLE = 100_000, ("mean_se", "coverage", "wrong_sign", "swapped", "squared_error")
@@ -70,13 +71,12 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         return out
 
     def exact(rho: float) -> dict[tuple[str, str], float]:
-        known = theory.specification
-        slope = known.Slope(p.weaker, math.sqrt(vif(rho)), p.n - 3)
+        slope = theory.Slope(p.weaker, math.sqrt(vif(rho)), p.n - 3)
         return slope.measures("x2", p.weaker) | {
             ("x2", "wrong_sign"): slope.cdf(0),
-            ("betas", "swapped"): known.chance_of_swapped_betas(p.n, rho, STRONGER, p.weaker),
-            (SIMILAR, "squared_error"): known.prediction_mse(p.n, 2),
-            (UNLIKE, "squared_error"): known.prediction_mse(p.n, 2, novelty=vif(rho)),
+            ("betas", "swapped"): theory.chance_of_swapped_betas(p.n, rho, STRONGER, p.weaker),
+            (SIMILAR, "squared_error"): theory.prediction_mse(p.n, 2),
+            (UNLIKE, "squared_error"): theory.prediction_mse(p.n, 2, novelty=vif(rho)),
         }
 
     results = simulate(trial, {"rho": sorted({0.0, *p.rho})}, theory=exact)
@@ -160,7 +160,7 @@ def _draw_betas(axes: Axes, results: simlab.Results, rho: float) -> None:
 
 def _draw_curves(axes: Axes, shown: list[Any], curves: dict[str, tuple[str, str, str]]) -> None:
     """`curves` gives each method's label, colour and marker."""
-    top = max(max(row["value"], row["theory"]) for row in shown)
+    top = plot.highest(shown)
     axes.set(xlim=(-0.04, 1), ylim=(0, max(1.12 * top, 0.01)), xlabel="Correlation, rho")
     axes.set_xticks([0, 0.5, 1])
     names = {method: name for method, (name, _, _) in curves.items()}

@@ -24,8 +24,8 @@ TOPIC, ORDER, REPS = lesson.Topic.REGRESSION_TO_THE_MEAN, 3, 50_000
 EXERCISES = (
     "Below what correlation does the 45° axis forecast worse than always guessing the mean? Try "
     "`--r 0.3`, `--r 0.5` and `--r 0.7`.",
-    "How strong must a correlation be to explain half of the variance? Check your answer with "
-    "`--r`, starting from `--r 0.5`.",
+    "How strong must a correlation be to explain half of the variance? Check your answer, "
+    "starting from `--r 0.5`.",
 )
 FORWARD, BACKWARD, AXIS = plot.BLUE, plot.RED, plot.GREEN
 EDGE = 3.6
@@ -88,7 +88,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
-    r, r2 = theory.bivariate.mean_correlation(p.n, p.r), theory.mean_r2(p.n, p.r)
+    r, r2 = theory.mean_correlation(p.n, p.r), theory.mean_r2(p.n, p.r)
     return {
         ("correlation", "r"): r,
         ("y from x", "slope"): r,

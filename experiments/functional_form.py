@@ -30,14 +30,7 @@ EXERCISES = (
 TABLE = ("mse_within", "mse_beyond", "shortfall")
 FIRST, LAST = 1, 20
 PLACES = (1, 1.5, 2, 3, 4, 6, 8, 10, 12, 14, 16, 18, 20)  # where residuals are averaged
-COLORS = {
-    "linear": plot.GREY,
-    "semi-log": plot.GREEN,
-    "quadratic": plot.ORANGE,
-    "cubic": plot.RED,
-    "power": plot.BLUE,
-    "exponential": plot.PURPLE,
-}
+COLORS = {name: plot.look(name)["color"] for name in simlab.FORMS}
 
 
 class Parameters(lesson.Parameters):
@@ -89,7 +82,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     def exact() -> dict[tuple[str, str], float]:
         known: dict[tuple[str, str], float] = {}
         for name, form in simlab.FORMS.items():
-            mean, variance = theory.dependence.curve_moments(x, p.truth(x), p.sigma, at, *form)
+            mean, variance = theory.curve_moments(x, p.truth(x), p.sigma, at, *form)
             known |= measures(name, truth - mean, (truth - mean) ** 2 + variance)
         return known
 
@@ -148,10 +141,10 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
 
 
 def _draw_fits(axes: Axes, p: Parameters, found: Findings) -> None:
-    truth, every, ends = p.truth(found.grid), p.n // 1000 + 1, []
+    truth, ends = p.truth(found.grid), []
     top = max(1.8 * truth.max() if p.power >= 0 else 0, 1.1 * found.y.max())
     axes.axvspan(LAST, p.beyond, color=plot.PALE, alpha=0.25, linewidth=0)
-    plot.sample(axes, found.x[::every], found.y[::every], s=18, alpha=0.55)
+    plot.sample(axes, found.x, found.y, s=18, alpha=0.55)
     axes.plot(found.grid, truth, **plot.BENCHMARK)
     for name, curve in found.curves.items():
         axes.plot(found.grid, curve, color=COLORS[name], linewidth=2)

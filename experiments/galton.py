@@ -105,10 +105,9 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = max(row["mcse"] or 0 for row in found.results.rows)
     key = (
         "Blue dots: averages over all replications. Dashed: exact theory. Shapes: histograms, "
-        "scaled to one width." + f" No Monte Carlo SE exceeds {error:.2g}." * (error > 0)
+        f"scaled to one width. {lesson.largest_mcse(found.results.rows)}"
     )
     families, generations = slide.panels("AB", widths=(1, 1.45), key=key)
     _draw_families(families, p, found)

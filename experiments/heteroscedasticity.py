@@ -103,20 +103,19 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     if gamma == 0:
         setting = "With equal error variances"
     else:
-        setting = f"When the errors fan out (gamma = {gamma:g})"
-    bias = results.value(race.first, "bias", gamma=gamma)
+        setting = f"When the errors fan out (gamma = {lesson.number(gamma, 'g')})"
+    average = lesson.number(SLOPE + results.value(race.first, "bias", gamma=gamma), "#.4g")
     notes = [lesson.describe_method(method, p.n) for method in p.se]
     notes += [
         f"{name}: least squares with {how}." for name, how in WEIGHTED.items() if name in p.se
     ]
-    if abs(gamma) > 1.5:
-        notes.append(
-            "Past gamma = 1.5 the tails are so heavy that only shares have reliable MCSEs."
-        )
+    evidence = f": its estimates average {average} against a true {SLOPE:g}"
+    if abs(gamma) > 1.5 or p.n < p.regressors + 5:
+        evidence = ", though its tails are too heavy for an average to show it reliably"
+        notes.append("The slope's tails are so heavy here that only shares have reliable MCSEs.")
     return lesson.Message(
         f"{setting}, {race.headline(NAMES)}",
-        f"{setting}, the slope is unbiased: its estimates average {SLOPE + bias:#.4g} against "
-        f"a true {SLOPE:g}. {race.verdict(NAMES)}",
+        f"{setting}, the slope is unbiased{evidence}. {race.verdict(NAMES)}",
         notes,
     )
 
@@ -124,8 +123,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     gamma, results = p.strongest, found.results
     key = (
-        f"Left and middle: gamma = {gamma:g}. Band: ±2 error SDs. Dashed: the true line, the true "
-        "slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
+        f"Left and middle: gamma = {lesson.number(gamma, 'g')}. Band: ±2 error SDs. Dashed: the "
+        "true line, the true slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
     )
     pair = lesson.CoverageRace(results, p.se, LEVEL, gamma=gamma).pair
     layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
@@ -158,7 +157,8 @@ def _draw_slopes(axes: Axes, slopes: Any, bias: float) -> None:
     top = 1.3 * np.max(heights)
     plot.benchmark(axes, x=SLOPE)
     plot.label(axes, f"truth\n{SLOPE:g}", SLOPE, top, at=(-8, -1))
-    plot.label(axes, f"average\n{SLOPE + bias:#.4g}", SLOPE, top, plot.GREY, at=(8, -1))
+    average = lesson.number(SLOPE + bias, "#.4g")
+    plot.label(axes, f"average\n{average}", SLOPE, top, plot.GREY, at=(8, -1))
     axes.set(
         ylim=(0, top), xlabel="Estimated slope", ylabel="Samples", title="The slope is unbiased"
     )

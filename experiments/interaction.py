@@ -25,7 +25,7 @@ EXERCISES = (
     "Can the wrong model predict better? Compare squared errors with "
     "`--difference 0,0.05,0.1,0.15,0.2`, and read off the power where they cross.",
 )
-TABLE = ("gap_at_0", "gap_at_10", "squared_error", "detected")
+TABLE = ("squared_error", "detected")
 SLOPE, GAP, ALPHA, MORE = 0.2, 1.0, 0.05, 4  # group A's slope; group B's lead at x = 0
 PLACES = (0, 5, 10)
 LOOKS = {
@@ -101,7 +101,7 @@ def exact(p: Parameters, difference: float) -> dict[tuple[str, str], float]:
         known["product", f"gap_at_{x}"] = GAP + difference * x
     for method, n in ("product", p.n), ("more rows", MORE * p.n):
         se = p.noise_sd * (2 / (n * np.linspace(0, 10, n).var())) ** 0.5
-        known[method, "detected"] = theory.sampling.t_power(2 * n - 4, difference / se, ALPHA)
+        known[method, "detected"] = theory.t_power(2 * n - 4, difference / se, ALPHA)
     return known
 
 
@@ -137,8 +137,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     key = (
-        f"Samples and gap: slopes differ by {p.largest:g}. Dashed: the true lines and gap, and "
-        "exact theory. Whiskers: ±1.96 Monte Carlo SEs."
+        f"Samples and gap: slopes differ by {lesson.number(p.largest, 'g')}. Dashed: the true "
+        "lines and gap, and exact theory. Whiskers: ±1.96 Monte Carlo SEs."
     )
     parallel, product, gap, error, power = slide.panels("ACD;BCE", right=0.9, key=key)
     _draw_sample(parallel, p, found, "parallel", "Dummy alone: parallel")
@@ -146,7 +146,7 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     _draw_gap(gap, p, found.results)
 
     rows = found.results.select(None, "squared_error")
-    error.set_ylim(0, 1.08 * max(max(it["value"] or 0, it["theory"] or 0) for it in rows))
+    error.set_ylim(0, 1.08 * plot.highest(rows))
     error.set(xlabel="Difference in slopes", ylabel="Mean square")
     error.set_title("Error of the fitted lines")
     plot.curves(error, rows, "difference", looks=LOOKS, exact=True)
@@ -160,9 +160,9 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
 
 
 def _draw_sample(axes: Axes, p: Parameters, found: Findings, method: str, title: str) -> None:
-    color, every, ends = LOOKS[method]["color"], p.n // 500 + 1, []
+    color, ends = LOOKS[method]["color"], []
     for dummy, (group, shade, marker) in enumerate([("A", "#A8A8A8", "o"), ("B", plot.INK, "^")]):
-        plot.sample(axes, found.x[::every], found.y[dummy, ::every], shade, marker=marker, s=22)
+        plot.sample(axes, found.x, found.y[dummy], shade, marker=marker, s=22)
         axes.plot(found.x, SLOPE * found.x + dummy * (GAP + p.largest * found.x), **plot.BENCHMARK)
         axes.plot(found.x, found.fitted[method][dummy], color=color)
         ends.append((group, 10.0, found.fitted[method][dummy, -1], color))
@@ -172,10 +172,13 @@ def _draw_sample(axes: Axes, p: Parameters, found: Findings, method: str, title:
 
 
 def _draw_gap(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    for method, side in ("parallel", -1), ("product", 1):
+    def end(method: str) -> float:
+        return results.value(method, "gap_at_10", difference=p.largest)
+
+    for method, outward in zip(sorted(["parallel", "product"], key=end), (-1, 1), strict=True):
         rows = [results.row(method, f"gap_at_{x}", difference=p.largest) for x in PLACES]
         gaps, reach = [it["value"] or 0 for it in rows], [1.96 * (it["mcse"] or 0) for it in rows]
-        color, outward = LOOKS[method]["color"], side if p.largest >= 0 else -side
+        color = LOOKS[method]["color"]
         axes.errorbar(PLACES, gaps, reach, color=color, marker=LOOKS[method]["marker"])
         plot.label(axes, method, PLACES[-1], gaps[-1], color, at=(-1, 9 * outward))
     axes.plot(PLACES, GAP + p.largest * np.array(PLACES), **plot.BENCHMARK)

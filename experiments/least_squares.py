@@ -143,10 +143,10 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = max(row["mcse"] or 0 for row in found.results.rows if row["condition"])
+    error = lesson.largest_mcse(row for row in found.results.rows if row["condition"])
     key = (
-        "Dashed: the truth, and exact theory. Pale dots: with noise. Bars average all samples."
-        + f" Their Monte Carlo SEs are at most {error:.2g}." * (error > 0)
+        "Dashed: the truth, and exact theory. Pale dots: with noise. "
+        f"Bars average all samples. {error}"
     )
     sample, bowl, limit, split = slide.panels("ABC;ABD", widths=(1.15, 1, 1.1), right=1.2, key=key)
     _draw_residuals(sample, p, found)

@@ -27,6 +27,7 @@ EXERCISES = (
 REPS, TABLE = 1_000_000, ("ks_distance", "below_0.01", "above_0.01")
 SHAPES = ("normal", "lognormal")
 LEVELS = (0.1, 0.05, 0.01, 0.001)
+FINEST = 1e-4  # a smaller exact distance is not known to two digits
 LADDER = [digit * 10**power for power in range(5) for digit in (1, 2, 5)] + [100_000]
 
 
@@ -52,9 +53,8 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     def trial(rng: simlab.Generator, terms: int) -> dict[Any, Any]:
         total = simlab.lognormal_sum(rng, terms=terms, sigma=p.sigma)
         out: dict[Any, Any] = {}
-        # The largest gap of a simulated CDF is biased upward, so measure where the exact one peaks.
         for shape, gap in gaps[terms].items():
-            out[shape, "ks_distance"] = gap.sign * ((total <= gap.at) - gap.approximation)
+            out[shape, "ks_distance"] = gap.score(total)
         for key, cut in cuts[terms].items():
             out[key] = total > cut if key[1].startswith("above") else total < cut
         if p.sigma <= 1:  # with heavier tails, the MCSE of a mean is too small
@@ -106,6 +106,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     below, above = (results.value("normal", name, terms=terms) for name in TABLE[1:])
     if terms == 1:
         claim = "One lognormal is exactly lognormal"
+    elif lognormal < FINEST:
+        claim = f"A sum of {terms:,} lognormals is far nearer a lognormal than a normal"
     elif normal > 1.1 * lognormal:
         times = float(f"{normal / lognormal:.2g}")
         claim = (
@@ -113,9 +115,10 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         )
     else:
         claim = f"A sum of {terms:,} lognormals is fitted little better, if at all, by a lognormal"
+    near = f"under {FINEST:g}" if 0 < lognormal < FINEST else f"{lognormal:.2g}"
     return lesson.Message(
         f"{claim}; the normal needs {_needed(found)} to come within {p.tolerance:g}",
-        f"{claim}: the distances are {lognormal:.2g} to the lognormal and {normal:.2g} to the "
+        f"{claim}: the distances are {near} to the lognormal and {normal:.2g} to the "
         f"normal. The sum passes the normal's 99th percentile {above:.2%} of the time and falls "
         f"below its 1st {below:.2%} of the time, where both should be 1%. The normal needs "
         f"{_needed(found)} to get every probability right to within {p.tolerance:g}.",

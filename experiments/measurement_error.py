@@ -63,14 +63,14 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         for method in IN_X, IN_Y:
             x, y = data[method]
             slope = simlab.ols(y, [x], residuals=False).estimate(1, p.slope)
-            out |= {method: slope, (method, "first"): simlab.Keep(slope, 100)}
+            out |= {method: slope, (method, "first"): simlab.Keep(slope)}
         return out
 
     def exact(noise_sd: float) -> dict[tuple[str, str], float]:
         real = reliability(noise_sd)
         unexplained = math.hypot(ERROR_SD, p.slope * math.sqrt(1 - real))
-        in_x = theory.specification.Slope(real * p.slope, unexplained * math.sqrt(real), p.n - 2)
-        in_y = theory.specification.Slope(p.slope, math.hypot(ERROR_SD, noise_sd), p.n - 2)
+        in_x = theory.Slope(real * p.slope, unexplained * math.sqrt(real), p.n - 2)
+        in_y = theory.Slope(p.slope, math.hypot(ERROR_SD, noise_sd), p.n - 2)
         return in_x.measures(IN_X, p.slope) | in_y.measures(IN_Y, p.slope)
 
     results = simulate(trial, {"noise_sd": sorted({0.0, *p.noise_sd})}, theory=exact)
@@ -85,19 +85,21 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     true, real = lesson.number(p.slope), lesson.percent(reliability(noise_sd))
     in_x, in_y = (lesson.number(p.slope + value(it, "bias", noise_sd=noise_sd)) for it in LOOKS)
     covered = [lesson.percent(value(it, "coverage", noise_sd=noise_sd)) for it in LOOKS]
-    wider = value(IN_Y, "width", noise_sd=noise_sd) / value(IN_Y, "width", noise_sd=0)
+    # The title gives directions, so its numbers are exact: chance could reverse simulated ones.
+    shrunk = lesson.number(p.slope * reliability(noise_sd))
+    wider = math.hypot(ERROR_SD, noise_sd) / ERROR_SD
     if noise_sd == 0:
         title = f"With no measurement error, the slope averages {in_x} against a true {true}"
         return lesson.Message(title, f"{title}. Its 95% intervals cover {covered[0]} of the time.")
     if p.slope == 0:
-        effect = f"With a true slope of 0, noise in x has nothing to shrink: it averages {in_x}"
+        effect = "With a true slope of 0, noise in x has nothing to shrink"
     else:
-        effect = f"Noise in x shrinks a slope of {true} to {in_x}, as the reliability is {real}"
+        effect = f"Noise in x shrinks a slope of {true} to {shrunk}, as the reliability is {real}"
     return lesson.Message(
         f"{effect}; the same noise in y only widens the interval, {wider:.1f} times",
-        f"{effect}, and 95% intervals cover the truth {covered[0]} of the time. With the same "
-        f"noise in y the slope averages {in_y}, and the intervals are {wider:.1f} times as wide as "
-        f"with none and cover {covered[1]}.",
+        f"{effect}. Its estimates average {in_x}, and 95% intervals cover the truth {covered[0]} "
+        f"of the time. With the same noise in y the slope averages {in_y}, and the intervals are "
+        f"{wider:.1f} times as wide as with none and cover {covered[1]}.",
     )
 
 
@@ -110,11 +112,10 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     )
     *panels, summary = slide.panels("ACE;BDE", widths=(1, 1.2, 1.05), right=1.15, key=key)
     kept = {method: found.results.kept((method, "first"), noise_sd=noise_sd) for method in LOOKS}
-    for method, sample, intervals in zip(LOOKS, panels[:2], panels[2:], strict=True):
-        _draw_sample(sample, p, found, method)
-        _draw_intervals(intervals, kept[method], p.slope, LOOKS[method]["color"])
-    panels[3].sharey(panels[2])
-    panels[2].autoscale()
+    for method, axes in zip(LOOKS, panels[:2], strict=True):
+        _draw_sample(axes, p, found, method)
+    title = "{missed} of {count} intervals miss"
+    plot.intervals(panels[2:], kept, p.slope, "Slope", looks=LOOKS, title=title)
     _draw_summary(summary, p, found.results)
 
 
@@ -130,16 +131,6 @@ def _draw_sample(axes: Axes, p: Parameters, found: Findings, method: str) -> Non
     axes.set(xlabel=x_name, ylabel=y_name)
     slope = lesson.number(found.lines[method][1])
     axes.set_title(f"{method.capitalize()}: slope {slope}", color=color)
-
-
-def _draw_intervals(axes: Axes, bounds: Any, truth: float, color: str) -> None:
-    low, value, high = bounds.T
-    number, missed = np.arange(1, len(low) + 1), (low > truth) | (high < truth)
-    axes.vlines(number, low, high, color=np.where(missed, color, plot.PALE), lw=1.3, zorder=1)
-    axes.scatter(number, value, np.where(missed, 10, 4), np.where(missed, color, plot.GREY))
-    plot.benchmark(axes, y=truth)
-    axes.set(xlabel="Sample", ylabel="Slope")
-    axes.set_title(f"{missed.sum()} of {len(low)} intervals miss", color=color)
 
 
 def _draw_summary(axes: Axes, p: Parameters, results: simlab.Results) -> None:

@@ -8,7 +8,6 @@ shape however large the sample. Its total misses at 95% can look right while eac
 
 from __future__ import annotations
 
-import itertools
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -27,7 +26,7 @@ EXERCISES = (
     "Evenly spaced x makes the slope symmetric. What happens to its two tails with "
     "`--regressor skewed`, and does a larger n help?",
 )
-TABLE = ("above_95", "below_95", "missed_99")
+TABLE = ("above_95", "below_95")
 INTERCEPT, SLOPE, LEVELS = 1.0, 1.0, (95, 99)
 COLORS = {"skewed": plot.RED, "heavy-tailed": plot.BLUE}
 
@@ -94,7 +93,10 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             for level in LEVELS
         }
 
-    results = simulate(trial, {"errors": ["normal", *COLORS], "n": sorted(p.n)}, theory=exact)
+    # Normal errors are exact at every size, so the smallest will do as a control.
+    grid = [{"errors": "normal", "n": min(p.n)}]
+    grid += [{"errors": errors, "n": n} for errors in COLORS for n in sorted(p.n)]
+    results = simulate(trial, grid, theory=exact)
     x = p.x(max(p.n))
     y = INTERCEPT + SLOPE * x + p.errors(simlab.Generator(results.seed), "skewed", len(x))[0]
     shown = np.linspace(0, len(x) - 1, min(len(x), 2000), dtype=int)
@@ -119,7 +121,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         f"Prediction intervals at 99% miss {say('prediction', 'missed_99')} of the time, and "
         f"{say('prediction', 'missed_99', 'heavy-tailed')} if the errors are t on {p.df:g} degrees "
         "of freedom.",
-        ["above, below: where the truth falls, relative to the interval. --json has every tail."],
+        ["above, below: which side of the interval the truth falls. --json adds the 99% level."],
     )
 
 
@@ -155,27 +157,21 @@ def _draw_sample(axes: Axes, p: Parameters, found: Findings) -> None:
 
 def _draw_tails(panels: list[Axes], p: Parameters, results: simlab.Results, level: int) -> None:
     promised, sides = (100 - level) / 200, {"above": ("^", "-"), "below": ("v", ":")}
-    worst = max(row["value"] or 0 for it in sides for row in results.select(None, f"{it}_{level}"))
-    for axes, name in zip(panels, ["slope", "prediction"], strict=True):
-        rows, looks, names = [], {}, {}
-        for (errors, color), (side, (marker, dash)) in itertools.product(
-            COLORS.items(), sides.items()
-        ):
-            kind = "heavy" if errors != "skewed" else "skewed" if p.skew else "normal"
-            curve = f"{kind}, {side}"
-            rows += [
-                row | {"method": curve}
-                for row in results.select(name, f"{side}_{level}", errors=errors)
-            ]
+    kinds = {"skewed": "skewed" if p.skew else "normal", "heavy-tailed": "heavy"}
+    looks, names = {}, {}
+    for errors, color in COLORS.items():
+        for side, (marker, dash) in sides.items():
+            curve = errors, f"{side}_{level}"
             looks[curve] = {"color": color, "marker": marker, "linestyle": dash}
-            names[curve] = curve if name == "prediction" else ""
-        plot.log_axis(axes, "x")
+            names[curve] = f"{kinds[errors]}, {side}"
+    shown = [row for row in results.rows if (row["condition"]["errors"], row["measure"]) in looks]
+    for axes, name in zip(panels, ["slope", "prediction"], strict=True):
+        plot.log_axis(axes, "x", p.n)
         plot.percent_axis(axes)
         plot.benchmark(axes, y=promised)
-        axes.set(
-            ylim=(0, 1.12 * max(worst, 2 * promised)),
-            xticks=sorted({min(p.n), max(p.n)}) if len(p.n) > 4 else p.n,
-        )
+        axes.set_ylim(0, 1.12 * max(plot.highest(shown), 2 * promised))
         axes.set(xlabel="Rows, n", title=f"{name.capitalize()}, {level}%")
-        plot.curves(axes, rows, "n", looks=looks, names=names)
+        rows = [row for row in shown if row["method"] == name]
+        labels = names if name == "prediction" else dict.fromkeys(names, "")
+        plot.curves(axes, rows, "n", by=("errors", "measure"), looks=looks, names=labels)
     panels[0].set_ylabel("Misses, each side")

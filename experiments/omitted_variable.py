@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 TOPIC, ORDER = lesson.Topic.THE_MODEL, 3
 EXERCISES = (
-    "Use the formula to find the `--sleep-effect` at which study seems to do nothing. Check it.",
+    "Use the formula to find the effect of sleep at which study seems to do nothing. Check it, "
+    "starting from `--sleep-effect 8`.",
     "With `--rho 0` there is no bias. Compare the widths: is sleep still worth including?",
 )
 REPS, TABLE = 40_000, ("bias", "coverage", "width")
@@ -43,12 +44,12 @@ class Parameters(lesson.Parameters):
     def bias(self) -> float:
         return self.sleep_effect * self.rho  # with equal SDs, the slope of sleep on study is rho
 
-    def slopes(self, n: int) -> dict[str, theory.specification.Slope]:
+    def slopes(self, n: int) -> dict[str, theory.Slope]:
         apart = math.sqrt(1 - self.rho**2)
         unexplained = math.hypot(ERROR_SD, self.sleep_effect * apart)
         return {
-            SHORT: theory.specification.Slope(STUDY_EFFECT + self.bias, unexplained, n - 2),
-            FULL: theory.specification.Slope(STUDY_EFFECT, ERROR_SD / apart, n - 3),
+            SHORT: theory.Slope(STUDY_EFFECT + self.bias, unexplained, n - 2),
+            FULL: theory.Slope(STUDY_EFFECT, ERROR_SD / apart, n - 3),
         }
 
 
@@ -111,7 +112,8 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
 
 def _formula(p: Parameters) -> str:
-    return f"{p.sleep_effect:z.3g} × {p.rho:z.3g} = {p.bias:z.4g}".replace("-", "−")
+    effect, slope, bias = (lesson.number(it, ".4g") for it in (p.sleep_effect, p.rho, p.bias))
+    return f"{effect} × {slope} = {bias}"
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
@@ -150,7 +152,7 @@ def _draw_sample(
     plot.line(axes, *fitted, color=color)
     plot.line(axes, mean - slope * MEAN_STUDY, slope)
     plot.label(axes, f"fitted slope {lesson.number(fitted[1], 1)}", 0.5, top, color, at=(6, -1))
-    plot.label(axes, f"true {slope:z.3g}".replace("-", "−"), 7.5, top, at=(-1, -1))
+    plot.label(axes, f"true {lesson.number(slope, '.3g')}", 7.5, top, at=(-1, -1))
     axes.set_xlabel("Hours of study")
 
 
@@ -159,10 +161,7 @@ def _draw_slopes(axes: Axes, p: Parameters, results: simlab.Results) -> None:
     for row, n in enumerate(sizes):
         for method, look in LOOKS.items():
             bins = results.histogram((method, "slopes"), n=n)
-            heights = row + 0.8 * bins.counts / max(bins.counts.max(), 1)
-            axes.stairs(
-                heights, bins.edges, baseline=row, fill=True, color=look["color"], alpha=0.6
-            )
+            plot.ridge(axes, bins, row, look["color"], alpha=0.6)
         axes.axhline(row, color=plot.PALE, linewidth=0.8)
     aim, top = STUDY_EFFECT + p.bias, len(sizes)
     axes.plot([STUDY_EFFECT] * 2, [0, top], **plot.BENCHMARK)

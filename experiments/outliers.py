@@ -81,7 +81,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         }
 
     def exact(n: int, distance: float, shift: float) -> dict[tuple[str, str], float]:
-        point = theory.specification.Outlier(n, distance, shift)
+        point = theory.Outlier(n, distance, shift)
         return {(METHOD, "pull"): point.pull, (METHOD, "cooks_distance"): point.mean_cooks_distance}
 
     distances = np.unique(np.linspace(0, p.distance, 5))
@@ -98,7 +98,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     def say(measure: str, **change: float) -> str:
         return lesson.number(found.results.value(METHOD, measure, **p.worst | change))
 
-    leverage = theory.specification.Outlier(**p.worst).leverage
+    leverage = theory.Outlier(**p.worst).leverage
     cook = (
         f"Among {min(p.n):,} points its leverage is {leverage:.2f}, and its Cook's distance "
         f"averages {say('cooks_distance')}"
@@ -108,7 +108,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         title = f"{point} does not bias the slope: its pull averages {say('pull')}"
         return lesson.Message(title, f"{title}. {cook}.")
     title = (
-        f"A point {abs(p.shift):g} SDs off the line cannot tilt it from the mean of x, but "
+        f"A point {abs(p.shift):g} SDs off the line has no pull at the mean of x, but "
         f"{p.distance:g} SDs out it moves the slope by {say('pull')} among {min(p.n):,} points"
     )
     if len(p.n) > 1:
@@ -128,7 +128,7 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
         "Monte Carlo SEs."
     )
     central, far, by_place, by_size, cook = slide.panels(
-        "ACD;BCE", widths=(1.1, 1.1, 1), right=0.9, key=key
+        "ACD;BCE", widths=(1.1, 1.1, 1), right=1.1, key=key
     )
     _draw_sample(central, found.central, found, "At x = 0")
     _draw_sample(far, found.far, found, f"At x = {p.distance:.3g}")
@@ -147,22 +147,21 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
             name = _name(row["condition"]["shift"])
             plot.label(by_place, name, p.distance, row["theory"] or 0, look["color"], at=(9, 0))
 
-    plot.log_axis(by_size, "x")
+    plot.log_axis(by_size, "x", p.n)
     rows = found.results.select(None, "pull", distance=p.distance, shift=p.shift)
     names = {METHOD: _name(p.shift)}
     by_size.update_datalim(floor, updatex=False)
     plot.curves(by_size, rows, "n", names=names, looks={METHOD: LOOKS[0]}, exact=True)
-    by_size.set_xticks(np.unique(np.geomspace(min(p.n), max(p.n), 3).round()))
     by_size.set(xlabel="Points in the sample", ylabel="Average pull", title="Sample size")
 
     rows = found.results.select(None, "cooks_distance", n=min(p.n))
     cook.set(ylabel="Average D", title="Cook's distance, D")
-    cook.set_ylim(0, 1.1 * max(1, *(row["value"] or 0 for row in rows)))
+    cook.set_ylim(0, 1.1 * max(1, plot.highest(rows)))
     _draw_by_distance(cook, p, rows, labelled=True)
 
 
 def _name(shift: float) -> str:
-    return f"shift {shift:z.3g}".replace("-", "−")
+    return f"shift {lesson.number(shift, '.3g')}"
 
 
 def _draw_sample(axes: Axes, one: Sample, found: Findings, place: str) -> None:
@@ -180,8 +179,7 @@ def _draw_sample(axes: Axes, one: Sample, found: Findings, place: str) -> None:
 
 
 def _draw_by_distance(axes: Axes, p: Parameters, rows: list[Any], *, labelled: bool) -> None:
-    looks = dict(zip(map(_name, p.shifts), LOOKS, strict=False))
-    named = [row | {"method": _name(row["condition"]["shift"])} for row in rows]
-    names = None if labelled else dict.fromkeys(looks, "")
-    plot.curves(axes, named, "distance", names=names, looks=looks, exact=True)
+    looks = dict(zip(p.shifts, LOOKS, strict=False))
+    names = {shift: _name(shift) * labelled for shift in p.shifts}
+    plot.curves(axes, rows, "distance", by="shift", names=names, looks=looks, exact=True)
     axes.set_xlabel("SDs from the mean of x")

@@ -79,13 +79,11 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
 
 def exact(p: Parameters, n: int) -> dict[tuple[str, str], float]:
     signal = p.effect * math.sqrt(n)
-    power = {
-        name: theory.sampling.t_power(n - 2, it * signal, p.alpha) for name, it in EFFECTS.items()
-    }
+    power = {name: theory.t_power(n - 2, it * signal, p.alpha) for name, it in EFFECTS.items()}
     false, true = (1 - p.prior) * p.alpha, p.prior * power["the effect"]
     return {(name, "significant"): it for name, it in power.items()} | {
         ("significant studies", "false_share"): false / (false + true),
-        ("the effect", "exaggeration"): theory.sampling.exaggeration(n - 2, signal, p.alpha),
+        ("the effect", "exaggeration"): theory.exaggeration(n - 2, signal, p.alpha),
         ("mean alone", "squared_error"): 1 + 1 / n + p.effect**2,
         ("fitted line", "squared_error"): 1 + 2 / n,
     }

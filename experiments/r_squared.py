@@ -93,10 +93,10 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         return {
             ("x alone", "r2"): theory.mean_r2(p.n, r),
             ("x alone", "slope"): p.slope,
-            ("R²", "r2"): theory.bivariate.mean_multiple_r2(p.n, 1 + junk, r),
-            ("adjusted R²", "r2"): theory.bivariate.mean_adjusted_r2(p.n, r),
+            ("R²", "r2"): theory.mean_r2(p.n, r, 1 + junk),
+            ("adjusted R²", "r2"): theory.mean_adjusted_r2(p.n, r),
             ("fitted data", "squared_error"): (p.n - junk - 2) / p.n,
-            ("new data", "squared_error"): theory.bivariate.prediction_error(p.n, 1 + junk),
+            ("new data", "squared_error"): theory.prediction_mse(p.n, 1 + junk),
         }
 
     results = simulate(with_junk, {"junk": p.counts}, theory=exact)
@@ -189,7 +189,7 @@ def _draw_error(axes: Axes, p: Parameters, results: simlab.Results) -> None:
         )
         for method in ("new data", "fitted data")
     }
-    axes.set_ylim(0, 1.1 * max(max(row["value"] or 0, row["theory"] or 0) for row in rows))
+    axes.set_ylim(0, 1.1 * plot.highest(rows))
     plot.curves(axes, rows, "junk", names=names, looks=LOOKS, exact=True)
     axes.set(xticks=p.counts, xlabel="Junk predictors", ylabel="Mean squared error")
     axes.set_title("Junk spoils forecasts" if p.junk else "Error with no junk")

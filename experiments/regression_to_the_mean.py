@@ -141,7 +141,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         f"The {top} average {moves}, because {say['top_skill']} of their lead was skill and "
         f"{say['top_luck']} was luck; the bottom group goes from {say['bottom_first']} to "
         f"{say['bottom_second']}. It works backwards too: the {top} on the second test averaged "
-        f"only {say['backward_first']} on the first. Yet {spread}, because average performers "
+        f"{say['backward_first']} on the first. Yet {spread}, because average performers "
         "spread outward.",
         notes,
     )
@@ -153,13 +153,10 @@ def _spoken(p: Parameters, found: Findings) -> dict[str, str]:
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = max(
-        row["mcse"] or 0 for row in found.results.rows if row["method"] != "second on first"
+    error = lesson.largest_mcse(
+        it for it in found.results.rows if it["method"] != "second on first"
     )
-    key = (
-        "Scores are measured from the population's mean. Dashed lines are exact theory."
-        + f" No Monte Carlo SE exceeds {error:.2g}." * (error > 0)
-    )
+    key = f"Scores are measured from the population's mean. Dashed lines are exact theory. {error}"
     sample, parts, both_ways, spread = slide.panels("ABC;ABD", widths=(1.3, 0.7, 1.15), key=key)
     _draw_sample(sample, p, found)
     _draw_parts(parts, p, found)

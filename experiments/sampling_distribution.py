@@ -87,7 +87,7 @@ def _bands(fit: simlab.Fit, x: Any, level: float) -> dict[str, simlab.Estimate]:
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
     df = p.n - 2
-    critical, shrink = theory.sampling.t_critical(df, p.level), theory.mean_sd(df + 1)
+    critical, shrink = theory.t_critical(df, p.level), theory.mean_sd(df + 1)
     width = 2 * critical * shrink * p.noise / math.sqrt(p.n)
     wider = math.sqrt(p.n + 1)  # the prediction band over the confidence band, at the mean of x
     return {
@@ -96,12 +96,12 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
         ("slope", "rmse"): p.slope_sd,
         ("slope", "mean_se"): shrink * p.slope_sd,
         ("slope", "coverage"): p.level,
-        ("slope", "rejection"): theory.sampling.t_power(df, SLOPE / p.slope_sd, 1 - p.level),
+        ("slope", "rejection"): theory.t_power(df, SLOPE / p.slope_sd, 1 - p.level),
         ("slope", "width"): 2 * critical * shrink * p.slope_sd,
         ("confidence band", "covers_line"): p.level,
-        ("confidence band", "covers_new"): theory.sampling.t_within(df, critical / wider),
+        ("confidence band", "covers_new"): theory.t_within(df, critical / wider),
         ("confidence band", "width"): width,
-        ("prediction band", "covers_line"): theory.sampling.t_within(df, critical * wider),
+        ("prediction band", "covers_line"): theory.t_within(df, critical * wider),
         ("prediction band", "covers_new"): p.level,
         ("prediction band", "width"): width * wider,
     }
@@ -124,12 +124,10 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = max(row["mcse"] or 0 for row in found.results.select(None, "covers_new"))
+    error = lesson.largest_mcse(found.results.select(None, "covers_new"), shares=True)
     key = (
         "Dashed: the truth, and the slope's exact distribution. The bands' shares are over all "
-        f"samples, at x = {MIDDLE:g}."
-        + f" Monte Carlo SEs are at most {100 * error:.2f} points."
-        * (error > 0)
+        f"samples, at x = {MIDDLE:g}. {error}"
     )
     one, many, slopes, intervals, bands = slide.panels("ABE;CDE", widths=(1, 1, 1.35), key=key)
     outer = found.bands["prediction band"]
@@ -139,9 +137,8 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     for axes in one, many, bands:
         axes.set(xticks=[0, MIDDLE, 2 * MIDDLE], xlabel="Regressor", ylabel="Response", **limits)
         plot.line(axes, INTERCEPT, SLOPE)
-    shown = np.linspace(0, p.n - 1, min(p.n, 1000), dtype=int)
     for axes in one, bands:
-        plot.sample(axes, p.x[shown], found.y[shown], zorder=1.5)
+        plot.sample(axes, p.x, found.y, zorder=1.5)
         axes.plot(found.grid, outer.value, color=plot.BLUE)
     lines = found.results.kept("lines")
     one.set_title(f"One sample: slope {lesson.number(lines[0, 1])}")
@@ -149,9 +146,8 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
         plot.line(many, intercept, slope, color=plot.BLUE, alpha=0.18, linewidth=0.8)
     many.set_title(f"{len(lines)} samples, {len(lines)} lines" if len(lines) > 1 else "Its line")
     _draw_slopes(slopes, p, found.results)
-    plot.intervals([intervals], {"classical": found.results.kept("intervals")}, SLOPE, "Slope")
-    misses = intervals.get_title("left").replace("classical", "Intervals")
-    intervals.set_title(misses, color=plot.RED)
+    kept = {"classical": found.results.kept("intervals")}
+    plot.intervals([intervals], kept, SLOPE, "Slope", title="Intervals: {missed} of {count} miss")
     _draw_bands(bands, found)
 
 

@@ -114,18 +114,18 @@ def _pairs(method: str) -> dict[str, Any]:
 
 
 def _exact_products(p: Parameters, sales: str, design: Any) -> dict[str, Any]:
-    mean, exact = p.expected, theory.dependence
+    mean = p.expected
     plain, roots, logs = (
-        exact.gamma_variances(mean)
+        theory.gamma_variances(mean)
         if sales == "totals"
-        else exact.lognormal_variances(mean, p.shock_sd)
+        else theory.lognormal_variances(mean, p.shock_sd)
     )
     return {
-        "trend only": exact.residual_products(design[:, :1], plain, mean),
-        "dummies": exact.residual_products(design, plain),
-        "roots": exact.residual_products(design, roots),
-        "logs": exact.residual_products(design, logs),
-        "weights": exact.residual_products(design, plain, weights=1 / mean),
+        "trend only": theory.residual_products(design[:, :1], plain, mean),
+        "dummies": theory.residual_products(design, plain),
+        "roots": theory.residual_products(design, roots),
+        "logs": theory.residual_products(design, logs),
+        "weights": theory.residual_products(design, plain, weights=1 / mean),
     }
 
 

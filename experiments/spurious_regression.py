@@ -24,7 +24,7 @@ EXERCISES = (
     "Does the false alarm rate still grow with n if shocks slowly fade? Try `--rho 0.9`.",
     "Is differencing always safe? Predict both curves at `--rho 0`, and explain the one above 5%.",
 )
-TABLE = ("significant", "r2", "durbin_watson", "flagged")
+TABLE = ("significant", "durbin_watson")
 ALPHA, CANDIDATES = 0.05, 25
 LOOKS = {
     "levels": {"color": plot.RED, "marker": "o"},
@@ -123,7 +123,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         f"{p.longest:,} periods the Durbin-Watson statistic averages {statistic}, against 2 for "
         f"independent errors, and flags {share('levels', 'flagged')} of the regressions. {cure}: "
         f"the changes give a significant slope in {share('changes', 'significant')} of samples.",
-        ["flagged: Durbin-Watson is below its approximate one-sided 5% critical value."],
+        ["Durbin-Watson flags a value below its approximate one-sided 5% critical value."],
     )
 
 
@@ -157,8 +157,8 @@ def _draw_paths(axes: Axes, sample: Sample) -> None:
 
 
 def _draw_fit(axes: Axes, method: str, sample: Sample, name: str) -> None:
-    every, color = len(sample.x) // 2000 + 1, LOOKS[method]["color"]
-    plot.sample(axes, sample.x[::every], sample.y[::every], alpha=0.5)
+    color = LOOKS[method]["color"]
+    plot.sample(axes, sample.x, sample.y, alpha=0.5)
     plot.benchmark(axes, y=sample.y.mean())
     plot.line(axes, *sample.fit.coef, color=color)
     axes.set(xlabel=name.format("x"), ylabel=name.format("y"))

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TOPIC, ORDER = lesson.Topic.THE_MODEL, 7
 EXERCISES = (
     "How many candidates give a better than even chance of finding a model? Check with "
-    "`--candidates`.",
+    "`--candidates 5,10,15,20`.",
     "Does more data cure it? With `--n 300`, see what happens to R², and to the significant share.",
 )
 REPS = 4000

@@ -89,6 +89,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
             "prices": simlab.Histogram(value, 0, min(3, 1 + 4 * sd) * p.expected, 75),
         }
 
+    beta = theory.Slope(p.beta, p.volatility / MARKET_SD, months - 2)
     known = {
         ("log return", "mean"): mean,
         ("log return", "sd"): sd,
@@ -96,6 +97,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         ("market", "slope"): p.beta,
         ("market", "r2"): theory.mean_r2(months, shared_sd / sd),
         ("market", "coverage"): 0.95,
+        ("market", "rejection"): 1 - beta.coverage(0),
         ("last month", "slope"): 0,
         ("last month", "r2"): theory.mean_r2(months // 2, 0),
         ("last month", "coverage"): 0.95,
@@ -103,9 +105,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     }
 
     def below(stocks: int) -> dict[tuple[str, str], float]:
-        return {
-            ("price", "below_mean"): theory.sampling.portfolio_below_mean(stocks, own_sd, shared_sd)
-        }
+        return {("price", "below_mean"): theory.portfolio_below_mean(stocks, own_sd, shared_sd)}
 
     return simulate(history, theory=lambda: known) + simulate(
         portfolio, {"stocks": p.sizes}, theory=below
@@ -132,12 +132,10 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    error = max(row["mcse"] or 0 for row in results.select(None, "below_mean"))
+    error = lesson.largest_mcse(results.select(None, "below_mean"), shares=True)
     key = (
         "Dashed: the expected price and exact theory. Dots and solid lines: one history. Shares "
-        "are over all histories."
-        + f" Monte Carlo SEs are at most {100 * error:.2f} points."
-        * (error > 0)
+        f"are over all histories. {error}"
     )
     paths, logs, prices, market, past = slide.panels("ABC;DEC", widths=(1, 1, 1.2), key=key)
     _draw_paths(paths, p, results.kept("histories"))
@@ -164,15 +162,12 @@ def _draw_paths(axes: Axes, p: Parameters, returns: Any) -> None:
 
 
 def _draw_prices(axes: Axes, p: Parameters, results: simlab.Results) -> None:
+    below = axes.axvspan(0, p.expected, visible=False)
     for row, stocks in enumerate(p.sizes):
         bins = results.histogram("prices", stocks=stocks)
-        scale, end = 0.8 / max(bins.density.max(), 1e-9), bins.edges[-1]
-        outline = scale * bins.density - row
-        axes.stairs(outline, bins.edges, baseline=-row, color=plot.PALE, fill=True)
-        below = axes.stairs(
-            outline, bins.edges, baseline=-row, color=plot.BLUE, alpha=0.6, fill=True
-        )
-        below.set_clip_path(axes.axvspan(0, p.expected, visible=False))
+        scale, end = plot.ridge(axes, bins, -row, plot.PALE), bins.edges[-1]
+        plot.ridge(axes, bins, -row, plot.BLUE, alpha=0.6)
+        axes.patches[-1].set_clip_path(below)
         share = lesson.percent(results.best("price", "below_mean", stocks=stocks))
         name = f"{stocks} stocks" if row else "1 stock: lognormal"
         plot.label(axes, name, end, 0.85 - row, at=(-1, -1))

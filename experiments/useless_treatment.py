@@ -58,7 +58,7 @@ class Parameters(lesson.Parameters):
     @property
     def lead(self) -> float:
         """How far the best, or the worst, are expected to lie from the mean on the first test."""
-        return self.sd * theory.bivariate.mean_of_highest(self.chosen, self.n)
+        return self.sd * theory.mean_of_highest(self.chosen, self.n)
 
     @property
     def rebound(self) -> float:
@@ -145,10 +145,8 @@ def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
     _draw_study(study, p, results.kept("scores")[0])
     _draw_feedback(feedback, p, results)
     _draw_estimates(estimates, p, results)
-    rows = {it.replace(" ", "\n", 1): results.row(it, "rejection").copy() for it in COLORS}
-    for row in rows.values():
-        row["theory"] = None  # the nominal level is ruled across all three instead
-    plot.bars(verdicts, rows, list(COLORS.values()), percent)
+    rows = {it.replace(" ", "\n", 1): results.row(it, "rejection") for it in COLORS}
+    plot.bars(verdicts, rows, list(COLORS.values()), percent, exact=False)
     if p.effect == 0:
         plot.benchmark(verdicts, y=1 - LEVEL)
     plot.percent_axis(verdicts)
@@ -187,8 +185,7 @@ def _draw_change(axes: Axes, means: Any, color: str, nudge: int = 0) -> None:
 def _draw_estimates(axes: Axes, p: Parameters, results: simlab.Results) -> None:
     for base, (method, color) in zip((2, 1, 0), COLORS.items(), strict=True):
         bins = results.histogram((method, "all"))
-        heights = base + 0.62 * bins.counts / max(bins.counts.max(), 1)
-        axes.stairs(heights, bins.edges, baseline=base, color=color, fill=True, alpha=0.85)
+        plot.ridge(axes, bins, base, color, 0.62, alpha=0.85)
         axes.axhline(base, color=plot.PALE, linewidth=1)
         words = f"{method}\naverage {number(p.effect + results.value(method, 'bias'))}"
         plot.label(axes, words, bins.edges[-1], base + 0.64, color, at=(-0.1, 1))

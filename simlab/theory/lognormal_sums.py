@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from simlab.theory.normal import Array, Normal
+from simlab.theory.sums import Gap, largest_gap
 
 
 class Lognormal(NamedTuple):
@@ -22,15 +23,6 @@ class Lognormal(NamedTuple):
 
     def quantile(self, p: ArrayLike) -> Array:
         return np.exp(self.log.quantile(p))
-
-
-class Gap(NamedTuple):
-    """The largest gap between two CDFs: sign·(the sum's CDF - `approximation`), at `at`."""
-
-    distance: float
-    at: float
-    approximation: float
-    sign: float
 
 
 class LognormalSum(NamedTuple):
@@ -69,12 +61,20 @@ class LognormalSum(NamedTuple):
     def gap(self, approximation: Normal | Lognormal) -> Gap:
         """Return the Kolmogorov distance to an approximation."""
         x = self.lognormal.quantile(special.ndtr(np.linspace(-5, 2.5, 2000)))
-        claimed = approximation.cdf(x)
-        gaps = self.cdf(x) - claimed
-        peak = np.abs(gaps).argmax()
-        return Gap(
-            *map(float, (abs(gaps[peak]), x[peak], claimed[peak], np.copysign(1, gaps[peak])))
-        )
+        return largest_gap(x, self.cdf(x), approximation.cdf(x))
+
+
+def portfolio_below_mean(stocks: int, own_sd: float, shared_sd: float) -> float:
+    """Return the chance that a sum of lognormal prices ends below its mean.
+
+    Each log price is a normal of the stock's own, plus one that all the stocks share.
+    """
+    if stocks == 1:
+        return float(Normal().cdf(math.hypot(own_sd, shared_sd) / 2))
+    own = LognormalSum(stocks, own_sd)
+    z = np.linspace(-5.5, 5.5, 20_001)
+    needed = own.normal.mean * np.exp(shared_sd**2 / 2 - shared_sd * z)
+    return float(np.average(own.cdf(needed), weights=Normal().pdf(z)))
 
 
 @functools.lru_cache(maxsize=32)

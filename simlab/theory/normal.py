@@ -1,4 +1,4 @@
-"""Exact results for normal samples."""
+"""The normal distribution, and the means of its selected parts."""
 
 import math
 from typing import NamedTuple
@@ -30,6 +30,15 @@ def tail_mean(share: float) -> float:
     return float(Normal().pdf(Normal().quantile(share))) / share
 
 
+def mean_of_highest(count: int, n: int) -> float:
+    """Return the expected average of the `count` highest of n standard normals."""
+    # A value is among them if fewer than `count` of the others beat it. The integrand is smooth
+    # and dies away at both ends, so a plain sum is accurate to rounding.
+    z, step = np.linspace(-9, 9, 18_001, retstep=True)
+    chosen = special.bdtr(count - 1, n - 1, Normal().cdf(-z))
+    return float(n / count * (z * Normal().pdf(z) * chosen).sum() * step)
+
+
 def middle_distance(share: float, r: float) -> float:
     """Return E|y| given that x is in its middle `share`, for standard normals of correlation r."""
     cut, noise = float(Normal().quantile((1 + share) / 2)), math.sqrt(max(1 - r * r, 1e-300))
@@ -41,12 +50,3 @@ def middle_distance(share: float, r: float) -> float:
 def mean_sd(n: int) -> float:
     """Return the mean of the sample SD of n standard normals, the constant c4."""
     return float(math.sqrt(2 / (n - 1)) * special.poch((n - 1) / 2, 0.5))
-
-
-def mean_r2(n: int, r: float) -> float:
-    """Return the mean of R² in samples of n from a bivariate normal of correlation r."""
-    # 1 - (n - 2) / (n - 1) (1 - r²) 2F1(1, 1; (n + 1) / 2; r²), summed term by term because
-    # SciPy's hyp2f1 overflows for large n.
-    j = np.arange(1, 100_000 if n < 50 else 100)
-    series = 1 + np.cumprod(j * r * r / ((n - 1) / 2 + j)).sum()
-    return float(1 - (n - 2) / (n - 1) * (1 - r * r) * series)

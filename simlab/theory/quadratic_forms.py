@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from simlab.theory.normal import Array
+from simlab.theory.t_tests import t_critical
 
 
 def chance_positive(weights: ArrayLike) -> float:
@@ -71,7 +71,7 @@ def exact_coverage(
     errors = np.asarray(covariance, float)
     root = np.diag(np.sqrt(errors)) if errors.ndim == 1 else np.linalg.cholesky(errors)
     error, resid = pull @ root, root - q @ (q.T @ root)
-    critical = special.stdtrit(df or own_df, (1 + level) / 2)
+    critical = t_critical(df or own_df, level)
     form = critical**2 * resid.T @ middle @ resid - np.outer(error, error)
     return chance_positive(np.linalg.eigvalsh(form))
 

@@ -9,7 +9,7 @@ from helpers import agrees, assert_agrees, assert_matches_theory
 from scipy import integrate, special, stats
 
 import simlab
-from simlab.theory import bivariate
+from simlab import theory
 
 
 @pytest.mark.parametrize(("n", "r"), [(10, 0.46), (10, -0.9), (60, 0.8), (12, 0)])
@@ -23,12 +23,12 @@ def test_mean_correlation_is_the_mean_of_fishers_density(n, r):
         )
 
     mean = integrate.quad(lambda x: x * density(x), -1, 1)[0] / integrate.quad(density, -1, 1)[0]
-    assert bivariate.mean_correlation(n, r) == pytest.approx(mean, abs=1e-8)
+    assert theory.mean_correlation(n, r) == pytest.approx(mean, abs=1e-8)
 
 
 @pytest.mark.parametrize("n", [10, 49, 50, 100_000])
 def test_a_perfect_correlation_is_perfect_in_every_sample(n):
-    assert bivariate.mean_correlation(n, -1) == pytest.approx(-1)
+    assert theory.mean_correlation(n, -1) == pytest.approx(-1)
 
 
 @pytest.mark.parametrize(("n", "k", "r"), [(12, 3, 0.7), (30, 21, 0.5), (80, 5, 0)])
@@ -36,15 +36,15 @@ def test_mean_r2_is_that_of_a_mixture_of_betas(n, k, r):
     j = np.arange(2000)
     weights = stats.nbinom.pmf(j, (n - 1) / 2, 1 - r * r)
     mean = weights @ stats.beta.mean(k / 2 + j, (n - k - 1) / 2)
-    assert bivariate.mean_multiple_r2(n, k, r) == pytest.approx(mean)
-    assert bivariate.mean_adjusted_r2(n, r) == pytest.approx(1 - (1 - mean) * (n - 1) / (n - k - 1))
+    assert theory.mean_r2(n, r, k) == pytest.approx(mean)
+    assert theory.mean_adjusted_r2(n, r) == pytest.approx(1 - (1 - mean) * (n - 1) / (n - k - 1))
 
 
 def test_prediction_error_follows_from_hotellings_distribution():
     n, k = 30, 21
     t_squared = k * (n - 1) / (n - k) * stats.f.mean(k, n - k)
     leverage = 1 / n + (1 + 1 / n) * t_squared / (n - 1)
-    assert bivariate.prediction_error(n, k) == pytest.approx(1 + leverage)
+    assert theory.prediction_mse(n, k) == pytest.approx(1 + leverage)
 
 
 @pytest.mark.parametrize(
@@ -57,12 +57,12 @@ def test_prediction_error_follows_from_hotellings_distribution():
     ],
 )
 def test_mean_of_highest_has_the_known_closed_forms(count, n, mean):
-    assert bivariate.mean_of_highest(count, n) == pytest.approx(mean, abs=1e-10)
+    assert theory.mean_of_highest(count, n) == pytest.approx(mean, abs=1e-10)
 
 
 def test_mean_of_highest_approaches_the_truncated_mean():
     limit = stats.truncnorm.mean(stats.norm.isf(0.2), np.inf)
-    assert 0 < limit - bivariate.mean_of_highest(4000, 20_000) < 1e-4
+    assert 0 < limit - theory.mean_of_highest(4000, 20_000) < 1e-4
 
 
 def test_families_regress_and_the_population_does_not():

@@ -69,7 +69,7 @@ def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
     cover = {row["method"]: row for row in results.select(None, "coverage", rho=0.7)}
     assert_agrees(cover["classical"], 0.753, rounding=0.001)
     assert_agrees(cover["NW"], 0.886, rounding=0.001)
-    assert_agrees(cover["classical (x-rho 0)"], 0.95, rounding=0.002)
+    assert_agrees(cover["classical (x-rho 0)"], 0.95)
     assert (
         cover["HC3"]["value"]
         < 0.77
@@ -81,3 +81,13 @@ def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
     assert_agrees(results.row("Durbin-Watson", "detection", rho=0), 0.05)
     assert results.value("Durbin-Watson", "detection", rho=0.7) > 0.99
     assert "18 lags" in " ".join(outcome.message.notes)
+
+
+def test_a_ratio_is_not_quoted_for_a_distance_too_small_to_know():
+    message = simlab.run("lognormal-sums", terms=1000, sigma=0.1, reps=2).message
+    assert "far nearer" in message.title
+    assert "under 0.0001" in message.takeaway
+
+
+def test_a_wild_average_is_not_offered_as_proof_of_no_bias():
+    assert "too heavy" in simlab.run("heteroscedasticity", gamma=5, reps=100).message.takeaway

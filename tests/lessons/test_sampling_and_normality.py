@@ -8,7 +8,7 @@ from helpers import agrees, assert_agrees, assert_matches_theory
 from scipy import integrate, stats
 
 import simlab
-from simlab.theory import sampling
+from simlab import theory
 
 
 @pytest.mark.parametrize("df", [1, 5, 200])
@@ -16,8 +16,8 @@ from simlab.theory import sampling
 def test_power_is_the_two_tails_of_a_noncentral_t(df, shift):
     cut = stats.t.isf(0.005, df)
     expected = stats.nct.sf(cut, df, shift) + stats.nct.sf(cut, df, -shift)
-    assert sampling.t_power(df, shift, 0.01) == pytest.approx(expected, abs=1e-8)
-    assert sampling.t_power(df, 1e5) == 1
+    assert theory.t_power(df, shift, 0.01) == pytest.approx(expected, abs=1e-8)
+    assert theory.t_power(df, 1e5) == 1
 
 
 def test_exaggeration_matches_an_integral_over_the_standard_error():
@@ -26,17 +26,24 @@ def test_exaggeration_matches_an_integral_over_the_standard_error():
         size = sum(stats.norm.pdf(cut - m) + m * stats.norm.sf(cut - m) for m in (0.7, -0.7))
         return size * stats.chi.pdf(s, 8, scale=8**-0.5)
 
-    expected = integrate.quad(beyond, 0, 6)[0] / sampling.t_power(8, 0.7) / 0.7
-    assert sampling.exaggeration(8, 0.7) == pytest.approx(expected, rel=1e-6)
+    expected = integrate.quad(beyond, 0, 6)[0] / theory.t_power(8, 0.7) / 0.7
+    assert theory.exaggeration(8, 0.7) == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize(("n", "total"), [(1, 0.3), (5, -1), (5, 1.2), (5, 7), (80, 35.5)])
 def test_sums_match_scipy(n, total):
-    assert sampling.uniform_sum_cdf(n, total) == pytest.approx(stats.irwinhall.cdf(total, n))
-    assert sampling.exponential_sum_cdf(n, total) == pytest.approx(stats.gamma.cdf(total, n))
-    assert sampling.bernoulli_sum_cdf(n, total, 0.4) == pytest.approx(
-        stats.binom.cdf(total, n, 0.4)
-    )
+    assert theory.uniform_sum_cdf(n, total) == pytest.approx(stats.irwinhall.cdf(total, n))
+    assert theory.exponential_sum_cdf(n, total) == pytest.approx(stats.gamma.cdf(total, n))
+    assert theory.bernoulli_sum_cdf(n, total, 0.4) == pytest.approx(stats.binom.cdf(total, n, 0.4))
+
+
+@pytest.mark.parametrize("tail", [2.1, 3, 50])
+def test_a_sum_of_two_paretos_matches_an_integral(tail):
+    law = stats.pareto(tail)
+    totals = 2 * law.ppf([0.01, 0.5, 0.99])
+    expected = [law.expect(lambda x, it=it: law.cdf(it - x), ub=it - 1) for it in totals]
+    assert theory.pareto_sum_cdf(2, totals, tail) == pytest.approx(expected, abs=1e-5)
+    assert theory.pareto_sum_cdf(2, 1.5, tail) == 0
 
 
 def test_bernoulli_misses_match_every_possible_t_test():
@@ -44,7 +51,7 @@ def test_bernoulli_misses_match_every_possible_t_test():
     t, cut = np.array([-np.inf, *t, np.inf]), stats.t.isf(0.025, 19)
     chances = stats.binom.pmf(range(21), 20, 0.3)
     expected = chances[t < -cut].sum(), chances[t > cut].sum()
-    assert sampling.bernoulli_misses(20, 0.3, 0.95) == pytest.approx(expected)
+    assert theory.bernoulli_misses(20, 0.3, 0.95) == pytest.approx(expected)
 
 
 def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
@@ -56,7 +63,7 @@ def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
         return stats.norm.pdf(z) * stats.norm.cdf(room / math.sqrt(own**2 / 2 + shared**2))
 
     expected = integrate.quad(below, -9, 9)[0]
-    assert sampling.portfolio_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
+    assert theory.portfolio_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
 
 
 def test_each_band_keeps_only_its_own_promise():
@@ -93,7 +100,7 @@ def test_means_become_normal_unless_the_draws_are_cauchy():
         assert many < one / 3
     z = np.linspace(0, 4, 4001)
     gap = max(stats.norm.cdf(z) - stats.cauchy.cdf(z / stats.norm.ppf(0.75)))
-    assert_agrees(results.row("Cauchy", "ks_distance", n=200), gap, rounding=0.004)
+    assert_agrees(results.row("Cauchy", "ks_distance", n=200), gap)
     low, high = (results.value("lognormal", side, n=200) for side in ("too_low", "too_high"))
     assert high < 0.015 < 0.05 < low
 

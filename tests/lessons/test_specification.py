@@ -8,7 +8,7 @@ from scipy import stats
 from simlab.experiments import stepwise
 
 import simlab
-from simlab.theory import specification
+from simlab import theory
 
 
 def test_omitted_variable_bias_follows_the_formula_at_every_size():
@@ -104,7 +104,7 @@ def test_the_title_admits_when_the_effect_vanishes(name, settings, words):
 
 @pytest.mark.parametrize(("df", "gap"), [(7, 0), (7, 0.6), (7, 4), (98, 0.5)])
 def test_a_slopes_theory_matches_numerical_integration(df, gap):
-    slope, spread = specification.Slope(1 + gap, 2, df), stats.chi(df + 1)
+    slope, spread = theory.Slope(1 + gap, 2, df), stats.chi(df + 1)
     critical = stats.t(df).ppf(0.975)
 
     def held(root):
@@ -118,7 +118,7 @@ def test_a_slopes_theory_matches_numerical_integration(df, gap):
 
 
 def test_an_outliers_theory_matches_statsmodels():
-    point, others = specification.Outlier(12, 2.5, 4), stats.zscore(np.arange(11.0) ** 2)
+    point, others = theory.Outlier(12, 2.5, 4), stats.zscore(np.arange(11.0) ** 2)
     fit = sm.OLS(4 * np.eye(12)[0], sm.add_constant(np.append(2.5, others))).fit()
     h = fit.get_influence().hat_matrix_diag[0]
     assert (point.leverage, point.pull) == pytest.approx((h, fit.params[1]))
@@ -133,10 +133,10 @@ def test_swapped_betas_and_prediction_error_match_wishart_draws():
     errors = (np.linalg.cholesky(np.linalg.inv(gram)) @ rng.normal(size=(draws, 2, 1)))[..., 0]
     betas = abs(errors + np.array([0.7, 0.2])) * np.sqrt(gram.diagonal(axis1=1, axis2=2))
     swapped = betas[:, 1] > betas[:, 0]
-    exact = specification.chance_of_swapped_betas(n, rho, 0.7, 0.2)
+    exact = theory.chance_of_swapped_betas(n, rho, 0.7, 0.2)
     assert abs(swapped.mean() - exact) < Z * stats.sem(swapped)
 
     means = rng.multivariate_normal([0, 0], np.array([[1, rho], [rho, 1]]) / n, draws)
     squares = 1 + 1 / n + ((rng.normal(size=(draws, 2)) - means) * errors).sum(1) ** 2
-    exact = specification.prediction_mse(n, 2, novelty=1 / (1 - rho**2))
+    exact = theory.prediction_mse(n, 2, novelty=1 / (1 - rho**2))
     assert abs(squares.mean() - exact) < Z * stats.sem(squares)

@@ -1,9 +1,44 @@
-"""Exact results for errors that depend on one another, and for models of the wrong shape."""
+"""Regression on given regressors: an outlier, clusters, residuals and fitted curves."""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from simlab.theory.normal import Array
+from simlab.theory.t_tests import t_critical
+from simlab.theory.variances import lognormal_variances
+
+
+class Outlier(NamedTuple):
+    """One of `n` points in a simple regression with standard normal errors.
+
+    The others have fixed x, of mean 0 and mean square 1. This one is at x = `distance`, and its
+    error has mean `shift`.
+    """
+
+    n: int
+    distance: float
+    shift: float
+
+    @property
+    def leverage(self) -> float:
+        return (1 + self.distance**2) / (self.n + self.distance**2)
+
+    @property
+    def pull(self) -> float:
+        """The mean change in the slope when the point is added."""
+        return self.shift * self.distance / (self.n + self.distance**2)
+
+    @property
+    def mean_cooks_distance(self) -> float:
+        # The point's share of the residual sum of squares is a Poisson mixture of betas.
+        rate = self.shift**2 * (1 - self.leverage) / 2
+        j = np.arange(rate + 12 * math.sqrt(rate) + 30)
+        chances = np.exp(special.xlogy(j, rate) - rate - special.gammaln(j + 1))
+        share = chances @ ((1 + 2 * j) / (self.n - 2 + 2 * j))
+        return float(share * (self.n - 2) * self.leverage / (2 * (1 - self.leverage)))
 
 
 def cluster_level_coverage(clusters: int, size: int, icc: float, level: float = 0.95) -> float:
@@ -17,19 +52,8 @@ def cluster_level_coverage(clusters: int, size: int, icc: float, level: float = 
     nodes, weights = np.asarray(special.roots_legendre(200), float)
     between = special.betaincinv((clusters - 2) / 2, clusters * (size - 1) / 2, (nodes + 1) / 2)
     scale = np.sqrt(between + (1 - between) * (1 - icc) / (1 + (size - 1) * icc))
-    reach = np.asarray(scale * special.stdtrit(df, (1 + level) / 2), float)
+    reach = np.asarray(scale * t_critical(df, level), float)
     return float(weights @ special.stdtr(df, reach) - 1)
-
-
-def gamma_variances(shape: Array) -> tuple[Array, Array, Array]:
-    """Return the variances of a sum of `shape` unit exponentials, its root and its logarithm."""
-    return shape, shape - special.poch(shape, 0.5) ** 2, special.polygamma(1, shape)
-
-
-def lognormal_variances(mean: Array, sigma: float) -> tuple[Array, Array, Array]:
-    """Return the variances of a lognormal with this mean, its root and its logarithm."""
-    squared = np.full_like(mean, sigma**2)
-    return mean**2 * np.expm1(squared), -mean * np.expm1(-squared / 4), squared
 
 
 def residual_products(

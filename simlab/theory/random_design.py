@@ -1,4 +1,4 @@
-"""Exact results for models with a variable missing, mismeasured, duplicated or led astray."""
+"""Regression when y and the regressors are jointly normal, and redrawn for every sample."""
 
 import math
 from typing import NamedTuple
@@ -6,12 +6,43 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from simlab.theory.normal import Array
-from simlab.theory.sampling import t_power
+from simlab.theory.normal import Array, mean_sd
+from simlab.theory.t_tests import t_critical, t_power
 
 # A normal variable as 60 weighted points, for averaging smooth functions of it
 _SCORES, _WEIGHTS = special.roots_hermitenorm(60)
 _WEIGHTS /= _WEIGHTS.sum()
+
+
+def mean_correlation(n: int, r: float) -> float:
+    """Return the mean of the sample correlation of n pairs whose true correlation is r."""
+    # r c4² 2F1(1/2, 1/2; (n + 1) / 2; r²), summed term by term as in `mean_r2`
+    j = np.arange(1, 100_000 if n < 50 else 100)
+    series = 1 + np.cumprod((j - 0.5) ** 2 * r * r / (j * ((n - 1) / 2 + j))).sum()
+    return float(r * mean_sd(n) ** 2 * series)
+
+
+def mean_r2(n: int, r: float, predictors: int = 1) -> float:
+    """Return the mean of R² when the true correlation, or multiple correlation, is r."""
+    # This series is 2F1(1, 1; (n + 1) / 2; r²). SciPy's hyp2f1 overflows for large n.
+    j = np.arange(1, 100_000 if n < 50 else 100)
+    series = 1 + np.cumprod(j * r * r / ((n - 1) / 2 + j)).sum()
+    return float(1 - (n - predictors - 1) / (n - 1) * (1 - r * r) * series)
+
+
+def mean_adjusted_r2(n: int, r: float) -> float:
+    """Return the mean of adjusted R², which is the same for any number of normal predictors."""
+    return mean_r2(n, r, predictors=0)
+
+
+def prediction_mse(n: int, regressors: int, novelty: float = 1.0) -> float:
+    """Return the mean squared error for a new row, given normal regressors and errors of SD 1.
+
+    `novelty` is the new row's mean squared Mahalanobis distance per regressor: 1 if it is drawn
+    like the rest. The model must hold every regressor that matters, and n must exceed
+    `regressors` + 2.
+    """
+    return 1 + 1 / n + regressors * (novelty + 1 / n) / (n - regressors - 2)
 
 
 class Slope(NamedTuple):
@@ -55,39 +86,9 @@ class Slope(NamedTuple):
             "mean_se": self.mean_se,
             "coverage": self.coverage(truth),
             "rejection": 1 - self.coverage(0),
-            "width": 2 * float(special.stdtrit(self.df, 0.975)) * self.mean_se,
+            "width": 2 * t_critical(self.df, 0.95) * self.mean_se,
         }
         return {(method, measure): value for measure, value in known.items()}
-
-
-class Outlier(NamedTuple):
-    """One of `n` points in a simple regression with standard normal errors.
-
-    The others have fixed x, of mean 0 and mean square 1. This one is at x = `distance`, and its
-    error has mean `shift`.
-    """
-
-    n: int
-    distance: float
-    shift: float
-
-    @property
-    def leverage(self) -> float:
-        return (1 + self.distance**2) / (self.n + self.distance**2)
-
-    @property
-    def pull(self) -> float:
-        """The mean change in the slope when the point is added."""
-        return self.shift * self.distance / (self.n + self.distance**2)
-
-    @property
-    def mean_cooks_distance(self) -> float:
-        # The point's share of the residual sum of squares is a Poisson mixture of betas.
-        rate = self.shift**2 * (1 - self.leverage) / 2
-        j = np.arange(rate + 12 * math.sqrt(rate) + 30)
-        chances = np.exp(special.xlogy(j, rate) - rate - special.gammaln(j + 1))
-        share = chances @ ((1 + 2 * j) / (self.n - 2 + 2 * j))
-        return float(share * (self.n - 2) * self.leverage / (2 * (1 - self.leverage)))
 
 
 def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> float:
@@ -106,15 +107,6 @@ def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> 
     total = special.ndtr((first * length + second * other) * np.sqrt((1 + r) / 2))
     gap = special.ndtr((first * length - second * other) * np.sqrt((1 - r) / 2))
     return float((total * (1 - gap) + gap * (1 - total)) @ _WEIGHTS @ _WEIGHTS @ _WEIGHTS)
-
-
-def prediction_mse(n: int, regressors: int, novelty: float = 1.0) -> float:
-    """Return the mean squared error for a new row, given normal regressors and errors of SD 1.
-
-    `novelty` is the new row's mean squared Mahalanobis distance per regressor: 1 if it is drawn
-    like the rest.
-    """
-    return 1 + 1 / n + regressors * (novelty + 1 / n) / (n - regressors - 2)
 
 
 def _chi(df: int) -> Array:

@@ -1,0 +1,85 @@
+"""The distributions of sums of independent draws, and their distance from an approximation."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from simlab.theory.normal import Array
+from simlab.theory.t_tests import t_critical
+
+
+class Gap(NamedTuple):
+    """The largest gap between two CDFs: sign·(the true CDF - `approximation`), at `at`."""
+
+    distance: float
+    at: float
+    approximation: float
+    sign: float
+
+    def score(self, draws: Array) -> Array:
+        """Return a value for each draw whose mean is `distance`.
+
+        The largest gap of a simulated CDF is biased upward. The gap at a point fixed in advance
+        is a plain share, with an honest standard error.
+        """
+        return self.sign * ((draws <= self.at) - self.approximation)
+
+
+def largest_gap(x: Array, cdf: Array, approximation: Array) -> Gap:
+    """Return the Kolmogorov distance between two CDFs, given at the points x."""
+    gaps = cdf - approximation
+    peak = np.abs(gaps).argmax()
+    sign = math.copysign(1, gaps[peak])
+    return Gap(float(abs(gaps[peak])), float(x[peak]), float(approximation[peak]), sign)
+
+
+def uniform_sum_cdf(n: int, total: ArrayLike) -> Array:
+    """Return the chance that n uniforms on (0, 1) add up to at most `total`."""
+    # Irwin and Hall's alternating sum cancels badly, so this is the Fourier series on (0, n).
+    k = np.arange(1, 2000)
+    weights = np.sinc(k / n) ** n / (np.pi * k)
+    matter = abs(weights) > 1e-16
+    place = np.clip(np.divide(total, n) - 0.5, -0.5, 0.5)
+    waves = np.sin(2 * np.pi * np.multiply.outer(place, k[matter])) @ weights[matter]
+    return np.asarray(np.clip(0.5 + place + waves, 0, 1))
+
+
+def exponential_sum_cdf(n: int, total: ArrayLike) -> Array:
+    """Return the chance that n exponentials of mean 1 add up to at most `total`."""
+    return np.asarray(special.gammainc(n, np.maximum(total, 0)))
+
+
+def pareto_sum_cdf(n: int, total: ArrayLike, tail: float) -> Array:
+    """Return the chance, to about 1e-5, that n Paretos from 1 add up to at most `total`."""
+    excess = np.maximum(np.subtract(total, n), 0)
+    if n == 1:
+        return np.asarray(1 - (1 + excess) ** -tail)
+    limit = 1.01 * max(excess.max(), 1 / tail)
+    cells = 2 ** max(14, math.ceil(math.log2(100 * limit * tail)))
+    step, index = limit / cells, np.arange(cells + 1)
+    # Each cell's mass is split between its two ends so as to keep a term's mean. The weights are
+    # then the differences of the cells' average chances of being exceeded.
+    exceeded = -np.diff((1 + step * index) ** (1 - tail)) / ((tail - 1) * step)
+    fade = np.exp(-10 * index[:-1] / cells)  # so that nothing wraps round
+    spectrum = np.fft.rfft(-np.diff(exceeded, prepend=1) * fade, 2 * cells)
+    masses = np.fft.irfft(spectrum**n)[:cells] / fade
+    cdf = np.interp(excess, (index[:-1] + 0.5) * step, np.cumsum(masses), left=0)
+    return np.asarray(np.clip(cdf, 0, 1))
+
+
+def bernoulli_sum_cdf(n: int, total: ArrayLike, p: float) -> Array:
+    """Return the chance of at most `total` successes in n trials."""
+    successes = np.floor(total).astype(int)
+    return np.where(successes < 0, 0.0, special.bdtr(successes.clip(0, n), n, p))
+
+
+def bernoulli_misses(n: int, p: float, level: float) -> tuple[float, float]:
+    """Return the chances that a t interval from n Bernoulli draws is wholly below p, and above."""
+    successes = np.arange(n + 1)
+    chances = np.diff(special.bdtr(successes, n, p), prepend=0)
+    share = successes / n
+    reach = t_critical(n - 1, level) * np.sqrt(share * (1 - share) / (n - 1))
+    return float(chances[share + reach < p].sum()), float(chances[share - reach > p].sum())
