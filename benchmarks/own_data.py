@@ -1,4 +1,4 @@
-"""Time `simlab fit` beside a pandas and statsmodels script, and `simlab stress`, from launch to exit.
+"""Time `simlab fit` beside a pandas and statsmodels script, and `simlab stress`.
 
 python benchmarks/own_data.py
 """

@@ -13,7 +13,7 @@ PAGE = Path(__file__).with_name("gallery.md")
 
 
 def entry(experiment):
-    name, (question, _, lesson) = experiment.name, experiment.lesson.partition("\n")
+    name, question = experiment.name, experiment.question
     options = [
         f"| `{flag(option)}` | {'' if field.default is None else brief(field.default)} "
         f"| {str(limits(field)).removeprefix('from ')} | {field.description} |"
@@ -23,7 +23,7 @@ def entry(experiment):
     return [
         f"### {name}",
         f"**{question}**",
-        lesson.strip(),
+        experiment.background,
         f"![{question}](../figures/{name}.png)",
         f"```sh\nsimlab run {name}\n```",
         "\n".join(["| Option | Default | Allowed | Meaning |", "|---|---|---|---|", *options]),
@@ -34,7 +34,7 @@ def entry(experiment):
 
 def gallery():
     contents, body = [], []
-    for topic, members in itertools.groupby(catalogue(), lambda each: each.topic.value):
+    for topic, members in itertools.groupby(catalogue(), lambda each: each.topic):
         members = list(members)
         contents.append(f"- {topic}: " + ", ".join(f"[{it.name}](#{it.name})" for it in members))
         body += [f"## {topic}", *itertools.chain.from_iterable(map(entry, members))]

@@ -33,6 +33,9 @@ def between(name: str, value: float, low: float, high: float) -> float:
 
 def choose(what: str, name: str, known: Iterable[str]) -> str:
     """Return the known spelling of `name`, which may be in any letter case."""
+    known = list(known)
+    if name in known:  # a user's own names may differ in letter case alone
+        return name
     spellings = {each.lower(): each for each in known}
     wanted = str(name).lower()
     if wanted in spellings:

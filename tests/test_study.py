@@ -111,7 +111,8 @@ def test_combined_dependence_gives_its_exact_coverage(study):
 
 def test_a_misspecified_fit_has_the_textbook_bias(study):
     text = """n = 30\ncoefficients = { x1 = 1, x2 = 2 }\nfit.terms = ["intercept", "x1"]
-    [grid]\nregressors.correlation = [-0.6, 0.3]\nerrors.distribution = ["uniform", "t", "lognormal"]"""
+    [grid]\nregressors.correlation = [-0.6, 0.3]
+    errors.distribution = ["uniform", "t", "lognormal"]"""
     for row in study(text)["found"].select(None, "bias"):
         assert_agrees(row, 2 * row["condition"]["regressors.correlation"])
 
@@ -121,7 +122,8 @@ def test_a_misspecified_fit_has_the_textbook_bias(study):
 )
 def test_errors_of_any_shape_are_standardised_and_stationary(study, name):
     text = f"""n = 4\nclusters = 2\nreps = 1e5\ncoefficients = {{ intercept = 3 }}
-    errors = {{ distribution = "{name}", df = 9, sigma = 0.5, p = 0.2, sd = 2, rho = -0.5, icc = 0.4 }}"""
+    [errors]\ndistribution = "{name}"
+    df = 9\nsigma = 0.5\np = 0.2\nsd = 2\nrho = -0.5\nicc = 0.4"""
     found, lags = study(text)["found"], abs(np.subtract.outer(range(4), range(4)))
     assert_agrees(found.row("classical", "bias"), 0)
     assert_agrees(
@@ -131,7 +133,8 @@ def test_errors_of_any_shape_are_standardised_and_stationary(study, name):
 
 def test_terms_weights_and_a_grid_over_method_options(study):
     text = """n = 40\nmethods = ["classical", "WLS", "NW", "Prais-Winsten"]\nerrors.gamma = 0.5
-    coefficients = { x1 = 1, "x1^2" = 2, "x1*x2" = 3 }\nregressors.distribution = ["normal", "bernoulli"]
+    coefficients = { x1 = 1, "x1^2" = 2, "x1*x2" = 3 }
+    regressors.distribution = ["normal", "bernoulli"]
     fit.target = "x1*x2"\ngrid.methods.NW.lags = [0, 5]"""
     found = study(text)["found"]
     assert_agrees(found.select("WLS", "coverage")[0], 0.95)

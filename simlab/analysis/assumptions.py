@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from simlab.analysis.model import Model
-from simlab.analysis.report import Section, figures, p_value
+from simlab.analysis.report import figures, p_value
 from simlab.checks import SimlabError
 from simlab.data.table import name_rows
+from simlab.pages.sections import Section
 from simlab.regression import diagnostics
 from simlab.regression.diagnostics import Test
 from simlab.theory import durbin_watson_cdf

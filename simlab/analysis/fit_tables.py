@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from simlab.analysis.digits import interval
-from simlab.analysis.report import Section, figures, p_value
+from simlab.analysis.report import figures, p_value
 from simlab.data.design import Design
+from simlab.pages.sections import Section
 
 _CORRELATIONS_SHOWN = 12
 

@@ -10,12 +10,13 @@ import pandas as pd
 
 from simlab.analysis.digits import interval
 from simlab.analysis.model import Model
-from simlab.analysis.report import Section, figures
+from simlab.analysis.report import figures
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.design import Design, check_size
 from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
+from simlab.pages.sections import Section
 from simlab.regression.forms import FORMS
 
 _SHOWN = 30

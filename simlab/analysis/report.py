@@ -3,23 +3,17 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from simlab.checks import printable
+from simlab.pages import html
+from simlab.pages.sections import Section
 from simlab.plot.slide import Slide, make_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-
-class Section(NamedTuple):
-    """A heading over a table, whose first row is its header, and then paragraphs."""
-
-    heading: str
-    table: Sequence[Sequence[str]] = ()
-    text: Sequence[str] = ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +44,11 @@ class Report:
 
     def __repr__(self) -> str:
         return "\n\n".join(map(_as_text, self.sections))
+
+    def _repr_html_(self) -> str:
+        figures = [self.figure] * bool(self.draw) + [*self.further.values()]
+        pictures = (html.picture(figure(), self.title) for figure in figures)
+        return str(html.join([*pictures, *map(html.section, self.sections)]))
 
     def figure(self) -> "Figure":
         assert self.draw, "This report has no figure."

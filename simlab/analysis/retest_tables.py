@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from simlab.analysis.digits import measurement
-from simlab.analysis.report import Section
+from simlab.pages.sections import Section
 
 _SHOWN = 20
 PARTS = {

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from simlab.analysis.digits import interval
-from simlab.analysis.report import Section, figures
+from simlab.analysis.report import figures
 from simlab.engine.results import Results
+from simlab.pages.sections import Section
 
 
 def describe(facts: dict[str, Any], results: Results) -> list[Section]:

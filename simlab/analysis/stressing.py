@@ -11,9 +11,8 @@ from simlab.analysis.report import Report, short
 from simlab.analysis.scenarios import scenarios
 from simlab.analysis.stress_trials import WILD, WILD_DRAWS, Trials
 from simlab.analysis.verdict import choose_method
-from simlab.checks import MAX_REPS, SimlabError, between, whole
+from simlab.checks import MAX_REPS, SimlabError, between, choose, whole
 from simlab.data.design import build
-from simlab.data.table import pick
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.lesson.running import DEFAULT_SEED
@@ -127,7 +126,7 @@ def _term(model: Model, coef: str | None) -> int:
     unspaced = {name.replace(" ", ""): name for name in names}
     if wanted not in names:
         wanted = unspaced.get(wanted.replace(" ", ""), wanted)
-    return names.index(pick("coefficient", wanted, names))
+    return names.index(choose("coefficient", wanted, names))
 
 
 def _method_notes(model: Model, own: dict[str, Estimate], name: str, lags: int | None) -> list[str]:

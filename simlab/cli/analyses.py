@@ -7,7 +7,18 @@ from typing import Annotated, Any
 import typer
 
 import simlab
-from simlab.cli.options import FIGURES, Format, Json, NoFigure, Out, Reps, Seed, Threads, counts
+from simlab.cli.options import (
+    FIGURES,
+    Format,
+    Html,
+    Json,
+    NoFigure,
+    Out,
+    Reps,
+    Seed,
+    Threads,
+    counts,
+)
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -57,6 +68,7 @@ def fit(
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
+    html: Html = False,
     as_json: Json = False,
 ) -> None:
     """Fit a regression to your data, and check its assumptions."""
@@ -77,6 +89,7 @@ def fit(
         file,
         out,
         None if no_figure else format,
+        html,
         as_json,
     )
 
@@ -103,6 +116,7 @@ def stress(
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
+    html: Html = False,
     as_json: Json = False,
 ) -> None:
     """Find out by simulation which interval to trust on your data."""
@@ -125,6 +139,7 @@ def stress(
         file,
         out,
         None if no_figure else format,
+        html,
         as_json,
     )
 
@@ -144,6 +159,7 @@ def retest(
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
+    html: Html = False,
     as_json: Json = False,
 ) -> None:
     """See how much of a change is regression to the mean."""
@@ -154,18 +170,25 @@ def retest(
         file,
         out,
         None if no_figure else format,
+        html,
         as_json,
     )
 
 
-def _deliver(analyse: Any, file: str, out: Path, figure_format: str | None, as_json: bool) -> None:
-    from simlab.output import documents, files, terminal
+def _deliver(
+    analyse: Any, file: str, out: Path, figure_format: str | None, html: bool, as_json: bool
+) -> None:
+    from simlab.output import files
 
     files.prepare(out)
-    report = analyse()
-    saved = files.save_report(
-        report, "stdin" if file == "-" else Path(file).stem, out, figure_format
-    )
+    report, source = analyse(), "stdin" if file == "-" else Path(file).stem
+    announce(report, files.save_report(report, source, out, figure_format, html), as_json)
+
+
+def announce(report: Any, saved: list[Path], as_json: bool) -> None:
+    """Print a report, and say where it was saved."""
+    from simlab.output import documents, terminal
+
     if as_json:
         print(documents.as_json(report.facts | {"files": [*map(str, saved)]}), end="")
     else:

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import simlab
-from simlab.cli import analyses
+from simlab.cli import analyses, classroom
 from simlab.cli.errors import plain_errors
 from simlab.cli.run import RunCommand, run
 from simlab.cli.study import study
@@ -21,6 +21,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=N
 app.command(cls=RunCommand, no_args_is_help=True)(run)
 for command in analyses.fit, analyses.stress, analyses.retest, study:
     app.command(no_args_is_help=True)(command)
+app.command()(classroom.lab)
+app.command()(classroom.report)
 
 
 def _print_version(wanted: bool) -> None:
@@ -48,13 +50,13 @@ def list_experiments(
     experiments = catalogue()
     if as_json:
         entries = [
-            {"name": it.name, "summary": it.question, "topic": it.topic.value} for it in experiments
+            {"name": it.name, "summary": it.question, "topic": it.topic} for it in experiments
         ]
         print(json.dumps(entries, indent=2))
         return
     width = max(len(each.name) for each in experiments)
     for topic, members in itertools.groupby(experiments, lambda each: each.topic):
-        typer.secho(topic.value, bold=True)
+        typer.secho(topic, bold=True)
         for each in members:
             print(f"  {each.name:{width}}  {each.question}")
 

@@ -22,6 +22,7 @@ Format = Annotated[
 ]
 NoFigure = Annotated[bool, typer.Option("--no-figure", help="Save only the table and the record.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Html = Annotated[bool, typer.Option("--html", help="Also save the results as one web page.")]
 
 FIGURES = Path("figures")
 

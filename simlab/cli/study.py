@@ -10,8 +10,20 @@ from typing import Annotated, Any
 import typer
 
 from simlab.checks import MAX_REPS, MAX_SEED, SimlabError, whole
+from simlab.cli.analyses import announce
 from simlab.cli.errors import blaming
-from simlab.cli.options import FIGURES, Format, Json, NoFigure, Out, Reps, Seed, Threads, counts
+from simlab.cli.options import (
+    FIGURES,
+    Format,
+    Html,
+    Json,
+    NoFigure,
+    Out,
+    Reps,
+    Seed,
+    Threads,
+    counts,
+)
 
 STORE = "studies.sqlite"
 _REPS, _REPS_FOR_A_TARGET = 10_000, 10**8
@@ -49,11 +61,12 @@ def study(
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
+    html: Html = False,
     as_json: Json = False,
 ) -> None:
     """Run a simulation study. The same command resumes it, and a longer one extends it."""
     from simlab.lesson.running import DEFAULT_SEED
-    from simlab.output import documents, files, terminal
+    from simlab.output import documents, files
     from simlab.study import loading
     from simlab.study.running import Run
 
@@ -93,18 +106,14 @@ def study(
                 report = run.replay(whole("--replay", replay, 0, MAX_REPS), _pairs(where or ""))
             else:
                 results, report = run.report(target)
-            saved = files.save_report(report, file.stem, out, None if no_figure else format)
+            saved = files.save_report(report, file.stem, out, None if no_figure else format, html)
             if estimates:
                 saved.append(saved[0].with_name(f"{saved[0].stem}_estimates.csv"))
                 factors = dict.fromkeys(name for it in loaded.conditions for name in it)
                 files.write_atomically(
                     saved[-1], documents.csv_parts(run.estimates(results), factors)
                 )
-    if as_json:
-        print(documents.as_json(report.facts | {"files": [*map(str, saved)]}), end="")
-    else:
-        terminal.show_report(report)
-    print(f"Saved {', '.join(map(str, saved))}", file=sys.stderr)
+    announce(report, saved, as_json)
 
 
 def _pairs(text: str) -> dict[str, str]:

@@ -11,7 +11,6 @@ import pandas as pd
 
 from simlab.checks import SimlabError, between, choose, whole
 from simlab.data import cells
-from simlab.data.table import pick
 from simlab.kernels.jit import Array
 
 CATEGORICAL = ("C", "factor")
@@ -88,7 +87,7 @@ class Evaluator:
         if not isinstance(labels, pd.Categorical):
             raise SimlabError(f"The formula compares numbers with {label!r}. Drop the quotes.")
         if key not in self._learnt:
-            self._learnt[key] = pick("level", cells.label(label), labels.categories)
+            self._learnt[key] = choose("level", cells.label(label), labels.categories)
         return np.asarray(labels == self._learnt[key])
 
     def _numeric(self, node: ast.expr, columns: dict[str, Any]) -> Any:
@@ -151,7 +150,7 @@ def _with_reference(
         )
     if reference is None or key in learnt:  # later data take the first data's levels anyway
         return labels
-    learnt[key] = first = pick("level", cells.label(reference), labels.categories)
+    learnt[key] = first = choose("level", cells.label(reference), labels.categories)
     return labels.reorder_categories([first, *labels.categories.drop(first)])
 
 

@@ -221,12 +221,6 @@ def _natural(label: str) -> tuple[float, str, str]:
     return math.inf if value is None else value, label.casefold(), label
 
 
-def pick(what: str, name: str, known: Iterable[str]) -> str:
-    """Like `choose`, among a user's own names, which may differ in letter case alone."""
-    known = list(known)
-    return name if name in known else choose(what, name, known)
-
-
 def name_rows(rows: Iterable[int], most: int = 10) -> str:
     """Write "row 3" or "rows 1, 3 and 8", cutting a long list short."""
     words = [str(row) for row in rows]

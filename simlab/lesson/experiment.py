@@ -72,9 +72,13 @@ class Experiment:
         return self.lesson.splitlines()[0]
 
     @property
-    def topic(self) -> Topic:
-        """A built-in experiment's place in the course."""
-        return Topic(self.module.TOPIC)
+    def background(self) -> str:
+        """The lesson after its question."""
+        return self.lesson.partition("\n")[2].strip()
+
+    @property
+    def topic(self) -> str:
+        return "Your own" if self.path else str(self.module.TOPIC.value)
 
     @property
     def exercises(self) -> Sequence[str]:
@@ -96,7 +100,7 @@ class Experiment:
 
 def catalogue() -> list[Experiment]:
     """Return the built-in experiments in teaching order."""
-    topics = list(Topic)
+    topics = [topic.value for topic in Topic]
     return sorted(map(load, _names()), key=lambda it: (topics.index(it.topic), it.module.ORDER))
 
 

@@ -2,14 +2,20 @@
 
 import functools
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from markupsafe import Markup
+
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
-from simlab.lesson.experiment import Experiment, Message, load
+from simlab.lesson.experiment import Experiment, Message, Simulate, load
 from simlab.lesson.parameters import Parameters, as_text, brief, flag
+from simlab.lesson.table import lay_out
+from simlab.pages import html
+from simlab.pages.sections import Section
 from simlab.plot.slide import make_figure
 
 if TYPE_CHECKING:
@@ -18,7 +24,7 @@ if TYPE_CHECKING:
 DEFAULT_SEED = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Outcome:
     """A finished run of an experiment."""
 
@@ -45,6 +51,31 @@ class Outcome:
             words += [] if value is None else [flag(name), as_text(value)]
         return shlex.join(words)
 
+    def table(self) -> Section:
+        """Return the measures that the experiment chose to show, over notes on the methods."""
+        results = self.results
+        measures = self.experiment.measures or [
+            *dict.fromkeys(it["measure"] for it in results.rows)
+        ]
+        rows = [row for row in results.rows if row["measure"] in measures]
+        conditions = [row["condition"] for row in rows]
+        rows.sort(key=lambda it: (measures.index(it["measure"]), conditions.index(it["condition"])))
+        basis = (
+            f"{results.reps:,} replications, seed {results.seed}. MCSE: Monte Carlo standard error."
+        )
+        table, labels = lay_out(rows, results.reps)
+        return Section("", table, [basis, *filter(None, self.message.notes)], labels)
+
+    def summary_html(self) -> Markup:
+        title, takeaway = self.message.title, self.message.takeaway
+        return html.picture(self.figure(), title) + html.tag("p", takeaway, class_="takeaway")
+
+    def _repr_html_(self) -> str:
+        return str(self.summary_html() + html.section(self.table()))
+
+    def __repr__(self) -> str:
+        return f"<{self.command}>"
+
     def figure(self) -> "Figure":
         facts = [
             f"{name.replace('_', ' ')} = {brief(value)}"
@@ -69,11 +100,13 @@ def run(
     """Run an experiment, given by its name or its file, with its parameters as keywords."""
     if not isinstance(experiment, Experiment):
         experiment = load(experiment)
-    parameters = experiment.parameters.read(settings)
     reps = experiment.reps if reps is None else reps
-    findings = experiment.module.compute(
-        parameters, functools.partial(simulate, reps=reps, seed=seed, threads=threads)
+    return conduct(
+        experiment, settings, functools.partial(simulate, reps=reps, seed=seed, threads=threads)
     )
-    return Outcome(
-        experiment, parameters, findings, experiment.module.explain(parameters, findings)
-    )
+
+
+def conduct(experiment: Experiment, settings: Mapping[str, Any], simulate: Simulate) -> Outcome:
+    parameters, module = experiment.parameters.read(settings), experiment.module
+    findings = module.compute(parameters, simulate)
+    return Outcome(experiment, parameters, findings, module.explain(parameters, findings))

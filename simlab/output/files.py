@@ -12,7 +12,7 @@ from simlab.checks import SimlabError
 from simlab.engine.plan import digest
 from simlab.lesson.parameters import as_text
 from simlab.lesson.running import DEFAULT_SEED, Outcome
-from simlab.output import documents
+from simlab.output import documents, handout
 from simlab.plot.slide import render
 
 if TYPE_CHECKING:
@@ -42,12 +42,13 @@ def save(outcome: Outcome, folder: Path, figure_format: str | None) -> list[Path
 
 
 def save_report(
-    report: "Report", source: str, folder: Path, figure_format: str | None
+    report: "Report", source: str, folder: Path, figure_format: str | None, page: bool
 ) -> list[Path]:
     """Save a report under a digest of its results, which no other report will share."""
     table = b"".join(documents.csv_parts([report.table]))
     facts = {name: it for name, it in report.facts.items() if name != "results"}  # as in the table
-    stem = f"{report.command}_{_safe(source)}_{digest(table, documents.as_json(facts), report.footer)[:8]}"
+    content = digest(table, documents.as_json(facts), report.footer)
+    stem = f"{report.command}_{_safe(source)}_{content[:8]}"
     files = _paths(folder, stem, figure_format if report.draw else None)
     texts = {folder / f"{stem}.{kind}": text for kind, text in report.texts.items()}
     further = {
@@ -60,7 +61,19 @@ def save_report(
     _write(files, documents.versions() | facts, [table], report.figure)
     for path, figure in further.items():
         write_atomically(path, [render(figure(), path.suffix[1:])])
-    return [*files, *texts, *further]
+    pages = [folder / f"{stem}.html"] * page
+    for path in pages:
+        write_atomically(path, [handout.of_report(report).encode()])
+    return [*files, *texts, *further, *pages]
+
+
+def save_page(page: str, stem: str, folder: Path) -> Path:
+    """Save a handout, beside any different one of the same name."""
+    path, data = folder / f"{_safe(stem)}.html", page.encode()
+    if path.is_file() and path.read_bytes() != data:
+        path = path.with_stem(f"{path.stem}_{digest(data)[:8]}")
+    write_atomically(path, [data])
+    return path
 
 
 def _paths(folder: Path, stem: str, figure_format: str | None) -> list[Path]:

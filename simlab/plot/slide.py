@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
-from simlab.plot.style import GREY, RC
+from simlab.plot.style import FALLBACK_FONTS, GREY, RC
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,8 +19,11 @@ _TITLE_COLUMNS, _FOOTER_COLUMNS = 84, 165
 def styled() -> AbstractContextManager[None]:
     """Apply the house style, whatever the user's own Matplotlib settings are."""
     import matplotlib.style
+    from matplotlib.font_manager import fontManager
 
-    return matplotlib.style.context(["default", RC])
+    installed = {font.name for font in fontManager.ttflist}
+    fonts = ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)]
+    return matplotlib.style.context(["default", RC, {"font.family": fonts}])
 
 
 def make_figure(title: str, footer: str, draw: Callable[["Slide"], None]) -> "Figure":

@@ -48,6 +48,7 @@ RC: dict[Any, Any] = {
     "axes.titlesize": 15,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # placing a title automatically measures every tick, which is slow
     "axes.titlepad": 10,
     "axes.labelcolor": INK,
     "axes.edgecolor": GREY,
@@ -64,6 +65,10 @@ RC: dict[Any, Any] = {
     "svg.hashsalt": "simlab",
     "pdf.fonttype": 42,
 }
+
+
+# DejaVu Sans lacks East Asian scripts. One of these, if installed, fills in for users' labels.
+FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
 def look(method: str) -> dict[str, Any]:

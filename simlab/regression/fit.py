@@ -318,9 +318,7 @@ class Fit:
 
     def _index(self, term: int | str) -> int:
         if isinstance(term, str):
-            return self.names.index(
-                term if term in self.names else choose("term", term, self.names)
-            )
+            return self.names.index(choose("term", term, self.names))
         if isinstance(term, Integral) and -len(self.names) <= term < len(self.names):
             return int(term) % len(self.names)
         raise SimlabError(

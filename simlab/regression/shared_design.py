@@ -62,7 +62,8 @@ class _Design:
                 continue
             involved = abs(recipe[j, :j]) > 1e-6 * abs(recipe[j]).max()
             if others := [repr(names[m]) for m in np.flatnonzero(involved)]:
-                cause = f"a linear function of {' and '.join(others)}. Drop one of these columns"
+                listed = " and ".join(filter(None, [", ".join(others[:-1]), others[-1]]))
+                cause = f"a linear function of {listed}. Drop one of these columns"
             else:
                 cause = "constant, like the intercept" if self.intercept else "zero throughout"
                 cause += ". Drop it"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis.report import Report, Section, figures, short
+from simlab.analysis.report import Report, figures, short
 from simlab.checks import between, choose
 from simlab.engine.chunks import chunks
 from simlab.engine.jobs import Target
@@ -18,6 +18,7 @@ from simlab.engine.results import Results
 from simlab.engine.simulation import simulate, thread_count
 from simlab.engine.workers import single_threaded_blas, workers
 from simlab.generate.generator import Generator
+from simlab.pages.sections import Section
 from simlab.plot.slide import make_figure
 from simlab.regression.estimate import Estimate
 from simlab.study import figures as pictures
@@ -146,7 +147,7 @@ class Run:
             "Monte Carlo "
             "standard errors in the power. Sizes below the grid's smallest n were not tried."
         )
-        sections = [Section(f"The least n for {100 * power:g}% power", table, [note])]
+        sections = [Section(f"The least n for {100 * power:g}% power", table, [note], 2)]
         return Report(
             "power",
             self._facts(power=power) | {"sample_sizes": found, "results": rows},
@@ -188,7 +189,9 @@ class Run:
             "replication": found,
             "results": [],
         }
-        sections = [_shortened(Section(f"Replication {number:,}, seed {self.seed}", table, [note]))]
+        sections = [
+            _shortened(Section(f"Replication {number:,}, seed {self.seed}", table, [note], 2))
+        ]
         return Report("replay", facts, sections, data)
 
     def estimates(self, results: Results) -> Iterator[list[dict[str, Any]]]:
@@ -219,4 +222,4 @@ def _shortened(section: Section) -> Section:
     if (more := len(section.table) - 1 - _LINES_SHOWN) <= 0:
         return section
     text = [*section.text, f"The saved tables have {more:,} more lines."]
-    return Section(section.heading, section.table[: _LINES_SHOWN + 1], text)
+    return section._replace(table=section.table[: _LINES_SHOWN + 1], text=text)

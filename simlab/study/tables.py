@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from simlab.analysis.report import Section
 from simlab.engine.results import Failure, Row
 from simlab.engine.store import nameable
 from simlab.lesson.parameters import brief
+from simlab.pages.sections import Section
 
 _LATEX = {
     "\\": r"\textbackslash{}",
@@ -51,7 +51,7 @@ def by_measure(rows: Sequence[Row]) -> list[Section]:
     for measure, lines in cells.items():
         methods = list(dict.fromkeys(method for line in lines.values() for method in line))
         body = [[*place, *(line.get(it, "–") for it in methods)] for place, line in lines.items()]
-        sections.append(Section(measure, [[*names, *methods], *body]))
+        sections.append(Section(measure, [[*names, *methods], *body], labels=len(names)))
     return sections
 
 
@@ -73,7 +73,7 @@ def failure_table(failures: Sequence[Failure]) -> Section:
         "Failed replications are left out of the measures that they cannot enter, and "
         "never redrawn."
     )
-    return Section("failures", [["condition", "method", "cause", "count"], *lines], [note])
+    return Section("failures", [["condition", "method", "cause", "count"], *lines], [note], 3)
 
 
 def markdown(title: str, basis: str, sections: Sequence[Section]) -> str:
@@ -81,7 +81,7 @@ def markdown(title: str, basis: str, sections: Sequence[Section]) -> str:
         return re.sub(r"([\\`*_\[\]<>|#&$~!])", r"\\\1", cell).replace("\n", " ")
 
     blocks = [f"# {text(title)}", text(basis)]
-    for heading, table, notes in sections:
+    for heading, table, notes, _ in sections:
         lines = [f"| {' | '.join(map(text, line))} |" for line in table]
         lines.insert(1, "|" + "--:|" * len(table[0]))
         blocks += [f"## {text(heading)}", "\n".join(lines), *map(text, notes)]
@@ -98,7 +98,7 @@ def latex(title: str, basis: str, sections: Sequence[Section]) -> str:
         return " & ".join(re.sub(r"^-(?=\d)", "$-$", text(cell)) for cell in cells) + r" \\"
 
     lines = [r"% Needs \usepackage{booktabs,longtable}"]
-    for heading, table, _ in sections:
+    for heading, table, *_ in sections:
         lines += [
             rf"\begin{{longtable}}{{{'r' * len(table[0])}}}",
             rf"\caption{{{text(f'{heading.capitalize()}. {title} ({basis})')}}} \\",

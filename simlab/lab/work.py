@@ -1,0 +1,85 @@
+"""Run an experiment for the page, giving up as soon as a newer request makes it pointless."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from simlab.checks import SimlabError
+from simlab.engine.grid import conditions_of
+from simlab.engine.outputs import Trial
+from simlab.engine.results import Results
+from simlab.engine.simulation import simulate
+from simlab.generate.generator import Generator
+from simlab.lesson.experiment import Experiment
+from simlab.lesson.running import Outcome, conduct
+from simlab.output import documents
+from simlab.pages import html
+
+MAX_DRAWS, MAX_SECONDS = 4 * 10**9, 30
+_QUICK_SHARE, _QUICK_LEAST, _QUICK_DPI = 50, 200, 80
+_drawing = threading.Lock()  # Matplotlib's settings are global
+
+
+class Stale(Exception):
+    """A newer request has come from the same page."""
+
+
+def answer(
+    experiment: Experiment,
+    settings: Mapping[str, str],
+    seed: int,
+    quick: bool,
+    is_stale: Callable[[], bool],
+) -> dict[str, Any]:
+    deadline = time.monotonic() + MAX_SECONDS
+    reps = (
+        min(max(experiment.reps // _QUICK_SHARE, _QUICK_LEAST), experiment.reps)
+        if quick
+        else experiment.reps
+    )
+
+    def check(draws: float = 0) -> None:
+        if is_stale():
+            raise Stale
+        if draws > MAX_DRAWS or time.monotonic() > deadline:
+            raise SimlabError(
+                "That is more work than the lab takes on. Use smaller settings, or simlab run."
+            )
+
+    def guarded_simulate(
+        trial: Trial, grid: Any = None, reps: float = reps, **options: Any
+    ) -> Results:
+        total = reps * len(conditions_of(grid))
+
+        @functools.wraps(trial)
+        def guarded(rng: Generator, /, **condition: Any) -> Any:
+            outputs = trial(rng, **condition)
+            check(rng.drawn * total)  # the first few replications tell the size of the rest
+            return outputs
+
+        options = {"seed": seed, "progress": False} | options
+        return simulate(guarded, grid, reps, **options)
+
+    check()
+    outcome = conduct(experiment, settings, guarded_simulate)
+    with _drawing:
+        check()
+        figure = outcome.figure()
+        if quick:
+            figure.set_dpi(_QUICK_DPI)
+        check()
+        image = html.data_url(figure)
+    return _present(outcome) | {"image": image, "quick": quick}
+
+
+def _present(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "title": outcome.message.title,
+        "takeaway": outcome.message.takeaway,
+        "table": html.section(outcome.table()),
+        "csv": b"".join(documents.csv_parts([outcome.results.rows])).decode(),
+        "command": outcome.command,
+        "reps": outcome.results.reps,
+    }

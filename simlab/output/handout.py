@@ -1,0 +1,58 @@
+"""Results as one HTML file that needs nothing else."""
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup
+
+from simlab.lesson.running import Outcome
+from simlab.pages import html
+from simlab.pages.html import tag
+
+if TYPE_CHECKING:
+    from simlab.analysis.report import Report
+
+
+def of_experiments(outcomes: Sequence[Outcome]) -> str:
+    if len(outcomes) == 1:
+        return html.page(outcomes[0].experiment.question, _article(1, outcomes[0]))
+    title = "Linear regression by simulation"
+    contents = []
+    for topic, group in itertools.groupby(
+        enumerate(outcomes, 1), lambda it: it[1].experiment.topic
+    ):
+        numbered = list(group)
+        links = (
+            tag("li", tag("a", it.experiment.question, href=f"#{number}"))
+            for number, it in numbered
+        )
+        contents += [tag("p", topic, class_="topic"), tag("ol", *links, start=str(numbered[0][0]))]
+    return html.page(
+        title,
+        tag("h1", title),
+        tag("nav", *contents),
+        *itertools.starmap(_article, enumerate(outcomes, 1)),
+    )
+
+
+def _article(number: int, outcome: Outcome) -> Markup:
+    experiment = outcome.experiment
+    exercises = [html.prose(text, "li") for text in experiment.exercises]
+    return tag(
+        "article",
+        tag("p", experiment.topic, class_="topic"),
+        tag("h2", f"{number}. {experiment.question}"),
+        html.prose(experiment.background),
+        outcome.summary_html(),
+        *([tag("h3", "Exercises"), tag("ol", *exercises)] if exercises else []),
+        tag("h3", "Repeat it"),
+        tag("pre", outcome.command),
+        html.section(outcome.table()._replace(heading="The numbers")),
+        id=str(number),
+    )
+
+
+def of_report(report: "Report") -> str:
+    title = report.title or f"simlab {report.command}"
+    return html.page(title, tag("h1", f"simlab {report.command}"), Markup(report._repr_html_()))

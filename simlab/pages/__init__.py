@@ -1,0 +1,1 @@
+"""Results as sections of words and tables, and those as HTML."""
