@@ -117,6 +117,15 @@ def test_inputs_are_neither_changed_nor_watched(index):
         fit.resid[...] = 0
 
 
+@pytest.mark.parametrize("residuals", [True, False])
+def test_a_batch_shared_among_the_cores_matches_its_pieces(residuals):
+    y, x, w = data(3, (9001,))
+    method = "HC3" if residuals else "classical"
+    whole = ols(y, x, weights=w[0], residuals=residuals).interval(method)
+    pieces = [ols(y[i : i + 1000], x[i : i + 1000], weights=w[0]) for i in range(0, 9001, 1000)]
+    assert_allclose(whole, np.concatenate([it.interval(method) for it in pieces]), 1e-10)
+
+
 def test_a_remembered_design_follows_an_edit():
     y, x, _ = data(2)
     design = x[0].copy()

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import socket
+import sys
 import threading
 import time
 from collections import deque
@@ -24,7 +25,13 @@ T = TypeVar("T")
 
 def single_threaded_blas() -> Any:
     """Return a context in which BLAS neither fights our threads nor rounds by its own count."""
-    return ThreadpoolController().limit(limits=1, user_api="blas")
+    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Search for libraries, which is slow, again only if an import may have brought one."""
+    return ThreadpoolController()
 
 
 class Workers(NamedTuple):

@@ -81,7 +81,10 @@ class Generator:
         p = _parameter("p", p, low=0, high=1)
         values = self.uniform(size)
         _check_fits(values, p)
-        return np.heaviside(np.subtract(p, values, out=values), 0.0, out=values)
+        np.less(values, p, out=values)
+        return (
+            values if isinstance(p, float) else np.add(values, 0.0 * p, out=values)
+        )  # keeps a NaN
 
     def rewind(self) -> None:
         """Go back to the start, so that the same calls give the same draws again."""

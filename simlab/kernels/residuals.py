@@ -33,6 +33,27 @@ def _row(resid: Array, base: Array, basis: Array, loading: Array, tile: int, i: 
     return influence * load(resid, (tile, i)), leverage
 
 
+@inline
+def _discount(square: Pack, h: Pack, typical: Pack, kind: int) -> Pack:
+    """Divide a squared score as HC1 to HC4 do, given its leverage and the mean leverage."""
+    if kind == 1:
+        return square / (1.0 - typical)  # n / (n - p)
+    divisor = 1.0 - h
+    if kind == 3:
+        divisor *= divisor
+    elif kind == 4:
+        divisor = exp(log(divisor) * where(h < 4.0 * typical, h / typical, 4.0))
+    return where(h < FULL_LEVERAGE, square / divisor, math.nan)
+
+
+@kernel
+def discounts(out: Out1, leverage: In1, mean_leverage: float, kind: int) -> None:
+    """Write what each row's squared score is multiplied by, in one design."""
+    for tile in range(count_tiles(out)):
+        one, h = widen(1.0), load(leverage, (tile,))
+        store(out, (tile,), _discount(one, h, widen(mean_leverage), kind) if kind else one)
+
+
 @kernel
 def white(
     out: Out1, scale: In1, resid: In2, base: In2, basis: In3, loading: In2,
@@ -45,17 +66,9 @@ def white(
         for i in range(resid.shape[1]):
             score, h = _row(resid, base, basis, loading, tile, i)
             square = (score * shrink) * (score * shrink)
-            if kind >= 2:
-                h += load(base_leverage, (tile, i))
-                divisor = 1.0 - h
-                if kind == 3:
-                    divisor *= divisor
-                elif kind == 4:
-                    divisor = exp(log(divisor) * where(h < 4.0 * typical, h / typical, 4.0))
-                square = where(h < FULL_LEVERAGE, square / divisor, math.nan)
+            if kind:
+                square = _discount(square, h + load(base_leverage, (tile, i)), typical, kind)
             total += square
-        if kind == 1:
-            total /= 1.0 - typical  # n / (n - p)
         store(out, (tile,), sqrt(total) * unit)
 
 

@@ -68,7 +68,9 @@ def durbin_watson_normal_cdf(fit: Fit) -> float:
     """Approximate the statistic's null CDF by the normal with its exact mean and variance."""
     steps, n = np.diff(fit.basis, axis=0), fit.n
     inner = steps.T @ steps
-    bends = np.sum(np.diff(steps, axis=0, prepend=0, append=0) ** 2)
+    bends = 2 * (
+        np.trace(inner) - np.einsum("ij,ij", steps[1:], steps[:-1])
+    )  # Σ (second differences)²
     first, second = 2 * (n - 1) - np.trace(inner), 2 * (3 * n - 4) - 2 * bends + np.sum(inner**2)
     mean = first / fit.df
     variance = 2 * (second - first * mean) / (fit.df * (fit.df + 2))

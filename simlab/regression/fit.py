@@ -1,5 +1,6 @@
 """Ordinary and weighted least squares, for one data set or a batch."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -10,10 +11,11 @@ from scipy import special
 from simlab.checks import SimlabError, choose
 from simlab.kernels import residuals
 from simlab.kernels.jit import Array
-from simlab.regression import shared_design, standard_errors, varying_design
+from simlab.regression import shared_design, varying_design
 from simlab.regression.estimate import Estimate
+from simlab.regression.inference import Inference
 from simlab.regression.problem import Columns, Problem, read_problem, read_rows
-from simlab.regression.solution import Solution
+from simlab.regression.standard_errors import Groups
 from simlab.regression.variants import variant
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
@@ -47,8 +49,8 @@ class Fit:
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
         solve = shared_design.solve if problem.shared else varying_design.solve
         self._solution = solve(problem)
-        self._has_rows = problem.residuals
-        self._df = self._solution.rows - len(self.names)
+        df = self._solution.rows - len(self.names)
+        self._inference = Inference(self._solution, df, not problem.shape, problem.residuals)
 
     def __repr__(self) -> str:
         if self._shape:
@@ -63,19 +65,19 @@ class Fit:
     @property
     def resid(self) -> Array:
         """y less its fitted values, (..., n), not multiplied by any weights."""
-        return self._shaped(self._rows.resid)
+        return self._shaped(self._inference.rows.resid)
 
     @property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix, (..., n)."""
-        basis = self._rows.basis
-        leverage = np.einsum("bim,bim->bi", basis, basis) + self._solution.base_leverage
+        basis = self._inference.rows.basis
+        leverage = np.einsum("bim,bim->bi", basis, basis) + self._solution.base_leverage()
         return self._shaped(leverage + 0.0 * self._solution.unit_se[:, :1])  # NaN where it failed
 
     @property
     def basis(self) -> Array:
         """Orthonormal columns that span the design times the roots of its weights, (..., n, p)."""
-        return self._shaped(self._rows.orthonormal())
+        return self._shaped(self._inference.rows.orthonormal())
 
     @property
     def rank_deficient(self) -> NDArray[np.bool_]:
@@ -90,12 +92,13 @@ class Fit:
     @property
     def df(self) -> Any:
         """The residual degrees of freedom: the rows of positive weight, less the coefficients."""
-        return self._df if isinstance(self._df, int) else self._shaped(self._df)
+        df = self._inference.df
+        return df if isinstance(df, int) else self._shaped(df)
 
     @property
     def sigma(self) -> Array:
         """The residual standard deviation."""
-        return self._shaped(self._sigma)
+        return self._shaped(self._inference.sigma)
 
     @property
     def residual_ss(self) -> Array:
@@ -116,14 +119,14 @@ class Fit:
 
     @property
     def adjusted_r2(self) -> Array:
-        kept = (self._solution.rows - self.intercept) / self._spare_rows()
+        kept = (self._solution.rows - self.intercept) / self._inference.spare_rows()
         return self._shaped(1 - (1 - self.r2.ravel()) * kept)
 
     @property
     @_quiet
     def f(self) -> Array:
         """The classical F statistic against every slope being zero."""
-        ratio = self._solution.explained_norm / self._sigma
+        ratio = self._solution.explained_norm / self._inference.sigma
         return self._shaped(ratio * ratio / (len(self.names) - self.intercept))
 
     @property
@@ -134,10 +137,10 @@ class Fit:
     @property
     def durbin_watson(self) -> Array:
         """Near 2 for independent residuals, and nearer 0 the more they run in streaks."""
-        self._spare_rows()
+        self._inference.spare_rows()
         out, solution = np.empty(self._batch), self._solution
         residuals.durbin_watson(
-            out, solution.residual_norm, self._weighted_resid, solution.root_weights
+            out, solution.residual_norm, self._inference.weighted_resid, solution.root_weights
         )
         return self._shaped(out)
 
@@ -145,7 +148,10 @@ class Fit:
     @_quiet
     def cooks_distance(self) -> Array:
         """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
-        h, standard = self.leverage, self._shaped(self._weighted_resid / self._sigma[:, None])
+        h, standard = (
+            self.leverage,
+            self._shaped(self._inference.weighted_resid / self._inference.sigma[:, None]),
+        )
         distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
         return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
 
@@ -185,7 +191,7 @@ class Fit:
 
     def interval(self, method: str = "classical", **options: Any) -> Array:
         """Return the confidence intervals at `level`, (..., p, 2)."""
-        each = [self.estimate(term, se=method, **options) for term in range(len(self.names))]
+        each = self._estimates(range(len(self.names)), method, **options)
         return np.stack([np.stack([one.low, one.high], -1) for one in each], -2)
 
     def estimate(
@@ -204,18 +210,7 @@ class Fit:
 
         `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
         """
-        index = self._index(term)
-        method, bandwidth = variant(se, self.n, lags, cosines, groups is not None)
-        if df is not None and not df > 0:
-            raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
-        if groups is None:
-            error = self._standard_error(index, method, bandwidth)
-            own_df = self._degrees_of_freedom(index, method, bandwidth)
-        else:
-            error, own_df = self._cluster_error(index, standard_errors.Groups.of(groups, self.n))
-        value = self._shaped(self._solution.coef[:, index])
-        causes = {"rank-deficient design": self._solution.rank_deficient}
-        return Estimate(value, self._shaped(error), truth, df or own_df, level, causes)
+        return self._estimates([self._index(term)], se, truth, level, df, lags, cosines, groups)[0]
 
     def predict(
         self, x: Columns, truth: ArrayLike | None = None, level: float = 0.95, *, new: bool = False
@@ -234,87 +229,39 @@ class Fit:
         df = self.df if np.ndim(self.df) == 0 else self.df[..., None]
         return Estimate(value, np.asarray(self.sigma)[..., None] * spread, truth, df, level)
 
-    def _cluster_error(self, index: int, groups: standard_errors.Groups) -> tuple[Array, Any]:
-        """Return the CR1 standard error and its degrees of freedom."""
-        roots, count = self._solution.root_weights, np.array([len(groups.starts)])
-        if roots.size:  # a cluster whose rows all have weight zero is not there
-            count = np.maximum.reduceat(roots.T[groups.order] > 0, groups.starts).sum(0)
-        if count.max() < 2:
-            raise SimlabError("All rows are in one cluster. Give groups at least two labels.")
-        df = np.where(count > 1, count - 1, np.nan)
-        factor = count / df * (self._solution.rows - 1) / self._spare_rows()
-        error = self._scores(index).clustered(groups) * np.sqrt(factor)
-        return error, float(df[0]) if len(df) == 1 else self._shaped(df)
-
     def influence(self, term: int | str) -> Array:
         """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
-        return self._shaped(self._rows.influence(self._index(term)).expand())
+        return self._shaped(self._inference.rows.influence(self._index(term)).expand())
+
+    def _estimates(
+        self,
+        terms: Sequence[int],
+        se: str,
+        truth: ArrayLike | None = None,
+        level: float = 0.95,
+        df: float | None = None,
+        lags: int | None = None,
+        cosines: int | None = None,
+        groups: ArrayLike | None = None,
+    ) -> list[Estimate]:
+        setting: Any
+        method, setting = variant(se, self.n, lags, cosines, groups is not None)
+        if groups is not None:
+            setting = Groups.of(groups, self.n)
+        if df is not None and not df > 0:
+            raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
+        solution, found = self._solution, []
+        causes = {"rank-deficient design": solution.rank_deficient}
+        for term, error in zip(terms, self._inference.errors(terms, method, setting), strict=True):
+            used = df or self._inference.own_df(term, method, setting)
+            used = self._shaped(used) if isinstance(used, np.ndarray) else used
+            value = self._shaped(solution.coef[:, term])
+            found.append(Estimate(value, self._shaped(error), truth, used, level, causes))
+        return found
 
     def _by_term(self, field: str, method: str, options: dict[str, Any]) -> Array:
-        each = (self.estimate(term, se=method, **options) for term in range(len(self.names)))
+        each = self._estimates(range(len(self.names)), method, **options)
         return np.stack([getattr(estimate, field) for estimate in each], -1)
-
-    def _standard_error(self, index: int, method: str, bandwidth: int) -> Array:
-        if method == "classical":
-            return self._classical(index)
-        scores = self._scores(index)
-        if method == "NW":
-            se = scores.newey_west(bandwidth)
-        elif method == "EWC":
-            se = scores.equal_weighted_cosine(bandwidth)
-        else:
-            se = self._white(scores, method)
-        # Where no degree of freedom is left the residuals are all zero, and say nothing.
-        return se if isinstance(self._df, int) else np.where(self._df > 0, se, np.nan)
-
-    def _degrees_of_freedom(self, index: int, method: str, bandwidth: int) -> Any:
-        if method != "HC2-BM":
-            return bandwidth if method == "EWC" else self.df
-        influence = self._solution.influence(index).expand()
-        df = standard_errors.bell_mccaffrey_df(influence, self._solution.orthonormal())
-        return float(df[0]) if len(df) == 1 else self._shaped(df)
-
-    def _classical(self, index: int) -> Array:
-        return self._sigma * self._solution.unit_se[:, index]
-
-    def _scores(self, index: int) -> standard_errors.Scores:
-        influence = self._solution.influence(index)
-        return standard_errors.Scores(self._classical(index), self._weighted_resid, influence)
-
-    def _white(self, scores: standard_errors.Scores, method: str) -> Array:
-        kind, rows, leverage = int(method[2]), self._solution.rows, self._solution.base_leverage
-        if kind >= 2 and not self._shape and leverage.max() >= residuals.FULL_LEVERAGE:
-            raise SimlabError(
-                f"{method} divides by 1 - leverage, and row {leverage.argmax() + 1} (counting "
-                "from 1) has leverage 1. Drop the column that singles it out, or use HC1."
-            )
-        return scores.white(kind, leverage, len(self.names) / np.array(rows, float, ndmin=1))
-
-    @property
-    def _rows(self) -> Solution:
-        """The solution, for uses that read it row by row."""
-        if not self._has_rows:
-            raise SimlabError("That needs the residuals. Fit again without residuals=False.")
-        return self._solution
-
-    @property
-    def _weighted_resid(self) -> Array:
-        resid, root = self._rows.resid, self._solution.root_weights
-        return resid * root if root.size else resid
-
-    @property
-    def _sigma(self) -> Array:
-        return np.asarray(self._solution.residual_norm / self._spare_rows() ** 0.5)
-
-    def _spare_rows(self) -> Array | int:
-        if not isinstance(self._df, int):
-            return np.where(self._df > 0, self._df, np.nan)
-        if self._df == 0:
-            raise SimlabError(
-                f"{len(self.names)} coefficients pass exactly through as many rows, which leaves "
-                "nothing to estimate the errors from. Add rows or drop regressors."
-            )
-        return self._df
 
     def _index(self, term: int | str) -> int:
         if isinstance(term, str):

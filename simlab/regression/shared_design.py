@@ -1,6 +1,7 @@
 """Solve one design, for one response or many: factor it once, then multiply."""
 
 import functools
+from typing import Literal
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from simlab.regression.problem import Problem
 from simlab.regression.solution import UNWEIGHTED, Influence, Solution
 
 _REMEMBERED_CELLS = 10**6
+_NEARLY_ORTHOGONAL = 200  # X'X's condition number; Cholesky then loses about two digits
 
 
 class _Design:
@@ -26,13 +28,13 @@ class _Design:
                 f"weight, and there are {self.rows}. Add rows or drop regressors."
             )
         self.share = weights / weights.sum()
-        self.centre, self.columns = self.centred(np.asfortranarray(x))
-        spread = self.share @ np.abs(self.columns)
-        self.scale = np.where(spread > 0, spread, 1.0)
-        self.q, r = np.linalg.qr(self.columns * (self.root[:, None] / self.scale))
+        self.uniform = weights.min() == weights.max() == 1
+        self.centre, self.columns = self.centred(x, "F")
+        self._q: Array | None = None
+        self._leverage: Array | None = None
+        r = self._triangle()
         self._refuse_dependence(r, names[intercept:])
         self.inverse = np.linalg.inv(r) / self.scale[:, None]  # slopes = inverse @ q' √w y
-        self.leverage = np.einsum("ij,ij->i", self.q, self.q) + intercept * self.share
         self.no_basis = np.empty((1, len(x), 0))  # influence and leverage are written out in full
         self.whole_inverse = self.inverse
         if intercept:
@@ -40,16 +42,50 @@ class _Design:
             self.whole_inverse = np.vstack([top, np.pad(self.inverse, ((0, 0), (1, 0)))])
         self.unit_se = np.hypot.reduce(self.whole_inverse, axis=1, initial=0.0)
 
-    def centred(self, columns: Array) -> tuple[Array, Array]:
+    def centred(self, columns: Array, order: Literal["F", "K"]) -> tuple[Array, Array]:
         """Return the means, if there is an intercept, and the columns less those."""
-        if not self.intercept:
-            return np.zeros(columns.shape[1]), columns.copy("K")
         # A rough centre comes off first, exactly, so the mean of the rest loses no digits.
-        rough = columns[self.weights.argmax()]
-        columns = columns - rough
+        rough = columns[self.weights.argmax()] * self.intercept
+        columns = np.subtract(columns, rough, order=order)
+        if not self.intercept:
+            return rough, columns
         mean = self.share @ columns
         columns -= mean
         return rough + mean, columns
+
+    def weighted(self, columns: Array) -> Array:
+        return columns if self.uniform else columns * self.root[:, None]
+
+    @np.errstate(all="ignore")
+    def _triangle(self) -> Array:
+        """Return R for the scaled columns.
+
+        Cholesky is many times faster than Householder on a tall design, and as accurate where the
+        columns are nearly orthogonal already. Everywhere else Householder is used.
+        """
+        rows = self.weighted(self.columns)
+        gram = rows.T @ rows
+        self.scale = np.sqrt(gram.diagonal() / self.weights.sum())
+        if ((self.scale > 1e-100) & (self.scale < 1e100)).all():
+            gram /= np.outer(self.scale, self.scale)
+            spectrum = np.linalg.eigvalsh(gram)
+            if not len(gram) or spectrum[-1] < _NEARLY_ORTHOGONAL * spectrum[0]:
+                return np.asarray(np.linalg.cholesky(gram).T, float)
+        spread = self.share @ np.abs(self.columns)
+        self.scale = np.where(spread > 0, spread, 1.0)
+        self._q, r = np.linalg.qr(rows / self.scale)
+        return r
+
+    @property
+    def q(self) -> Array:
+        if self._q is None:
+            self._q = (self.inverse.T @ self.weighted(self.columns).T).T
+        return self._q
+
+    def leverage(self) -> Array:
+        if self._leverage is None:
+            self._leverage = np.einsum("ij,ij->i", self.q, self.q) + self.intercept * self.share
+        return self._leverage[None]
 
     def _refuse_dependence(self, r: Array, names: tuple[str, ...]) -> None:
         noise = (LEVEL_NOISE * abs(self.centre) / self.scale + SPREAD_NOISE) * np.sqrt(
@@ -70,7 +106,7 @@ class _Design:
             raise SimlabError(f"The design is rank-deficient: column {name!r} is {cause}.")
 
     def orthonormal(self) -> Array:
-        return np.column_stack([np.sqrt(self.share)] * self.intercept + [self.q])[None]
+        return np.vstack([np.sqrt(self.share)] * self.intercept + [self.q.T]).T[None]
 
     def influence(self, term: int) -> Influence:
         if self.intercept and term == 0:
@@ -120,24 +156,30 @@ def _factor(problem: Problem) -> _Design:
     return _Design(x, weights, problem.intercept, problem.names)
 
 
+@np.errstate(over="ignore")
+def _norms(columns: Array) -> Array:
+    norms: Array = np.sqrt(np.einsum("ij,ij->j", columns, columns))
+    if (extreme := (norms < 1e-100) | (norms > 1e100)).any():  # their squares may be lost
+        norms[extreme] = np.hypot.reduce(columns[:, extreme], axis=0, initial=0.0)
+    return norms
+
+
 @np.errstate(invalid="ignore")  # a non-finite response fails its own replication only
 def solve(problem: Problem) -> Solution:
     design = _factor(problem)
     if not problem.shape:
         _refuse_non_finite("y", problem.y[0])
-    mean, resid = design.centred(problem.y.T)
-    effects = (design.q.T * design.root) @ resid
+    mean, resid = design.centred(problem.y.T, "K")
+    effects = design.q.T @ design.weighted(resid)
     slopes = design.inverse @ effects
     constant = mean - design.centre @ slopes
     if problem.shape:
-        resid -= design.columns @ slopes
+        resid -= np.matmul(design.columns, slopes, out=np.empty_like(resid))
     else:
         refined = design.refine(problem.x[0], problem.y[0], constant[0], slopes[:, 0])
         constant[0], slopes[:, 0], resid[:, 0] = refined
 
-    size = np.maximum(resid.max(axis=0), -resid.min(axis=0))
-    scaled = resid / np.where(size > 0, size, 1.0)
-    norm = np.sqrt(design.weights @ np.square(scaled, out=scaled)) * size
+    norm = _norms(design.weighted(resid))
     poison = norm * 0.0
     return Solution(
         coef=(np.vstack([constant, slopes]) if problem.intercept else slopes).T + poison[:, None],
@@ -145,12 +187,13 @@ def solve(problem: Problem) -> Solution:
         inverse=design.whole_inverse[None],
         unit_se=design.unit_se[None],
         residual_norm=norm,
-        explained_norm=np.hypot.reduce(effects, axis=0, initial=0.0) + poison,
+        explained_norm=_norms(effects) + poison,
         rows=design.rows,
         rank_deficient=np.zeros(len(norm), bool),
         root_weights=UNWEIGHTED if problem.weights is None else design.root[None],
         basis=design.no_basis,
-        base_leverage=design.leverage[None],
+        base_leverage=design.leverage,
         influence=design.influence,
         orthonormal=design.orthonormal,
+        shared=True,
     )

@@ -39,6 +39,7 @@ class Solution(NamedTuple):
     rank_deficient: NDArray[np.bool_]
     root_weights: Array
     basis: Array  # a row's leverage is its sum of squares in `basis`, plus `base_leverage`
-    base_leverage: Array
+    base_leverage: Callable[[], Array]
     influence: Callable[[int], Influence]
     orthonormal: Callable[[], Array]  # (batch, n, p): Q of the weighted design, written out
+    shared: bool = False  # whether one design serves all, with each influence wholly in its `base`

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simlab.checks import SimlabError
 from simlab.kernels import residuals
+from simlab.kernels.cores import cut, in_parts
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import scratch
 from simlab.regression.solution import Influence
@@ -22,17 +23,6 @@ class Scores(NamedTuple):
     scale: Array  # near the answer in each replication; sums are taken in its units
     resid: Array
     influence: Influence
-
-    def white(self, kind: int, base_leverage: Array, mean_leverage: Array) -> Array:
-        """Return √Σ score² / (1 - h)^d, with d = 0, 0, 1, 2, min(4, h / mean h) for HC0 to HC4.
-
-        HC1 is then scaled by √(n / (n - p)).
-        """
-        out = np.empty(len(self.resid))
-        residuals.white(
-            out, self.scale, self.resid, *self.influence, base_leverage, mean_leverage, kind
-        )
-        return out
 
     def newey_west(self, lags: int) -> Array:
         """Return the root of the sum of autocovariances, weighted by 1 - |j| / (lags + 1)."""
@@ -59,6 +49,51 @@ class Scores(NamedTuple):
     def _root_sum_of_squares(self, rows: Array) -> Array:
         unit = np.where(self.scale > 0, self.scale, 1.0)
         return np.asarray(np.linalg.norm(rows / unit, axis=0) * unit)
+
+
+def white(
+    scores: list[Scores], kind: int, base_leverage: Array, mean_leverage: Array
+) -> list[Array]:
+    """Return each √Σ score² / (1 - h)^d, with d = 0, 0, 1, 2, min(4, h / mean h) for HC0 to HC4.
+
+    HC1 is then scaled by √(n / (n - p)).
+    """
+    batch, n = scores[0].resid.shape
+    out = np.empty((len(scores), batch))
+
+    def work(part: slice) -> None:
+        leverages = cut(part, base_leverage, mean_leverage)
+        for result, (scale, resid, influence) in zip(out, scores, strict=True):
+            base, basis, loading = cut(part, *influence)
+            residuals.white(
+                result[part],
+                scale[part],
+                resid[part],
+                base,
+                basis,
+                loading,
+                leverages[0],
+                leverages[1],
+                kind,
+            )
+
+    in_parts(work, batch, n * scores[0].influence.loading.shape[1])
+    return list(out)
+
+
+def white_at_once(
+    scores: list[Scores], norm: Array, kind: int, leverage: Array, mean_leverage: float
+) -> list[Array]:
+    """Return `white` for several coefficients of one shared design, as one matrix product."""
+    pulls, discount = np.concatenate([it.influence.base for it in scores]), np.empty(len(leverage))
+    residuals.discounts(discount, leverage, mean_leverage, kind)
+    sizes = np.maximum(pulls.max(axis=1), -pulls.min(axis=1))[:, None]
+    pulls /= sizes
+    pulls *= pulls
+    pulls *= discount
+    squares = scores[0].resid * (1 / np.where(norm > 0, norm, 1.0))[:, None]
+    squares *= squares
+    return list(np.sqrt(pulls @ squares.T) * sizes * norm)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
