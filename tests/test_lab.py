@@ -11,10 +11,12 @@ import sys
 import threading
 import urllib.parse
 from pathlib import Path
+from typing import Literal
 
 import pytest
 from test_cli import OWN
 
+from simlab import lesson
 from simlab.lab import controls, work
 from simlab.lesson.experiment import catalogue, load
 from simlab.lesson.parameters import limits
@@ -173,3 +175,26 @@ def test_a_users_file_appears_and_its_text_stays_text_on_a_narrow_screen(page, u
     assert MARKUP in page.text_content("#background")
     assert (page.locator("img").count(), page.evaluate("document.body.scrollWidth")) == (1, 360)
     assert page.locator("#experiment option").count() == 1 + len(catalogue())
+
+
+def test_a_newer_setting_does_not_wait_for_a_slow_quick_pass(page, url):
+    page.goto(url + "#galton")
+    settled(page)
+    held = []
+    page.route("**/api/run", lambda route: held.append(route), times=1)
+    for r in "0.1", "0.2":
+        page.fill("#set-r", r)
+        page.press("#set-r", "Enter")
+    assert "--r 0.2 " in settled(page)[2]
+    held[0].abort()
+
+
+def test_controls_suit_any_declaration():
+    class Parameters(lesson.Parameters):
+        needed: int
+        kind: Literal["a", "b"] = "a"
+        flip: bool | None = None
+
+    found = [controls._control(*each) for each in Parameters.model_fields.items()]
+    assert [it["default"] for it in found] == ["", "a", ""]
+    assert [it["choices"] for it in found] == [[], ["a", "b"], ["True", "False"]]

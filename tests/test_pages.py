@@ -7,6 +7,7 @@ from pathlib import Path
 from test_cli import OWN
 
 import simlab
+from simlab.lesson import experiment
 
 MARKUP = "<script>alert(1)</script>"
 
@@ -48,3 +49,11 @@ def test_analyses_and_studies_write_pages_in_which_text_stays_text(cli):
 def test_an_outcome_displays_its_figure_and_table():
     shown = simlab.run("galton", reps=100)._repr_html_()
     assert ('<img src="data:image/png' in shown, "<table" in shown) == (True, True)
+
+
+def test_all_may_be_listed_with_a_users_own_file(cli, monkeypatch):
+    monkeypatch.setattr(experiment, "catalogue", lambda: [experiment.load("galton")])
+    Path("mine.py").write_text(OWN)
+    page = Path(cli("report all mine.py --reps 50")[1].strip()).read_text()
+    assert "simlab run galton" in page
+    assert "simlab run mine.py" in page

@@ -15,7 +15,7 @@ from scipy import stats
 
 import simlab
 from simlab import SimlabError, theory
-from simlab.study import loading, replications
+from simlab.study import loading, replications, summary
 from simlab.study.running import Run
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -168,6 +168,9 @@ def test_terms_weights_and_a_grid_over_method_options(study):
         ("n = 9\ngrid.n = []", "0 conditions"),
         ("n = 9\ngrid.n.x = [1]", "n is not a table"),
         ("n = ", "not valid TOML"),
+        ("n = 9\ngrid.gamma = [0, 1]", "Did you mean errors.gamma?"),
+        ("[errors]\nn = 9", "n is in the wrong place. Move it above"),
+        ("n = 9\n[coefficients]\nseed = 2", "seed is in the wrong place"),
     ],
 )
 def test_a_mistake_names_its_key_and_the_remedy(study, text, message):
@@ -219,7 +222,7 @@ def test_the_sample_size_for_a_power_matches_the_t_test(study):
     exact = stats.nct.sf(stats.t.isf(0.025, n - 1), n - 1, 0.3 * np.sqrt(n))
     assert abs(exact - 0.8) < Z * found["mcse"] + 0.005  # a step of one row adds up to 0.005
     assert found["n_low"] <= n <= found["n_high"]
-    assert "put n in the grid" in study("n = 9", "--power 0.8")
+    assert "put n in the grid" in study("def trial(rng): ...", "--power 0.8", "study.py")
 
 
 def test_estimates_and_a_replay_give_back_the_summary(study):
@@ -263,10 +266,85 @@ def test_users_text_stays_text_in_every_table(study):
         "",
         "grid.errors.gamma = [0, 1]\ngrid.errors.rho = [0, 0.3, 0.6, 0.9]",
         "grid.errors.distribution = ['t', 'normal']",
+        "grid.n = [20, 30]\ngrid.regressors.distribution = ['lognormal', 'normal', 't']",
+        "cases = [{}, { errors.gamma = 1 }, { errors.rho = 0.5 }]",
     ],
 )
 def test_figures_are_laid_out_cleanly(tmp_path, grid):
     path = tmp_path / "study.toml"
     path.write_text(f"n = 20\nmethods = ['classical', 'HC1', 'HC3', 'NW', 'WLS']\n{grid}")
-    report = Run(loading.load(path), 300, 1, tmp_path / "store").report(None)[1]
+    report = summary.summarise(Run(loading.load(path), 300, 1, tmp_path / "store"), None)[1]
     assert not layout_faults(report.figure()) + layout_faults(report.further["zip"]())
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("errors.sd = 9\ngrid.Errors.Gamma = [1]", "errors = { sd = 9, gamma = 1 }"),
+        ("errors.sd = 9\ngrid.errors = [{ gamma = 1 }]", "errors = { sd = 9, gamma = 1 }"),
+        ("methods = ['nw']\ngrid.methods.NW.lags = [1]", "methods.NW.lags = 1"),
+        ("cases = [{ methods.HC3 = {} }]", "methods = 'HC3'"),
+        ("methods.HC3.df = inf", "methods.HC3.df = 'normal'"),
+        ("grid.n = [20, 20]", ""),
+        (
+            "coefficients.'x1*x2' = 2\nfit.terms = ['X2 * x1']",
+            "coefficients.'x1*x2' = 2\nfit.terms = ['x1*x2']",
+        ),
+    ],
+)
+def test_other_ways_to_write_a_setting_mean_the_same(study, typed, meant):
+    first, second = (
+        [(it["method"], it["value"]) for it in study(f"n = 20\nreps = 50\n{text}")["results"]]
+        for text in (typed, meant)
+    )
+    assert first == second
+
+
+def test_utf_16_is_read_and_an_idle_factor_is_pointed_out(tmp_path, caplog):
+    (path := tmp_path / "study.toml").write_text("n = 9\r\ngrid.errors.df = [3, 9]", "utf-16")
+    assert len(loading.load(path).conditions) == 2
+    assert "errors.df changes nothing" in caplog.text
+
+
+def test_power_and_replay_take_settings_as_they_are_typed(study):
+    assert study("n = 30\nreps = 50", "--power 0.5")["sample_sizes"][0]["n"] == 30
+    replayed = study("n = 9\ngrid.errors.sd = [0.5, 1]", "--replay 0 --where errors.sd=1.0")
+    assert [it["condition"] for it in replayed["replication"]] == [{"errors.sd": 1}]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        "lambda: 0, lambda: 1",
+        "Plain(0), Plain(1)",
+        "'sum', sum",
+        "np.zeros(2), np.ones(2)",
+        "1.0000001, 1.0000002",
+        "np.inf, np.nan",
+    ],
+)
+def test_every_value_in_a_grid_has_a_line_of_its_own(study, values):
+    text = f"""import numpy as np
+class Plain:
+    def __init__(self, a): self.a = a
+grid = {{"v": [{values}]}}
+def trial(rng, v):
+    return {{("second", "share"): np.full(rng.batch, v is grid["v"][1])}}
+"""
+    document = study(text, "--reps 20", "study.py")
+    assert [row["value"] for row in document["results"]] == [0, 1]
+    assert re.findall(r"\| (\d) \|$", saved(document, ".md").read_text(), re.M) == ["0", "1"]
+
+
+def test_a_case_is_plotted_once_and_a_level_that_varies_has_no_line(tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text("n = 20\ncases = [{}, { errors.rho = 0.5 }, { fit.level = 0.5 }]")
+    results, report = summary.summarise(Run(loading.load(path), 50, 1, tmp_path / "store"), None)
+    drawn = [list(line.get_ydata()) for line in report.figure().axes[0].lines]
+    assert [row["value"] for row in results.select(None, "coverage")] in drawn
+    assert [0.5, 0.5] not in drawn
+
+
+def test_a_missing_module_stops_the_run_and_is_not_saved_as_failures():
+    with pytest.raises(SimlabError, match="cannot import"):
+        simlab.each(lambda y: __import__("not_installed"), np.zeros((2, 3)))

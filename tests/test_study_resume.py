@@ -222,3 +222,37 @@ def test_a_dask_cluster_that_loses_a_worker_matches_the_threads(tmp_path, uninte
         assert simulate(trial, reps=1e5, seed=1, executor=client) == simulate(
             trial, reps=1e5, seed=1
         )
+
+
+def test_functions_of_one_name_never_share_saved_results(tmp_path):
+    def rare(rng, f):
+        return {"x": f(rng.normal(1)[:, 0] > 3)}  # too rare for the first replications to show
+
+    grid, store = {"f": [lambda it: 0.0 * it, lambda it: 1.0 * it]}, tmp_path / "store"
+    first, again = (simlab.simulate(rare, grid, 5000, 1, store=store) for _ in range(2))
+    assert first.rows == again.rows == simlab.simulate(rare, grid, 5000, 1).rows
+
+
+def test_lambdas_and_late_imports_are_part_of_the_trial(cli):
+    def identity(shift, seed):
+        Path("late.py").write_text(f"seed = {seed}")
+        Path("study.py").write_text(
+            f"grid = {{'f': [lambda x: x + {shift}]}}\n"
+            "def trial(rng, f):\n    import late\n    return {'x': f(rng.normal(1)[:, 0])}"
+        )
+        sys.modules.pop("late", None)
+        return json.loads(cli("study study.py --reps 5 --json --no-figure")[1])["params"][
+            "identity"
+        ]
+
+    assert len({identity(0, 1), identity(1, 1), identity(0, 22)}) == 3
+
+
+def test_what_workers_print_stays_out_of_the_results(tmp_path):
+    (tmp_path / "study.py").write_text(
+        "import simlab\ndef trial(rng):\n"
+        "    return {'x': simlab.each(lambda y: print('Done', flush=True) or 1, rng.normal(2))}"
+    )
+    line = "-m simlab study study.py --reps 5 --threads 2 --json --no-figure"
+    out = subprocess.check_output([sys.executable, *line.split()], cwd=tmp_path)
+    assert json.loads(out)["reps"] == 5

@@ -2,10 +2,12 @@
 
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from simlab.checks import SimlabError
 from simlab.cli.errors import blaming
 from simlab.cli.options import FIGURES, Out, Reps, Seed, Threads, counts
 
@@ -26,14 +28,17 @@ def lab(
     ] = False,
 ) -> None:
     """Run the experiments live in a browser, with sliders."""
+    from simlab.lab.controls import describe
     from simlab.lab.server import serve_lab
-    from simlab.lesson.experiment import catalogue, load
+    from simlab.lesson.experiment import Experiment, catalogue, load
 
-    named = {}
+    named: dict[str, Experiment] = {}
     for source in files or []:
-        with blaming(source):
+        with blaming(source), redirect_stdout(sys.stderr):
             experiment = load(source)
-        named[experiment.name] = experiment
+            describe(experiment)  # a faulty declaration shows here, with the file's name
+        if named.setdefault(experiment.name, experiment).source != experiment.source:
+            raise SimlabError(f"Two files are named {experiment.name}.py. Rename one.")
     others = [each for each in catalogue() if each.name not in named]
     serve_lab([*named.values(), *others], port, not no_browser)
 
@@ -51,15 +56,17 @@ def report(
     """Write a handout of experiments, as one HTML file."""
     given = counts(reps, seed, threads)
     from simlab.lesson import running
-    from simlab.lesson.experiment import catalogue, load
+    from simlab.lesson.experiment import Experiment, catalogue, load
     from simlab.output import files, handout
 
-    sources = [] if not names or "all" in names else list(dict.fromkeys(names))
-    experiments, outcomes = [] if sources else catalogue(), []
+    sources = list(dict.fromkeys(names or ["all"]))
+    chosen: dict[str, Experiment] = {}
     for source in sources:
         with blaming(source), redirect_stdout(sys.stderr):
-            experiments.append(load(source))
+            chosen |= {it.source: it for it in (catalogue() if source == "all" else [load(source)])}
+    experiments = list(chosen.values())
     files.prepare(out)
+    outcomes = []
     for experiment in experiments:
         print(f"Running {experiment.name}", file=sys.stderr)
         with blaming(experiment.source), redirect_stdout(sys.stderr):
@@ -67,8 +74,5 @@ def report(
     with blaming(next((it for it in sources if it.endswith(".py")), "")):
         page = handout.of_experiments(outcomes)
     changes = [f"{name}={given[name]}" for name in ("reps", "seed") if name in given]
-    print(
-        files.save_page(
-            page, "_".join(["report", *(it.name for it in experiments if sources), *changes]), out
-        )
-    )
+    parts = [] if sources == ["all"] else [Path(it).stem for it in sources]
+    print(files.save_page(page, "_".join(["report", *parts, *changes]), out))

@@ -27,8 +27,8 @@ def blaming(source: str) -> Iterator[None]:
     """Turn what goes wrong while a user's file runs into a message that names its line."""
     try:
         yield
-    except Exception as error:
-        if not source.endswith(".py"):
+    except (Exception, SystemExit) as error:
+        if isinstance(error, MemoryError) or not source.lower().endswith(".py"):
             raise
         frames = traceback.extract_tb(error.__traceback__)
         lines = [

@@ -1,5 +1,6 @@
 """`simlab study`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -67,7 +68,7 @@ def study(
     """Run a simulation study. The same command resumes it, and a longer one extends it."""
     from simlab.lesson.running import DEFAULT_SEED
     from simlab.output import documents, files
-    from simlab.study import loading
+    from simlab.study import loading, planning, replications, summary
     from simlab.study.running import Run
 
     if new:
@@ -81,39 +82,43 @@ def study(
             "--power, --replay with --where, and a full run are separate commands. Choose one."
         )
 
-    with blaming(str(file)), redirect_stdout(sys.stderr):
+    with blaming(str(file)), _chatter_on_stderr():
         loaded = loading.load(file)
-        declared = (
-            _REPS_FOR_A_TARGET
-            if target is not None
-            else _REPS
-            if loaded.reps is None
-            else loaded.reps
-        )
-        count = whole("reps", given.get("reps", declared), 1, MAX_REPS)
-        start = whole(
-            "seed",
-            given.get("seed", DEFAULT_SEED if loaded.seed is None else loaded.seed),
-            0,
-            MAX_SEED,
-        )
+        usual_reps = _REPS if loaded.reps is None else loaded.reps
+        usual_reps = usual_reps if target is None else _REPS_FOR_A_TARGET
+        usual_seed = DEFAULT_SEED if loaded.seed is None else loaded.seed
+        count = whole("reps", given.get("reps", usual_reps), 1, MAX_REPS)
+        start = whole("seed", given.get("seed", usual_seed), 0, MAX_SEED)
         files.prepare(out)
         with _client(scheduler) as executor:
             run = Run(loaded, count, start, out / STORE, given.get("threads"), executor)
             if power is not None:
-                report = run.plan(power)
+                report = planning.plan(run, power)
             elif replay is not None:
-                report = run.replay(whole("--replay", replay, 0, MAX_REPS), _pairs(where or ""))
+                number = whole("--replay", replay, 0, MAX_REPS)
+                report = replications.report_replay(run, number, _pairs(where or ""))
             else:
-                results, report = run.report(target)
+                results, report = summary.summarise(run, target)
             saved = files.save_report(report, file.stem, out, None if no_figure else format, html)
             if estimates:
                 saved.append(saved[0].with_name(f"{saved[0].stem}_estimates.csv"))
                 factors = dict.fromkeys(name for it in loaded.conditions for name in it)
-                files.write_atomically(
-                    saved[-1], documents.csv_parts(run.estimates(results), factors)
-                )
+                parts = documents.csv_parts(replications.estimates(run, results), factors)
+                files.write_atomically(saved[-1], parts)
     announce(report, saved, as_json)
+
+
+@contextmanager
+def _chatter_on_stderr() -> Iterator[None]:
+    """Keep what a trial prints, here or in worker processes, out of the results."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _pairs(text: str) -> dict[str, str]:

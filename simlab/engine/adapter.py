@@ -41,6 +41,13 @@ def each(
     for i in range(batch):
         try:
             result = estimator(*(array[i].copy() for array in arrays))
+        except MemoryError:  # the machine's fault, like the next, and not this replication's
+            raise
+        except ImportError as error:
+            raise SimlabError(
+                f"The estimator cannot import what it needs: {error}. Install it wherever the "
+                "work runs, and import your own modules at the top of the file."
+            ) from error
         except Exception as error:
             # Without its numbers, one fault has one name however many replications it strikes.
             message = re.sub(r"-?\d[\d.e+-]*", "#", str(error).partition("\n")[0])[:80]

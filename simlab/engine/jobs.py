@@ -34,12 +34,13 @@ class Job:
             aims = {choose("measure", name, names): limit for name, limit in target.items()}
         else:
             aims = dict.fromkeys(names.keys() & _SHARES or names, target)
-        return self.done >= _FEWEST and not any(
-            # An event that has not happened yet has an MCSE of 0, which proves little.
-            max(it.mcse, (name in _SHARES) / it.reps) > aims[name]
-            for name, it in found
-            if name in aims and it.reps
-        )
+        for name, measure in found:
+            if name in aims and measure.reps:
+                # An event that has not happened yet has an MCSE of 0, which proves little.
+                floor = 1 / measure.reps if name in _SHARES else 0
+                if max(measure.mcse, floor) > aims[name]:
+                    return False
+        return self.done >= _FEWEST
 
 
 def check_target(target: Target) -> None:

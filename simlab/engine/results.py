@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
@@ -183,7 +184,13 @@ def _finite(value: float | None) -> float | None:
 
 
 def _matches(condition: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
-    return all(name in condition and condition[name] == value for name, value in wanted.items())
+    return all(name in condition and _same(condition[name], it) for name, it in wanted.items())
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return np.array_equal(a, b)
+    return bool(a is b or a == b)
 
 
 def _only(found: list[T], key: Key, condition: Mapping[str, Any]) -> T:

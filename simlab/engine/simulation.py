@@ -11,7 +11,7 @@ from typing import Any
 import numba
 
 from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
-from simlab.engine.grid import Grid, conditions_of
+from simlab.engine.grid import Grid, Labels, conditions_of
 from simlab.engine.jobs import Job, Target, check_target, run_jobs
 from simlab.engine.outputs import Trial
 from simlab.engine.plan import digest, make_plans
@@ -61,13 +61,18 @@ def simulate(
     if target_mcse is not None:
         check_target(target_mcse)
 
+    planned = conditions
+    if store is not None:
+        identity, labels = identity or _identity(trial), Labels(conditions)
+        trial, planned = labels.adapt(trial), labels.conditions
+
     keep_freed_memory()
     with single_threaded_blas(), ExitStack() as stack:
-        jobs = [Job(plan) for plan in make_plans(trial, conditions, seed, batch, all_measures)]
+        jobs = [Job(plan) for plan in make_plans(trial, planned, seed, batch, all_measures)]
         exact = [theory(**condition) if theory else {} for condition in conditions]
         saved = None
         if store is not None:
-            saved = stack.enter_context(open_store(Path(store), identity or _identity(trial)))
+            saved = stack.enter_context(open_store(Path(store), str(identity)))
             for job in jobs:
                 job.done, job.tallies = saved.load(job.plan, reps)
             if reused := sum(job.done for job in jobs):
@@ -78,8 +83,8 @@ def simulate(
         run_jobs(jobs, reps, target_mcse, pool, saved, report)
 
     results = Results([], seed, max(job.done for job in jobs))
-    for job, known in zip(jobs, exact, strict=True):
-        results.add_condition(job.plan.condition, job.done, job.tallies, known)
+    for condition, job, known in zip(conditions, jobs, exact, strict=True):
+        results.add_condition(condition, job.done, job.tallies, known)
     return results
 
 

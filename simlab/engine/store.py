@@ -6,7 +6,6 @@ runs that share a file can only ever write the same thing.
 """
 
 import json
-import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -73,15 +72,8 @@ class Store:
             yield trial, int(seed), json.loads(condition), done, _decode(tallies)
 
     def _key(self, plan: Plan) -> tuple[str, ...]:
-        condition = json.dumps(plan.condition, sort_keys=True, default=nameable)
+        condition = json.dumps(plan.condition, sort_keys=True)
         return self._trial, str(plan.seed), condition, plan.probe
-
-
-def nameable(value: Any) -> Any:
-    """Stand in for a grid value that JSON cannot hold, in a way that is the same in every run."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
 
 
 def _decode(text: str) -> Tallies:

@@ -1,6 +1,6 @@
 """Describe an experiment to the page, from its own declaration."""
 
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 from pydantic.fields import FieldInfo
@@ -27,11 +27,22 @@ def _control(name: str, field: FieldInfo) -> dict[str, Any]:
     return {
         "name": name,
         "help": field.description or "",
-        "default": "" if field.default is None else as_text(field.default),
+        "default": "" if _default(field) is None else as_text(_default(field)),
         "list": is_list(field),
-        "choices": list(limits(field).choices) or ["True", "False"] * (field.annotation is bool),
+        "choices": _choices(field),
         "stops": _stops(field),
     }
+
+
+def _default(field: FieldInfo) -> Any:
+    return None if field.is_required() else field.get_default(call_default_factory=True)
+
+
+def _choices(field: FieldInfo) -> list[str]:
+    if bool in (field.annotation, *get_args(field.annotation)):
+        return ["True", "False"]
+    named = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    return [as_text(it) for it in limits(field).choices or named]
 
 
 def _stops(field: FieldInfo) -> list[float]:
@@ -39,23 +50,25 @@ def _stops(field: FieldInfo) -> list[float]:
     kinds = {field.annotation, *get_args(field.annotation)}
     if not kinds & {int, float}:
         return []
-    usual = np.atleast_1d(0 if field.default is None else field.default)
-    allowed, size = limits(field), max(np.abs(usual).max(), 4 if int in kinds else 0.25)
-    reach = (10 if int in kinds else 4) * size
+    usual, allowed, whole = np.atleast_1d(_default(field) or 0), limits(field), int in kinds
+    largest = np.abs(usual).max()
+    reach = 10 * max(largest, 4) if whole else 4 * max(largest, 0.25)
     low = max(usual.min() - reach, -np.inf if allowed.low is None else allowed.low)
-    high = min(max(usual.max(), 0) + reach, np.inf if allowed.high is None else allowed.high)
-    if int in kinds and low >= 0:
-        steps = [
-            float(f"{it:.2g}") for it in np.round(np.geomspace(max(low, 1), max(high, 1), _STEPS))
-        ]
-    else:
-        rough = (high - low) / _STEPS or 1
-        step = min(
-            it
-            for it in 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
-            if it >= rough / 1.5
-        )
-        step = max(step, int in kinds)
-        steps = np.round(np.arange(np.ceil(low / step), high / step + 0.5) * step, 12).tolist()
+    high = min(max(usual.max(), low, 0) + reach, np.inf if allowed.high is None else allowed.high)
+    steps = _counts(low, high) if whole and low >= 0 else _even_steps(low, high, whole)
     ends = [it for it in (low, high) if it in (allowed.low, allowed.high)]
     return sorted({float(it) + 0.0 for it in [*steps, *ends, *usual] if low <= it <= high})
+
+
+def _counts(low: float, high: float) -> list[float]:
+    """Return whole numbers of two significant digits, that grow by a steady ratio."""
+    rough = np.round(np.geomspace(max(low, 1), max(high, 1), _STEPS))
+    return [float(f"{it:.2g}") for it in rough]
+
+
+def _even_steps(low: float, high: float, whole: bool) -> list[float]:
+    """Return the multiples of 1, 2 or 5 times a power of ten."""
+    rough = (high - low) / _STEPS or 1
+    round_steps = 10 ** np.floor(np.log10(rough)) * np.array([1, 2, 5, 10])
+    step = max(round_steps[round_steps >= rough / 1.5].min(), 1 if whole else 0)
+    return list(np.round(np.arange(np.ceil(low / step), high / step + 0.5) * step, 12))

@@ -4,10 +4,11 @@ import gc
 import itertools
 import socket
 import threading
+import traceback
 import webbrowser
 from collections import OrderedDict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import resources
 from typing import Annotated, Any
 
@@ -64,28 +65,26 @@ def make_app(experiments: Sequence[Experiment]) -> Starlette:
         if len(newest) > _MAX_PAGES:
             newest.popitem(last=False)
 
+        def is_stale() -> bool:
+            return newest.get(wanted.page) != serial
+
         def answer() -> dict[str, Any]:
             experiment = by_name[choose("experiment", wanted.name, by_name)]
             seed = whole(
                 "--seed", int(wanted.seed) if wanted.seed.isdecimal() else wanted.seed, 0, MAX_SEED
             )
-            return work.answer(
-                experiment,
-                wanted.settings,
-                seed,
-                wanted.quick,
-                lambda: newest.get(wanted.page) != serial,
-            )
+            with _naming_faults(experiment):
+                return work.answer(experiment, wanted.settings, seed, wanted.quick, is_stale)
 
         try:
             async with busy:
-                return JSONResponse(await anyio.to_thread.run_sync(answer), headers=_HEADERS)
+                return JSONResponse(
+                    await anyio.to_thread.run_sync(answer, abandon_on_cancel=True), headers=_HEADERS
+                )
         except work.Stale:
             return _refuse(409, "A newer request replaced this one.")
         except SimlabError as error:
             return _refuse(422, str(error))
-        except Exception as error:  # a fault in a user's own experiment
-            return _refuse(422, f"The experiment failed: {type(error).__name__}: {error}")
 
     def serve(path: str, response: Response) -> Route:
         response.headers.update(_HEADERS)
@@ -106,6 +105,22 @@ def make_app(experiments: Sequence[Experiment]) -> Starlette:
     return Starlette(routes=routes, middleware=[hosts])
 
 
+@contextmanager
+def _naming_faults(experiment: Experiment) -> Iterator[None]:
+    """Turn a fault in a user's own experiment into a message that gives its line."""
+    try:
+        yield
+    except (work.Stale, SimlabError):
+        raise
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [it.lineno for it in frames if it.filename == experiment.source]
+        where = f" at line {lines[-1]}" if lines else ""
+        raise SimlabError(
+            f"The experiment failed{where}: {type(error).__name__}: {error}"
+        ) from None
+
+
 def _refuse(status: int, message: str) -> Response:
     return JSONResponse({"error": message}, status, _HEADERS)
 
@@ -119,10 +134,9 @@ def serve_lab(experiments: Sequence[Experiment], port: int, open_browser: bool) 
         raise SimlabError(
             f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
         ) from None
-    with suppress(
-        Exception
-    ):  # load Matplotlib and the kernels now; any fault will show on the page
-        work.answer(experiments[0], {}, 1, True, lambda: False)
+    # Load Matplotlib and the kernels now, with a built-in: a user's own may be slow.
+    with suppress(Exception):
+        work.answer(experiments[-1], {}, 1, True, lambda: False)
     gc.freeze()  # or every full collection would walk those libraries, and stall a slider
     url = f"http://{HOST}:{listener.getsockname()[1]}/"
     print(f"The lab is at {url}  (Ctrl-C stops it)", flush=True)

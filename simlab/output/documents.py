@@ -10,8 +10,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from simlab.engine.grid import nameable
 from simlab.engine.results import flatten
-from simlab.engine.store import nameable
 from simlab.lesson.running import Outcome
 
 

@@ -12,7 +12,8 @@ from simlab.kernels.response import autoregress
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit, ols
 from simlab.regression.prais_winsten import prais_winsten
-from simlab.study.spec import Errors, Regressors, Spec, factors, moments
+from simlab.study.spec import Errors, Regressors, Spec
+from simlab.study.terms import factors
 
 
 @np.errstate(all="ignore")  # a sample that overflows fails, and is counted
@@ -59,22 +60,20 @@ def _regressors(rng: Generator, spec: Spec, groups: Any) -> list[Array]:
     process, k = spec.regressors, spec.width
     names = process.distribution * (k // len(process.distribution))
     if not (process.rho or process.correlation or 0 < process.icc < 1):
-        rows = groups if process.icc else slice(None)
-        return [
-            _draw(rng, name, process, groups[-1] + 1 if process.icc else spec.n)[..., rows]
-            for name in names
-        ]
+        if process.icc:
+            return [_draw(rng, name, process, groups[-1] + 1)[..., groups] for name in names]
+        return [_draw(rng, name, process, spec.n) for name in names]
     z = [_standardised(rng, name, process, groups) for name in names]
     # The symmetric root of an equicorrelation matrix scales their average apart from the rest.
     own = math.sqrt(1 - process.correlation)
     shared = (math.sqrt(1 + (k - 1) * process.correlation) - own) * sum(z) / k
-    scales = (moments(name, process) for name in names)
+    scales = (_moments(name, process) for name in names)
     return [mean + sd * (own * each + shared) for each, (mean, sd) in zip(z, scales, strict=True)]
 
 
 def _standardised(rng: Generator, name: str, process: Regressors | Errors, groups: Any) -> Array:
     """Draw with mean 0 and variance 1: an AR(1) series, plus a shock shared within each group."""
-    mean, sd = moments(name, process)
+    mean, sd = _moments(name, process)
 
     def shocks(count: int) -> Array:
         values = _draw(rng, name, process, count)
@@ -109,3 +108,17 @@ def _draw(rng: Generator, name: str, process: Regressors | Errors, count: int) -
         case "exponential":
             return rng.exponential(count)
     return rng.normal(count)
+
+
+def _moments(name: str, process: Regressors | Errors) -> tuple[float, float]:
+    """Return a distribution's mean and SD."""
+    df, spread = process.df, math.exp(process.sigma**2 / 2)
+    return {
+        "normal": (0, 1),
+        "uniform": (0.5, math.sqrt(1 / 12)),
+        "lognormal": (spread, spread * math.sqrt(spread**2 - 1)),
+        "exponential": (1, 1),
+        "t": (0, math.sqrt(df / (df - 2)) if df > 2 else math.inf),
+        "chi-square": (df, math.sqrt(2 * df)),
+        "bernoulli": (process.p, math.sqrt(process.p * (1 - process.p))),
+    }[name]

@@ -1,88 +1,141 @@
 """A study's figures: coverage and power curves, and zip plots."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from simlab import plot
 from simlab.analysis.report import short
-from simlab.engine.results import Results
+from simlab.engine.results import Results, Row
 from simlab.study.tables import describe, written
 
-MOST_METHODS, _MOST_FACETS = 8, 3
+Condition = dict[str, Any]
+Heading = tuple[tuple[str, str], ...]  # the factors that are fixed in a column, with their values
+Facet = list[tuple[Any, Condition]]  # each condition, after its value along the x axis
+
+MOST_METHODS, _MOST_FACETS, _LETTERS_ACROSS, _HEADING = 8, 3, 72, 26
+_SHARES = ("coverage", "rejection")
 
 
 def draw_curves(
-    results: Results, conditions: list[dict[str, Any]], level: float | None, slide: plot.Slide
+    results: Results,
+    conditions: list[Condition],
+    levels: Callable[[Condition], Mapping[str, float]],
+    slide: plot.Slide,
 ) -> None:
     """Plot against the first factor that varies, with a column for each of the first few others."""
-    measures = list(
-        dict.fromkeys(row["measure"] for row in results.rows if row["value"] is not None)
-    )
-    measures = [it for it in ("coverage", "rejection") if it in measures] or measures[:2]
-    over, facets = _facets(conditions)
-    key = (
-        "Whiskers: ±1.96 Monte Carlo SEs."
-        + " Dashed: the promised coverage, and the test's level." * bool(level)
-    )
-    if len(facets) > _MOST_FACETS:
-        key += f" The tables have all {len(facets):,} combinations of the other factors."
-    facets = facets[:_MOST_FACETS]
-    letters = np.array(list("ABCDEF"[: max(len(measures), 1) * len(facets)]))
-    layout = (
-        "".join(letters)
-        if len(facets) == 1
-        else ";".join(map("".join, letters.reshape(-1, len(facets))))
-    )
-    panels = iter(slide.panels(layout, right=1.4, key=key))
-    methods = list(dict.fromkeys(row["method"] for row in results.rows))[:MOST_METHODS]
+    defined = [row for row in results.rows if row["value"] is not None]
+    found = list(dict.fromkeys(row["measure"] for row in defined))
+    measures = [it for it in _SHARES if it in found] or found[:2]
+    if not measures:
+        (axes,) = slide.panels("A")
+        axes.set_axis_off()
+        axes.text(0.5, 0.5, "No measure has a value to plot.", ha="center")
+        return
+    rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in defined:
+        rows[row["measure"], repr(row["condition"])].append(row)
+    every = list(dict.fromkeys(row["method"] for row in defined if row["measure"] in measures))
+    methods = every[:MOST_METHODS]
+    over, all_facets = _facets(conditions)
+    facets = dict(itertools.islice(all_facets.items(), _MOST_FACETS))
+    promised = {heading: _promised(facet, levels) for heading, facet in facets.items()}
 
-    for measure in measures:
-        first = None
-        for facet in facets:
-            axes, values = next(panels), [it.get(over, "") for it in facet]
-            numeric = all(isinstance(it, int | float) for it in values)
-            places = values if numeric else range(len(values))
-            rows: list[Any] = [
-                row | {"condition": {"x": x}}
-                for x, condition in zip(places, facet, strict=True)
-                for row in results.select(None, measure, **condition)
-                if row["method"] in methods
-            ]
-            first = first or axes
-            if axes is not first:
-                axes.sharey(first)
-            if measure in ("coverage", "rejection"):
-                plot.percent_axis(axes)
-                if level:
-                    plot.benchmark(axes, y=level if measure == "coverage" else 1 - level)
-            last = facet is facets[-1] and (len(facets) > 1 or measure == measures[-1])
-            plot.curves(
-                axes,
-                rows,
-                "x",
-                names={it: short(it, 14) * last for it in methods},
-                looks=_looks(methods),
-            )
-            if not numeric:
-                axes.set_xticks(
-                    places,
-                    [short(written(it), 48 // len(values) // len(facets) + 3) for it in values],
-                )
-            heading = describe(
-                {
-                    name: it
-                    for name, it in facet[0].items()
-                    if _varies(name, [it[0] for it in facets])
-                }
-            )
-            axes.set(
-                xlabel=short(over),
-                ylabel="Rejects zero" if measure == "rejection" else short(measure).capitalize(),
-            )
-            axes.set_title(short(heading, 26) if measure == measures[0] else "")
+    key = "Whiskers: ±1.96 Monte Carlo SEs."
+    if any(promised.values()):
+        key += " Dashed: the promised coverage, and the test's level."
+    left_out = [f"{len(every)} methods"] if len(every) > len(methods) else []
+    if len(all_facets) > len(facets):
+        left_out.append(f"{len(all_facets):,} settings")
+    if left_out:
+        key += f" The tables have all {' and '.join(left_out)}."
+    across = len(facets) if len(facets) > 1 else len(measures)
+    panels = slide.panels(_layout(len(measures) * len(facets), across), right=1.4, key=key)
+
+    places = itertools.product(measures, facets.items())
+    for index, (axes, (measure, (heading, facet))) in enumerate(zip(panels, places, strict=True)):
+        if column := index % len(facets):
+            axes.sharey(panels[index - column])
+        if measure in _SHARES:
+            plot.percent_axis(axes)
+            if level := promised[heading]:
+                plot.benchmark(axes, y=level if measure == "coverage" else 1 - level)
+        lines = [rows[measure, repr(condition)] for _, condition in facet]
+        if len(conditions) == 1:
+            _draw_methods(axes, lines[0], methods, _LETTERS_ACROSS // across)
+        else:
+            named = index % across == across - 1
+            values = [value for value, _ in facet]
+            _draw_lines(axes, values, lines, methods, named, _LETTERS_ACROSS // across)
+            axes.set_xlabel(short(over))
+        label = "Rejects zero" if measure == "rejection" else short(measure).capitalize()
+        axes.set_ylabel("" if column else label)
+        if heading and measure == measures[0]:
+            axes.set_title("\n".join(map(_fitted, heading[:3])), size="small")
+
+
+def _draw_lines(
+    axes: Any, values: list[Any], rows: list[list[Row]], methods: list[str], named: bool, room: int
+) -> None:
+    """Draw a curve for each method, given the rows at each of a factor's values."""
+    numeric = all(type(it) in (int, float) for it in values)
+    xs = values if numeric else range(len(values))
+    points = [
+        _at(x, row)
+        for x, here in zip(xs, rows, strict=True)
+        for row in here
+        if row["method"] in methods
+    ]
+    names = {it: short(it, 14) if named else "" for it in methods}
+    plot.curves(axes, points, "x", names=names, looks=_looks(methods))
+    if not numeric:
+        _name_places(axes, [written(it) for it in values], room)
+
+
+def _draw_methods(axes: Any, rows: list[Row], methods: list[str], room: int) -> None:
+    """Set one condition's methods side by side."""
+    points = [_at(methods.index(row["method"]), row) for row in rows if row["method"] in methods]
+    plot.curves(axes, points, "x", names=dict.fromkeys(methods, ""), looks=_looks(methods))
+    _name_places(axes, methods, room)
+    axes.set_xlim(-0.5, len(methods) - 0.5)
+
+
+def _at(x: float, row: Row) -> Any:
+    return row | {"condition": {"x": x}}
+
+
+def _fitted(setting: tuple[str, str]) -> str:
+    """Write a factor and its value over a column, cutting the name before the value."""
+    name, value = setting[0], short(setting[1], 16)
+    room = _HEADING - len(value)
+    return f"{short(name if len(name) <= room else '…' + name[1 - room :])} = {value}"
+
+
+def _promised(facet: Facet, levels: Callable[[Condition], Mapping[str, float]]) -> float | None:
+    """Return the level of the intervals, if it is the same at both ends of the curves."""
+    found = {
+        level for _, condition in (facet[0], facet[-1]) for level in levels(condition).values()
+    }
+    return found.pop() if len(found) == 1 else None
+
+
+def _name_places(axes: Any, names: list[str], room: int) -> None:
+    """Write names under the x axis, slanted if `room` letters will not hold them side by side."""
+    if (max(map(len, names)) + 1) * len(names) <= room:
+        axes.set_xticks(range(len(names)), names)
+        return
+    step = math.ceil(len(names) * 3 / room)
+    shown = [short(it, 12) for it in names[::step]]
+    axes.set_xticks(range(0, len(names), step), shown, rotation=30, ha="right", size="x-small")
+
+
+def _layout(count: int, across: int) -> str:
+    letters = "ABCDEFGH"[:count].ljust(across * math.ceil(count / across), ".")
+    return ";".join(letters[i : i + across] for i in range(0, len(letters), across))
 
 
 def _looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
@@ -97,51 +150,51 @@ def _looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
     return looks
 
 
-def _varies(name: str, conditions: list[dict[str, Any]]) -> bool:
-    return len({written(it.get(name, "")) for it in conditions}) > 1
-
-
-def _facets(conditions: list[dict[str, Any]]) -> tuple[str, list[list[dict[str, Any]]]]:
-    """Return the factor to plot against, and the conditions grouped by the factors free of it."""
-    names = list(dict.fromkeys(name for it in conditions for name in it))
-    varying = [name for name in names if _varies(name, conditions)] or names[:1] or [""]
-    over = varying[0]
+def _facets(conditions: list[Condition]) -> tuple[str, dict[Heading, Facet]]:
+    """Return the factor to plot against, and the conditions under headings that give the rest."""
 
     def count(*chosen: str) -> int:
         return len({tuple(written(it.get(name, "")) for name in chosen) for it in conditions})
 
-    free = [name for name in varying[1:] if count(over, name) > count(over)]
-    facets: dict[tuple[str, ...], list[dict[str, Any]]] = {}
-    for condition in conditions:
-        facets.setdefault(tuple(written(condition.get(name, "")) for name in free), []).append(
-            condition
-        )
-    return over, list(facets.values())
+    names = list(dict.fromkeys(name for it in conditions for name in it))
+    varying = [name for name in names if count(name) > 1]
+    everywhere = [name for name in varying if all(name in it for it in conditions)]
+    if varying and not everywhere:  # cases that each set keys of their own
+        return "Case", {(): [(_case_name(it, varying), it) for it in conditions]}
+    over = (everywhere or names or [""])[0]
+    free = [name for name in varying if count(over, name) > count(over)]
+    facets: dict[Heading, Facet] = defaultdict(list)
+    for it in conditions:
+        heading = tuple((name, written(it[name])) for name in free if name in it)
+        facets[heading].append((it.get(over, ""), it))
+    return over, facets
 
 
-def draw_zips(intervals: Mapping[str, Any], level: float, slide: plot.Slide) -> None:
+def _case_name(condition: Condition, varying: list[str]) -> str:
+    own = {name.rpartition(".")[2]: it for name, it in condition.items() if name in varying}
+    return describe(own) or "base"
+
+
+def draw_zips(intervals: Mapping[str, Any], levels: Mapping[str, float], slide: plot.Slide) -> None:
     """Rank each method's intervals, rows of (low, value, high) less the truth, by their miss."""
     key = (
         "Intervals are ranked by |error| / width, and coloured if they miss. "
         "Dashed: the truth, and where the misses should start."
     )
-    letters, across = "ABCDEFGH"[: len(intervals)], min(len(intervals), 4)
-    letters = letters.ljust(across * math.ceil(len(letters) / across), ".")
-    layout = ";".join(letters[i : i + across] for i in range(0, len(letters), across))
+    layout = _layout(len(intervals), min(len(intervals), 4))
     sound = {name: it[np.isfinite(it).all(axis=1)] for name, it in intervals.items()}
     ends = np.abs(np.concatenate(list(sound.values())))
     reach = np.quantile(ends, 0.98) if ends.any() else 1
     for axes, (name, bounds) in zip(slide.panels(layout, key=key), sound.items(), strict=True):
         with np.errstate(all="ignore"):
-            low, _, high = bounds[
-                np.argsort(np.abs(bounds[:, 1]) / (bounds[:, 2] - bounds[:, 0]))
-            ].T
+            order = np.argsort(np.abs(bounds[:, 1]) / (bounds[:, 2] - bounds[:, 0]))
+        low, _, high = bounds[order].T
         missed, color = (low > 0) | (high < 0), _looks(sound)[name]["color"]
         ranks = np.arange(1, len(low) + 1) / max(len(low), 1)
         axes.hlines(ranks, low, high, color=np.where(missed, color, plot.PALE), linewidth=0.7)
-        plot.benchmark(axes, x=0, y=level)
+        plot.benchmark(axes, x=0, y=levels[name])
         plot.percent_axis(axes)
         axes.set(xlim=(-reach, reach), ylim=(0, 1), xlabel="Interval less the truth")
         axes.locator_params("x", nbins=3)
         axes.set_title(f"{short(name, 10)}: {missed.sum():,} miss", color=color)
-        axes.set_ylabel("Rank" * (name == next(iter(sound))))
+        axes.set_ylabel("Rank" if name == next(iter(sound)) else "")

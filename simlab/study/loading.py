@@ -1,29 +1,28 @@
 """Read a study from a TOML or Python file."""
 
 import ast
-import functools
+import codecs
+import importlib
 import json
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping
 from importlib import resources
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
+import numpy as np
 
-from simlab.checks import SimlabError, choose
-from simlab.engine.grid import check_count, conditions_of
+from simlab.checks import SimlabError
+from simlab.engine.grid import Labels, conditions_of
 from simlab.engine.outputs import Trial
 from simlab.engine.plan import digest
-from simlab.generate.generator import Generator
 from simlab.lesson.experiment import import_file
-from simlab.study import declared
-from simlab.study.spec import Spec
+from simlab.study import varying
+from simlab.study.spec import RUN_KEYS, Spec, spell_key
 
 _MAX_BYTES = 10**7
-_RUN_KEYS = ("title", "reps", "seed", "grid", "cases")  # these never change a replication
 
 
 class Study(NamedTuple):
@@ -34,6 +33,7 @@ class Study(NamedTuple):
     reps: Any
     seed: Any
     theory: Any = None
+    n: Any = None  # where the file fixes it outside the grid
 
 
 def load(path: Path) -> Study:
@@ -58,75 +58,29 @@ def write_starter(path: Path) -> None:
 
 def _load_toml(path: Path) -> Study:
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
+        given = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
         raise SimlabError(f"{path} is not valid TOML in UTF-8: {error}. Mend it there.") from None
-    base = {choose("key", key, [*_RUN_KEYS, *Spec.model_fields]): it for key, it in given.items()}
-    run = {key: base.pop(key) for key in _RUN_KEYS if key in base}
-    grid, cases = run.get("grid", {}), run.get("cases", [{}])
-    if not (
-        isinstance(grid, dict)
-        and isinstance(cases, list)
-        and all(isinstance(it, dict) for it in cases)
-    ):
-        raise SimlabError(
-            "Write [grid] over keys with lists of values, and [[cases]] over each case."
-        )
-    points, cases = conditions_of(dict(_dotted(grid))), [dict(_dotted(case)) for case in cases]
-    check_count(len(points) * len(cases))
-    if both := points[0].keys() & {key for case in cases for key in case}:
-        raise SimlabError(f"{min(both)} is under both [grid] and [[cases]]. Keep one.")
-    conditions, trial = [case | point for case in cases for point in points], _TomlTrial(base)
-    for condition in conditions:
-        trial.spec(condition)
-    identity = digest(json.dumps(base, sort_keys=True, default=str))
+    base = {spell_key(key, [*RUN_KEYS, *Spec.model_fields]): it for key, it in given.items()}
+    run = {key: base.pop(key) for key in RUN_KEYS if key in base}
+    conditions = _distinct(varying.conditions(run.get("grid", {}), run.get("cases", [{}])))
+    trial = varying.DeclaredTrial(base)
+    trial.check(conditions)
     return Study(
         str(run.get("title", path.stem)),
         trial,
         conditions,
-        identity,
+        digest(json.dumps(base, sort_keys=True, default=str)),
         run.get("reps"),
         run.get("seed"),
+        n=base.get("n"),
     )
 
 
-def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _dotted(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-class _TomlTrial:
-    """Runs the file's settings, with a condition's dotted keys laid over them."""
-
-    def __init__(self, base: dict[str, Any]) -> None:
-        self._base = json.dumps(base, default=str)
-
-    def __call__(self, rng: Generator, /, **condition: Any) -> Any:
-        return declared.trial(rng, self.spec(condition))
-
-    def spec(self, condition: dict[str, Any]) -> Spec:
-        return _spec(self._base, json.dumps(condition, default=str))
-
-
-@functools.lru_cache(maxsize=10_000)
-def _spec(base: str, condition: str) -> Spec:
-    settings = json.loads(base)
-    for dotted, value in json.loads(condition).items():
-        *tables, key = dotted.split(".")
-        table = settings
-        if tables[:1] == ["methods"] and isinstance(settings.get("methods"), list):
-            settings["methods"] = {str(name): {} for name in settings["methods"]}
-        for name in tables:
-            table = table.setdefault(name, {})
-            if not isinstance(table, dict):
-                raise SimlabError(
-                    f"The grid's {dotted} does not exist, as {name} is not a table. Check it."
-                )
-        table[key] = value
-    return Spec.read(settings)
+def _distinct(conditions: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return list({repr(sorted(it.items())): it for it in conditions}.values())
 
 
 def _load_python(path: Path) -> Study:
@@ -135,24 +89,50 @@ def _load_python(path: Path) -> Study:
     module = import_file(path)
     if not callable(getattr(module, "trial", None)):
         raise SimlabError(f"{path} defines no trial. Add def trial(rng, ...) and a grid.")
-    own = [
-        module,
-        *(
-            sys.modules[it]
-            for it in sorted(sys.modules.keys() - before)
-            if _is_within(sys.modules[it], folder)
-        ),
-    ]
-    for each in dict.fromkeys(own):
+    _import_neighbours(path, folder)
+    imported = (sys.modules[name] for name in sorted(sys.modules.keys() - before))
+    neighbours = [it for it in imported if it is not module and _is_within(it, folder)]
+    for each in module, *neighbours:
         cloudpickle.register_pickle_by_value(each)  # workers elsewhere do not have these files
-    settings = (getattr(module, name, None) for name in ("reps", "seed", "theory"))
+
+    labels = Labels(conditions_of(getattr(module, "grid", None)))
+    # A label does not show an edit to a lambda or an object, so then the grid is part of the trial.
+    ignored = {"reps", "seed"}
+    if all(map(_is_told_by_its_label, labels.values.values())):
+        ignored.add("grid")
+    sources = [_code(Path(str(it.__file__)), set()) for it in neighbours]
+    theory = getattr(module, "theory", None)
     return Study(
         (module.__doc__ or path.stem).strip().partition("\n")[0],
-        module.trial,
-        conditions_of(getattr(module, "grid", None)),
-        digest(*(_code(Path(str(each.__file__))) for each in dict.fromkeys(own))),
-        *settings,
+        labels.adapt(module.trial),
+        _distinct(labels.conditions),
+        digest(_code(path, ignored), *sources),
+        getattr(module, "reps", None),
+        getattr(module, "seed", None),
+        labels.adapt(theory) if callable(theory) else None,  # it may be simlab.theory, imported
     )
+
+
+def _is_told_by_its_label(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return all(map(_is_told_by_its_label, value))
+    if isinstance(value, dict):
+        return all(map(_is_told_by_its_label, value.values()))
+    if isinstance(value, FunctionType):
+        return "<" not in value.__qualname__  # neither a lambda nor made by another function
+    return isinstance(value, str | int | float | np.ndarray | np.generic | np.ufunc | None)
+
+
+def _import_neighbours(path: Path, folder: Path) -> None:
+    """Import now any neighbour that the file's functions would import only when called."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        names = [it.name for it in node.names] if isinstance(node, ast.Import) else []
+        if isinstance(node, ast.ImportFrom) and node.module:
+            names = [node.module]
+        for name in names:
+            source = folder.joinpath(*name.split("."))
+            if source.with_suffix(".py").is_file() or (source / "__init__.py").is_file():
+                importlib.import_module(name)
 
 
 def _is_within(module: ModuleType, folder: Path) -> bool:
@@ -162,8 +142,8 @@ def _is_within(module: ModuleType, folder: Path) -> bool:
     return file.suffix == ".py" and (file == top.with_suffix(".py") or file.is_relative_to(top))
 
 
-def _code(path: Path) -> str:
-    """Return a file's code without comments, or settings of the run that nothing else reads."""
+def _code(path: Path, ignored: set[str]) -> str:
+    """Return a file's code without comments, or `ignored` settings that nothing else reads."""
     tree = ast.parse(path.read_bytes())
     read = {
         it.id for it in ast.walk(tree) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Load)
@@ -172,7 +152,7 @@ def _code(path: Path) -> str:
     def matters(statement: ast.stmt) -> bool:
         match statement:
             case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-                return name not in _RUN_KEYS or name in read
+                return name not in ignored or name in read
             case ast.Expr(ast.Constant()):
                 return False
         return True

@@ -5,46 +5,66 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from simlab.checks import SimlabError
+from simlab.analysis.report import Report, figures
+from simlab.checks import SimlabError, between
 from simlab.engine.results import Results, Row
+from simlab.pages.sections import Section
+from simlab.study.running import Run
+from simlab.study.tables import describe
 
 MAX_N = 100_000
 
 
-def sample_sizes(
+def plan(run: Run, power: float) -> Report:
+    between("--power", power, 0, 1)
+    conditions = [{"n": run.study.n} | it for it in run.study.conditions]
+    found, rows = _sample_sizes(run.simulate, conditions, power)
+    table = [["condition", "method", "n", "plausibly from", "to", "power there"]]
+    for it in found:
+        sizes = [f"{n:,}" if n else f"over {MAX_N:,}" for n in (it["n"], it["n_low"], it["n_high"])]
+        table.append([describe(it["condition"]), it["method"], *sizes, figures(it["power"], 3)])
+    note = (
+        f"{run.reps:,} replications at each n, seed {run.seed}. The range allows ±1.96 Monte Carlo "
+        "standard errors in the power. Sizes below the study's smallest n were not tried."
+    )
+    sections = [Section(f"The least n for {100 * power:g}% power", table, [note], 2)]
+    facts = run.facts(power=power) | {"sample_sizes": found, "results": rows}
+    return Report("power", facts, sections, found)
+
+
+def _sample_sizes(
     run: Callable[..., Results], conditions: list[dict[str, Any]], power: float
 ) -> tuple[list[dict[str, Any]], list[Row]]:
     """Return each method's least n in each condition, and the rows measured at those n.
 
-    The search starts from the grid's smallest n. `run(grid, reps=)` simulates. All sizes share
-    their random numbers, so power rises smoothly enough to bisect.
+    The search starts from the smallest n. `run(grid, reps=)` simulates. All sizes share their
+    random numbers, so power rises smoothly enough to bisect.
     """
-    if not all(isinstance(it.get("n"), int | float) for it in conditions):
+    if not all(isinstance(it["n"], int | float) for it in conditions):
         raise SimlabError(
             "To find a sample size, put n in the grid. Its smallest value starts the search."
         )
-    start, found, rows = int(min(it["n"] for it in conditions)), [], []
-    for others in {repr(it | {"n": 0}): it for it in conditions}.values():
+    found, rows = [], []
+    groups: dict[str, list[dict[str, Any]]] = {}
+    for condition in conditions:
+        groups.setdefault(repr(condition | {"n": 0}), []).append(condition)
+    for group in groups.values():
+        start = int(min(it["n"] for it in group))
+        others = {name: value for name, value in group[0].items() if name != "n"}
         search = _Search(run, others, start)
         if not search.rejections(start):
             raise SimlabError(
                 "The trial returns no estimate, so it has no power. Return fit.estimate(...)."
             )
         for method in search.rejections(start):
-            n = search.least(method, power)
-            low, high = (
-                search.least(method, power, 1.96 * side) if n else None for side in (1, -1)
-            )
-            row = search.rejections(n or start)[method]
-            condition = {name: value for name, value in others.items() if name != "n"}
-            reached = (
-                {"power": row["value"], "mcse": row["mcse"]} if n else {"power": None, "mcse": None}
-            )
-            found.append(
-                {"condition": condition, "method": method, "n": n, "n_low": low, "n_high": high}
-                | reached
-            )
-            rows += [row] * bool(n)
+            line: dict[str, Any] = {"condition": others, "method": method}
+            line |= dict.fromkeys(["n", "n_low", "n_high", "power", "mcse"])
+            if n := search.least(method, power):
+                rows.append(row := search.rejections(n)[method])
+                low, high = (search.least(method, power, side) for side in (1.96, -1.96))
+                line |= {"n": n, "n_low": low, "n_high": high}
+                line |= {"power": row["value"], "mcse": row["mcse"]}
+            found.append(line)
     return found, rows
 
 

@@ -2,16 +2,60 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from simlab.engine.chunks import batches
+from simlab.analysis.report import Report, figures
+from simlab.checks import SimlabError, choose
+from simlab.engine.chunks import batches, chunks
 from simlab.engine.outputs import Histogram, Keep, Trial
-from simlab.engine.plan import Plan
+from simlab.engine.plan import Plan, make_plans
+from simlab.engine.results import Results
+from simlab.engine.simulation import thread_count
+from simlab.engine.workers import single_threaded_blas, workers
 from simlab.generate.generator import Generator
+from simlab.pages.sections import Section
 from simlab.regression.estimate import Estimate
+from simlab.study.running import Run
+from simlab.study.tables import describe, shortened, written
 from simlab.watching import watching
+
+
+def report_replay(run: Run, number: int, where: dict[str, str]) -> Report:
+    found, data = [], []
+    conditions = _chosen(run.study.conditions, where)
+    with single_threaded_blas():
+        make_plans(run.study.trial, conditions, run.seed)  # which refuses an unsound trial
+        for condition in conditions:
+            records, lines = replay(run.study.trial, condition, run.seed, number)
+            found += records
+            data += lines
+    table = [["condition", "method", "estimate", "SE", "from", "to", "truth"]]
+    for it in found:
+        numbers = [figures(it[name], 6) for name in ("b", "se", "ci_low", "ci_high", "truth")]
+        table.append([describe(it["condition"]), it["method"], *numbers])
+    note = "The saved table has its data."
+    if not data:
+        note = "It fits nothing through simlab; return Keep(data) to export its data."
+    facts = run.facts(replay=number, where=where) | {"reps": 1, "replication": found, "results": []}
+    section = Section(f"Replication {number:,}, seed {run.seed}", table, [note], 2)
+    return Report("replay", facts, [shortened(section)], data)
+
+
+def _chosen(conditions: list[dict[str, Any]], where: dict[str, str]) -> list[dict[str, Any]]:
+    for key, value in where.items():
+        factors = dict.fromkeys(name for it in conditions for name in it)
+        if not factors:
+            raise SimlabError("The study has no grid to choose from. Leave out --where.")
+        name = choose("factor", key, factors)
+        levels = [written(it.get(name, "")) for it in conditions]
+        with suppress(ValueError):  # 0.50 is 0.5
+            value = value if value in levels else written(float(value))
+        wanted = choose(f"value of {name}", value, levels)
+        conditions = [it for it, level in zip(conditions, levels, strict=True) if level == wanted]
+    return conditions
 
 
 def replay(
@@ -43,7 +87,23 @@ def _single_columns(columns: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
                 yield f"{name}_{j}", column.tolist()
 
 
-def estimates_in_chunk(
+def estimates(run: Run, results: Results) -> Iterator[list[dict[str, Any]]]:
+    """Yield every replication's estimates, a chunk at a time. They are computed again."""
+    with single_threaded_blas():
+        plans = make_plans(run.study.trial, run.study.conditions, run.seed)
+        tasks = (
+            (None, (plan, *chunk))
+            for plan, reps in zip(plans, results.attempts, strict=True)
+            for chunk in chunks(plan, 0, reps)
+        )
+        processes = any(plan.one_at_a_time for plan in plans)
+        count = thread_count(run.threads) if processes else 1  # the rest is all Python
+        with workers(run.study.trial, count, processes, run.executor) as pool:
+            for _, records in pool.in_order(_estimates_in_chunk, tasks):
+                yield records
+
+
+def _estimates_in_chunk(
     trial: Trial, plan: Plan, start: int, stop: int, halt: threading.Event | None = None
 ) -> list[dict[str, Any]]:
     return [

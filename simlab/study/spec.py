@@ -1,20 +1,19 @@
 """What a TOML study may say about one condition."""
 
-import math
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from simlab.checks import SimlabError, choose
 from simlab.regression.variants import METHODS, variant
+from simlab.study.terms import factors, standard_form
 
 DISTRIBUTIONS = ("normal", "uniform", "lognormal", "exponential", "t", "chi-square", "bernoulli")
 ESTIMATORS = (*METHODS, "cluster", "WLS", "Prais-Winsten")
 MAX_CELLS = 4_000_000
-_TERM = re.compile(r"x([1-9]\d?|100)(?:\^([2-9]))?")
+RUN_KEYS = ("title", "reps", "seed", "grid", "cases")  # these never change a replication
 
 
 def _named(what: str, known: tuple[str, ...]) -> Any:
@@ -32,6 +31,31 @@ Count = Annotated[
 ]
 
 
+def _check_placed(key: str, known: Any) -> None:
+    """Refuse a key that is valid, but under another table."""
+    if key in known:
+        return
+    if key in (*RUN_KEYS, *Spec.model_fields):
+        fixed = " It cannot vary." if key in RUN_KEYS else ""
+        raise SimlabError(f"{key} is in the wrong place. Move it above the first [table].{fixed}")
+    tables: dict[str, Any] = {"errors": Errors, "regressors": Regressors, "fit": Fitted}
+    if homes := [f"{name}.{key}" for name, table in tables.items() if key in table.model_fields]:
+        raise SimlabError(f"{key} is in the wrong place. Did you mean {' or '.join(homes)}?")
+
+
+def spell_key(key: str, known: Any) -> str:
+    _check_placed(key.lower(), known)
+    return choose("key", key, known)
+
+
+def _term(text: str) -> str:
+    _check_placed(text, ())
+    return standard_form(text)
+
+
+Term = Annotated[str, AfterValidator(_term)]
+
+
 class _Table(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, strict=True)
 
@@ -40,7 +64,7 @@ class _Table(pydantic.BaseModel):
     def _spell_keys(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             raise ValueError(f"Make it a table, with keys from {', '.join(cls.model_fields)}.")
-        return {choose("key", key, cls.model_fields): value for key, value in given.items()}
+        return {spell_key(key, cls.model_fields): value for key, value in given.items()}
 
 
 class _Process(_Table):
@@ -70,14 +94,18 @@ class Method(_Table):
     cosines: Count | None = None
     df: Literal["normal"] | Annotated[float, Field(gt=0)] | None = None
 
+    @pydantic.field_validator("df", mode="before")
+    @classmethod
+    def _spell_normal(cls, df: Any) -> Any:
+        return "normal" if str(df).lower() in ("normal", "inf") else df
 
-def _as_methods(given: Any) -> Any:
+
+def as_methods(given: Any) -> Any:
     """Let methods be a list of names, and let a method named after its `se` leave that out."""
-    if isinstance(given, str | list):
-        given = {
-            choose("method", it, ESTIMATORS): {}
-            for it in (given if isinstance(given, list) else [given])
-        }
+    if isinstance(given, str):
+        given = [given]
+    if isinstance(given, list):
+        given = {choose("method", it, ESTIMATORS): {} for it in given}
     if not isinstance(given, Mapping):
         return given
     return {
@@ -86,22 +114,22 @@ def _as_methods(given: Any) -> Any:
 
 
 class Fitted(_Table):
-    terms: list[str] | None = None
-    target: str | None = None
+    terms: list[Term] | None = None
+    target: Term | None = None
     level: float = Field(default=0.95, gt=0, lt=1)
 
 
 class Spec(_Table):
     n: Count = Field(ge=2, le=1_000_000)
     clusters: Count | None = Field(default=None, ge=2)
-    coefficients: dict[str, Annotated[float, Field(ge=-1e50, le=1e50)]] = {
+    coefficients: dict[Term, Annotated[float, Field(ge=-1e50, le=1e50)]] = {
         "intercept": 0.0,
         "x1": 1.0,
     }
     regressors: Regressors = Regressors()
     errors: Errors = Errors()
     fit: Fitted = Fitted()
-    methods: Annotated[dict[str, Method], BeforeValidator(_as_methods), Field(min_length=1)] = {
+    methods: Annotated[dict[str, Method], BeforeValidator(as_methods), Field(min_length=1)] = {
         "classical": Method(se="classical")
     }
 
@@ -110,17 +138,7 @@ class Spec(_Table):
         try:
             spec = cls.model_validate(settings)
         except pydantic.ValidationError as invalid:
-            error = invalid.errors()[0]
-            key = ".".join(part for part in error["loc"][:3] if isinstance(part, str))
-            if error["type"] == "value_error":
-                raise SimlabError(f"{f'In {key}: ' * bool(key)}{error['ctx']['error']}") from None
-            if error["type"] == "missing":
-                raise SimlabError(
-                    f"{key} is missing. Give it a value, or list it under [grid]."
-                ) from None
-            hint = " To vary it, list it under [grid]." * isinstance(error["input"], list)
-            wanted = error["msg"].replace("Input should", "it must")
-            raise SimlabError(f"{key} is {error['input']!r}, but {wanted}.{hint}") from None
+            raise SimlabError(_explain(invalid.errors())) from None
         spec._check_model()
         spec._check_processes()
         return spec
@@ -200,25 +218,14 @@ class Spec(_Table):
                 raise SimlabError(f"{name}.df must be above 2, for t to have a variance.")
 
 
-def factors(term: str) -> list[tuple[int, int]]:
-    """Return the regressors in a term such as "x1*x2^2", counted from 0, with their powers."""
-    found = [] if term == "intercept" else [_TERM.fullmatch(it.strip()) for it in term.split("*")]
-    if not all(found):
-        raise SimlabError(
-            f'{term!r} is not a term. Write intercept, x1 to x100, "x1^2" or "x1*x2".'
-        )
-    return [(int(it[1]) - 1, int(it[2] or 1)) for it in found if it]
-
-
-def moments(name: str, process: _Process) -> tuple[float, float]:
-    """Return a distribution's mean and SD."""
-    df, spread = process.df, math.exp(process.sigma**2 / 2)
-    return {
-        "normal": (0, 1),
-        "uniform": (0.5, math.sqrt(1 / 12)),
-        "lognormal": (spread, spread * math.sqrt(spread**2 - 1)),
-        "exponential": (1, 1),
-        "t": (0, math.sqrt(df / (df - 2)) if df > 2 else math.inf),
-        "chi-square": (df, math.sqrt(2 * df)),
-        "bernoulli": (process.p, math.sqrt(process.p * (1 - process.p))),
-    }[name]
+def _explain(errors: list[Any]) -> str:
+    # A key that is missing is often one that is misspelt or misplaced, which says more.
+    error = min(errors, key=lambda it: it["type"] == "missing")
+    key = ".".join(it for it in error["loc"][:3] if isinstance(it, str) and it != "[key]")
+    if error["type"] == "value_error":
+        return f"In {key}: {error['ctx']['error']}" if key else str(error["ctx"]["error"])
+    if error["type"] == "missing":
+        return f"{key} is missing. Give it a value, or list it under [grid]."
+    hint = " To vary it, list it under [grid]." if isinstance(error["input"], list) else ""
+    wanted = error["msg"].replace("Input should", "it must")
+    return f"{key} is {error['input']!r}, but {wanted}.{hint}"

@@ -6,11 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from simlab.analysis.report import short
+from simlab.engine.plan import digest
 from simlab.engine.results import Failure, Row
-from simlab.engine.store import nameable
-from simlab.lesson.parameters import brief
+from simlab.lesson.parameters import as_text, brief
 from simlab.pages.sections import Section
 
+_LINES_SHOWN = 40
+_LONGEST, _TYPED = 60, 14  # characters in a list; in a number that was typed, not computed
 _LATEX = {
     "\\": r"\textbackslash{}",
     "^": r"\^{}",
@@ -20,16 +23,18 @@ _LATEX = {
     "|": r"\textbar{}",
     "[": "{[}",
     "*": "{*}",
+    "–": "--",
 }
 _LATEX |= {mark: f"\\{mark}" for mark in "&%$#_{}"}
 
 
 def written(value: Any) -> str:
-    return (
-        brief(value)
-        if isinstance(value, str | int | float | list | tuple)
-        else str(nameable(value))
-    )
+    """Write a factor's value briefly, yet so that it differs from the others."""
+    if isinstance(value, list | tuple):
+        text = ",".join(map(written, value))
+        return text if len(text) <= _LONGEST else f"{short(text, 20)} {digest(text)[:4]}"
+    typed = len(as_text(value)) <= _TYPED
+    return as_text(value) if typed else brief(value)
 
 
 def describe(condition: dict[str, Any]) -> str:
@@ -76,6 +81,14 @@ def failure_table(failures: Sequence[Failure]) -> Section:
     return Section("failures", [["condition", "method", "cause", "count"], *lines], [note], 3)
 
 
+def shortened(section: Section) -> Section:
+    """Cut a table to what a terminal can show."""
+    if (more := len(section.table) - 1 - _LINES_SHOWN) <= 0:
+        return section
+    text = [*section.text, f"The saved tables have {more:,} more lines."]
+    return section._replace(table=section.table[: _LINES_SHOWN + 1], text=text)
+
+
 def markdown(title: str, basis: str, sections: Sequence[Section]) -> str:
     def text(cell: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|#&$~!])", r"\\\1", cell).replace("\n", " ")
@@ -90,9 +103,7 @@ def markdown(title: str, basis: str, sections: Sequence[Section]) -> str:
 
 def latex(title: str, basis: str, sections: Sequence[Section]) -> str:
     def text(cell: str) -> str:
-        return "".join(_LATEX.get(letter, letter) for letter in " ".join(cell.split())).replace(
-            "–", "--"
-        )
+        return "".join(_LATEX.get(letter, letter) for letter in " ".join(cell.split()))
 
     def line(cells: Sequence[str]) -> str:
         return " & ".join(re.sub(r"^-(?=\d)", "$-$", text(cell)) for cell in cells) + r" \\"

@@ -5,12 +5,14 @@ import { makeControl } from "./controls.js";
 const $ = (id) => document.getElementById(id);
 const page = crypto.randomUUID();
 const SEED = { name: "seed", help: "", default: "1", choices: [], stops: [] };
+const PATIENCE = 1000; // milliseconds that a newer setting waits for a quick pass
 const experiments = await (await fetch("api/experiments")).json();
 
 let experiment;
 let controls = [];
 let version = 0; // of the settings
-let quickUnderWay = false;
+let versionShown = 0;
+let quickPass = null; // the latest
 let addressTimer;
 
 function open() {
@@ -37,6 +39,9 @@ function clear() {
   for (const id of ["takeaway", "table", "command", "problem"]) $(id).replaceChildren();
   for (const id of ["save-figure", "save-table"]) $(id).removeAttribute("href");
   $("figure").removeAttribute("src");
+  $("figure").alt = "";
+  $("status").textContent = "Running…";
+  quickPass = null;
 }
 
 function settings() {
@@ -59,17 +64,13 @@ function changed() {
 // A drag shows each quick pass as it comes, and then asks for wherever the slider has got to.
 // Any new request cancels this page's earlier one on the server.
 async function update() {
-  version += 1;
+  const asked = ++version;
   document.body.dataset.pass = "pending";
-  if (quickUnderWay) return;
-  quickUnderWay = true;
-  let asked, shown;
-  do {
-    asked = version;
-    shown = await request(true);
-  } while (asked !== version);
-  quickUnderWay = false;
-  if (shown) await request(false);
+  $("status").textContent = $("status").textContent.replace(/^(Full pass.*\.)$/, "$1 Updating…");
+  if (quickPass) await Promise.race([quickPass.answer, quickPass.overdue]);
+  if (asked !== version) return;
+  quickPass = { answer: request(true), overdue: new Promise((done) => setTimeout(done, PATIENCE)) };
+  if ((await quickPass.answer) && asked === version) await request(false);
 }
 
 async function request(quick) {
@@ -80,10 +81,11 @@ async function request(quick) {
     .then((response) => response.json())
     .catch(() => ({ error: "The lab has stopped. Start it again with simlab lab." }));
   const latest = asked === version;
-  if (name !== experiment.name || (!latest && (!quick || answer.error))) return false;
+  if (name !== experiment.name || asked < versionShown || (!latest && (!quick || answer.error))) return false;
+  versionShown = asked;
   complain(answer.error ?? "");
   if (!answer.error) show(answer);
-  else $("status").textContent = $("status").textContent.replace(/ The full.*/, "");
+  else $("status").textContent = $("status").textContent.replace(/ (The full|Updating).*|^Running…/, "");
   if (latest) document.body.dataset.pass = answer.error ? "refused" : quick ? "quick" : "full";
   return !answer.error;
 }
@@ -141,9 +143,10 @@ $("copy").onclick = async () => {
 
 const SHORTCUTS = { n: "resample", r: "reset", p: "present", "[": "previous", "]": "next" };
 addEventListener("keydown", (event) => {
-  if (event.target.matches("select, input[type=text]") || event.ctrlKey || event.metaKey) return;
-  const leaving = event.key === "Escape" && document.body.classList.contains("presenting");
-  $(leaving ? "present" : SHORTCUTS[event.key.toLowerCase()])?.click();
+  if (event.key === "Escape" && document.body.classList.contains("presenting")) $("present").click();
+  const typing = event.target.matches("select, input[type=text]");
+  const command = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph"); // [ may need AltGr
+  if (!typing && !command) $(SHORTCUTS[event.key.toLowerCase()])?.click();
 });
 addEventListener("popstate", open);
 open();

@@ -1,0 +1,93 @@
+"""Run a whole study, and report its measures as tables and figures."""
+
+import functools
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from simlab.analysis.report import Report, short
+from simlab.engine.jobs import Target
+from simlab.engine.outputs import Keep
+from simlab.engine.results import Results
+from simlab.engine.simulation import simulate
+from simlab.generate.generator import Generator
+from simlab.pages.sections import Section
+from simlab.plot.slide import make_figure
+from simlab.regression.estimate import Estimate
+from simlab.study import figures, tables
+from simlab.study.running import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ZIP_REPS = 1000
+_HEADLINES = ("bias", "sd", "coverage", "rejection")
+
+
+def summarise(run: Run, target: Target | None) -> tuple[Results, Report]:
+    study = run.study
+    results = run.simulate(
+        study.conditions, theory=study.theory, all_measures=True, target_mcse=target
+    )
+    many = f"{results.reps:,} replications, seed {run.seed}"
+    many = many if target is None else f"Up to {many}"
+    basis = f"{many}. Monte Carlo standard errors are in brackets."
+    if target is not None and results.reps == run.reps:
+        basis += " The limit on replications was reached, so some may miss the target."
+
+    sections = shown = tables.by_measure(results.rows)
+    if estimators := {row["method"] for row in results.select(None, "width")}:
+        own = {row["measure"] for row in results.rows if row["method"] not in estimators}
+        shown = [it for it in sections if it.heading in {*_HEADLINES, *own}]
+    failed = [tables.failure_table(results.failures)] if results.failures else []
+    found = {"reps": results.reps, "results": results.rows, "failures": results.failures}
+    levels = functools.partial(_levels, run, results)
+    last = levels(study.conditions[-1])
+    return results, Report(
+        "study",
+        run.facts(target_mcse=target) | found,
+        [Section(study.title, text=[basis]), *map(tables.shortened, shown + failed)],
+        results.rows,
+        short(study.title, 160),
+        many,
+        functools.partial(figures.draw_curves, results, study.conditions, levels),
+        texts={
+            "md": tables.markdown(study.title, basis, sections + failed),
+            "tex": tables.latex(study.title, basis, sections + failed),
+        },
+        further={"zip": functools.partial(_zip_figure, run, last)} if last else {},
+    )
+
+
+def _levels(run: Run, results: Results, condition: dict[str, Any]) -> dict[str, float]:
+    """Return the level of each method that has intervals to score in a condition."""
+    scored = {
+        row["method"]
+        for row in results.rows
+        if row["measure"] == "coverage" and row["reps"] and row["condition"] == condition
+    }
+    outputs = run.study.trial(Generator(run.seed, 2, start=1), **condition) if scored else {}
+    return {
+        key: it.level for key, it in outputs.items() if key in scored and isinstance(it, Estimate)
+    }
+
+
+def _zip_figure(run: Run, levels: dict[str, float]) -> "Figure":
+    trial, condition, reps = run.study.trial, run.study.conditions[-1], min(run.reps, _ZIP_REPS)
+    methods = list(levels)[: figures.MOST_METHODS]
+
+    def centred(rng: Generator, /, **condition: Any) -> dict[str, Keep]:
+        found = trial(rng, **condition)
+        errors = {it: np.subtract(found[it].value, found[it].truth) for it in methods}
+        return {it: Keep(replace(found[it], value=errors[it]), reps) for it in methods}
+
+    kept = simulate(
+        centred, [condition], reps, run.seed, threads=run.threads, executor=run.executor
+    )
+    place = f" at {tables.describe(condition)}" if condition else ""
+    return make_figure(
+        short(f"The first {reps:,} intervals of each method{place}", 160),
+        f"simlab study  ·  {short(run.study.title, 100)}  ·  seed {run.seed}",
+        functools.partial(figures.draw_zips, {it: kept.kept(it) for it in methods}, levels),
+    )

@@ -1,0 +1,90 @@
+"""Lay a TOML study's grid and cases over the rest of its settings."""
+
+import functools
+import json
+import logging
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from simlab.checks import SimlabError
+from simlab.engine.grid import check_count, conditions_of
+from simlab.generate.generator import Generator
+from simlab.study import declared
+from simlab.study.spec import Spec, as_methods
+
+_TAKEN_BY = {"df": {"t", "chi-square"}, "sigma": {"lognormal"}, "p": {"bernoulli"}}
+
+
+def conditions(grid: Any, cases: Any) -> list[dict[str, Any]]:
+    """Cross the cases with the grid. Each condition maps dotted keys to values."""
+    if not (isinstance(cases, list) and all(isinstance(it, dict) for it in [grid, *cases])):
+        raise SimlabError(
+            "Write [grid] over keys with lists of values, and [[cases]] over each case."
+        )
+    points = [dict(_dotted(point)) for point in conditions_of(dict(_dotted(grid)))]
+    cases = [dict(_dotted(case)) for case in cases]
+    check_count(len(points) * len(cases))
+    if both := set().union(*points) & set().union(*cases):
+        raise SimlabError(f"{min(both)} is under both [grid] and [[cases]]. Keep one.")
+    return [case | point for case in cases for point in points]
+
+
+def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        name = prefix + key
+        is_method = name.lower().startswith("methods.")  # whose name keeps its letter case
+        name = "methods" + name[len("methods") :] if is_method else name.lower()
+        if isinstance(value, dict) and (value or not is_method):
+            yield from _dotted(value, f"{name}.")
+        else:
+            yield name, value
+
+
+class DeclaredTrial:
+    """Runs the file's settings, with a condition's dotted keys laid over them."""
+
+    def __init__(self, base: dict[str, Any]) -> None:
+        self._base = json.dumps(base, default=str)
+
+    def __call__(self, rng: Generator, /, **condition: Any) -> Any:
+        return declared.trial(rng, self.spec(condition))
+
+    def spec(self, condition: dict[str, Any]) -> Spec:
+        return _spec(self._base, json.dumps(condition, default=str))
+
+    def check(self, conditions: list[dict[str, Any]]) -> None:
+        """Refuse any invalid condition, and point out a factor that no distribution takes."""
+        used: dict[str, set[str]] = {"errors": set(), "regressors": set()}
+        for spec in map(self.spec, conditions):
+            used["errors"].add(spec.errors.distribution)
+            used["regressors"].update(spec.regressors.distribution)
+        for name in sorted(set().union(*conditions)):
+            table, _, key = name.partition(".")
+            if table in used and key in _TAKEN_BY and not used[table] & _TAKEN_BY[key]:
+                logging.getLogger("simlab").warning(
+                    f"{name} changes nothing unless {table}.distribution is "
+                    f"{' or '.join(sorted(_TAKEN_BY[key]))}."
+                )
+
+
+@functools.lru_cache(maxsize=10_000)
+def _spec(base: str, condition: str) -> Spec:
+    settings = json.loads(base)
+    for dotted, value in json.loads(condition).items():
+        *tables, key = dotted.split(".")
+        if tables[:1] == ["methods"] and "methods" in settings:
+            settings["methods"] = as_methods(settings["methods"])
+        table = settings
+        for name in tables:
+            table = table.setdefault(_as_in(table, name), {})
+            if not isinstance(table, dict):
+                raise SimlabError(
+                    f"The grid's {dotted} does not exist, as {name} is not a table. Check it."
+                )
+        table[_as_in(table, key)] = value
+    return Spec.read(settings)
+
+
+def _as_in(table: dict[str, Any], key: str) -> str:
+    """Return a key in the letter case that the table has it in already, if it does."""
+    return key if key in table else next((it for it in table if it.lower() == key.lower()), key)
