@@ -68,6 +68,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name in ("lesson", "plot", "theory"):
+            return import_module(f"simlab.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'simlab' has no attribute {name!r}")
         globals()[name] = value = getattr(import_module(f"simlab.{_HOMES[name]}"), name)

@@ -59,6 +59,7 @@ def test_shapes_fixed_draws_and_rewinding():
     assert rng.fixed.uniform((5, 2)).shape == (5, 2)
     rng.rewind()
     assert np.array_equal(rng.normal(), first)
+    assert np.array_equal(rng.fixed.normal(5), Generator(1).fixed.normal(5))
 
 
 def test_array_parameters_broadcast():

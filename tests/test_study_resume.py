@@ -133,8 +133,8 @@ def test_edits_to_a_python_study_count_only_if_they_could_matter(cli):
     assert first not in (identity(SLOW.replace("12_000", "13_000")), identity(SLOW, "RARE = 2"))
 
 
-def start(folder, *options, **popen):
-    (folder / "study.py").write_text(SLOW)
+def start(folder, *options, text=SLOW, **popen):
+    (folder / "study.py").write_text(text)
     line = [sys.executable, "-m", "simlab", "study", "study.py", "--json", "--no-figure", *options]
     return subprocess.Popen(
         line, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen
@@ -171,6 +171,26 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_numbers(tmp_path, uni
     rows, notices = finish(start(tmp_path))
     assert rows == uninterrupted
     assert "Reusing" in notices
+
+
+@posix
+@pytest.mark.parametrize("how", ["SIGINT", "SIGKILL"])
+def test_worker_processes_end_with_their_parent(tmp_path, how):
+    import psutil
+
+    slow = "lambda y: time.sleep(0.002) or y.mean()"
+    text = (
+        f"import time, simlab\ndef trial(rng): return {{'it': simlab.each({slow}, rng.normal(3))}}"
+    )
+    with start(tmp_path, "--reps", "1e9", "--threads", "2", text=text) as process:
+        while not saved_reps(tmp_path) and process.poll() is None:
+            time.sleep(0.02)
+        children = psutil.Process(process.pid).children()
+        process.send_signal(getattr(signal, how))
+        notices = process.communicate(timeout=60)[
+            1
+        ]  # its pipes close only when every child has gone
+    assert (len(children) >= 2, "Traceback" in notices) == (True, False)
 
 
 def test_two_runs_can_share_a_folder(tmp_path, uninterrupted):

@@ -37,6 +37,7 @@ def _thread_pools(modules: int) -> Any:
 class Workers(NamedTuple):
     submit: Callable[..., Any]  # takes work(trial, *args, halt) and its args; returns a future
     slots: Callable[[], int]
+    cancels: bool = True  # whether to cancel unfinished tasks on leaving
 
     def in_order(
         self, work: Callable[..., Any], tasks: Iterable[tuple[T, tuple[Any, ...]]]
@@ -53,7 +54,7 @@ class Workers(NamedTuple):
                 label, future = pending.popleft()
                 yield label, future.result()
         finally:
-            for _, future in pending:
+            for _, future in pending if self.cancels else ():
                 future.cancel()
 
 
@@ -64,10 +65,10 @@ def workers(trial: Trial, count: int, processes: bool, executor: Any = None) -> 
     elif processes and count > 1:
         import loky
 
-        # Idle workers leave by themselves, so none outlives a parent that was killed.
-        pool = loky.ProcessPoolExecutor(count, timeout=5, initializer=_ignore_interrupts)
+        pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
         try:
-            yield _remote(trial, pool, count)
+            # Killing the workers fails every future, and loky trips over any that is cancelled.
+            yield _remote(trial, pool, count)._replace(cancels=False)
         except loky.BrokenProcessPool:
             raise SimlabError(
                 "A worker process died, perhaps for lack of memory. Use fewer threads."
@@ -85,8 +86,17 @@ def workers(trial: Trial, count: int, processes: bool, executor: Any = None) -> 
             threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive one that is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _remote(trial: Trial, executor: Any, count: int) -> Workers:

@@ -89,6 +89,7 @@ class Generator:
     def rewind(self) -> None:
         """Go back to the start, so that the same calls give the same draws again."""
         self._calls = 0
+        vars(self).pop("fixed", None)
 
     def next_key(self, numbers: int) -> NDArray[np.uint64]:
         """Return the key to the next draw's streams, each of which will give that many numbers."""

@@ -18,6 +18,7 @@ from simlab.kernels.jit import Array, intrinsic
 from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH, call_llvm
 
 _CACHE_LINE = 64
+_VECTOR = f"v{WIDTH}f64.p0"
 
 
 def keep_freed_memory() -> None:
@@ -75,7 +76,7 @@ class _Tile:
         fields = context.make_array(kind)(context, builder, array)
         tile, *position = cgutils.unpack_tuple(builder, index)
         batch = builder.extract_value(fields.shape, 0)
-        self.builder, self.int = builder, batch.type
+        self.context, self.builder, self.int = context, builder, batch.type
         self.stride, *strides = cgutils.unpack_tuple(builder, fields.strides)
         shared = builder.icmp_signed("==", batch, self.int(1))
         self.stride = builder.select(shared, self.int(0), self.stride)
@@ -83,7 +84,8 @@ class _Tile:
         left = builder.sub(batch, first)
         self.full = full = builder.icmp_signed(">=", left, self.int(WIDTH))
         self.count = builder.select(full, self.int(WIDTH), left)
-        self.adjacent = builder.and_(full, builder.icmp_signed("==", self.stride, self.int(8)))
+        self.packed = builder.icmp_signed("==", self.stride, self.int(8))
+        self.adjacent = builder.and_(full, self.packed)
         self.start = self._step(fields.data, first, self.stride)
         for steps, stride in zip(position, strides, strict=True):
             self.start = self._step(self.start, steps, stride)
@@ -93,6 +95,11 @@ class _Tile:
         raw = self.builder.bitcast(address, cgutils.voidptr_t)
         moved = self.builder.gep(raw, [self.builder.mul(steps, stride)])
         return self.builder.bitcast(moved, address.type)
+
+    def used(self) -> Any:
+        """Return which lanes lie within the batch."""
+        count = self.context.cast(self.builder, self.count, types.intp, FLOATS)
+        return self.builder.fcmp_ordered("<", LANE_INDEX, count)
 
     def gather(self, pack: Any) -> Any:
         """Return `pack` with the lanes in use read from the array, one by one."""
@@ -138,10 +145,21 @@ def load(typing: Any, array: Any, index: Any) -> Any:
             with apart:
                 first = builder.load(tile.start, align=1)
                 builder.store(context.cast(builder, first, types.float64, FLOATS), pack)
-                with cgutils.if_unlikely(
-                    builder, builder.icmp_signed("!=", tile.stride, tile.int(0))
+                distinct = builder.icmp_signed("!=", tile.stride, tile.int(0))
+                with (
+                    cgutils.if_unlikely(builder, distinct),
+                    builder.if_else(tile.packed) as (masked, strided),
                 ):
-                    builder.store(tile.gather(builder.load(pack)), pack)
+                    with masked:
+                        arguments = tile.whole, cgutils.int32_t(1), tile.used(), builder.load(pack)
+                        builder.store(
+                            call_llvm(
+                                builder, f"llvm.masked.load.{_VECTOR}", FLOATS.vector, *arguments
+                            ),
+                            pack,
+                        )
+                    with strided:
+                        builder.store(tile.gather(builder.load(pack)), pack)
         return builder.load(pack)
 
     return FLOATS(array, _index(array)), emit
@@ -160,12 +178,8 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
             with full:
                 builder.store(args[2], tile.whole, align=1)
             with partial:
-                count = context.cast(builder, tile.count, types.intp, FLOATS)
-                used = builder.fcmp_ordered("<", LANE_INDEX, count)
-                name = f"llvm.masked.store.v{WIDTH}f64.p0"
-                call_llvm(
-                    builder, name, ir.VoidType(), args[2], tile.whole, cgutils.int32_t(1), used
-                )
+                arguments = args[2], tile.whole, cgutils.int32_t(1), tile.used()
+                call_llvm(builder, f"llvm.masked.store.{_VECTOR}", ir.VoidType(), *arguments)
         return context.get_dummy_value()
 
     return types.none(array, _index(array), FLOATS), emit

@@ -53,7 +53,8 @@ class Experiment:
         if missing := [part for part in _PARTS if not hasattr(self.module, part)]:
             raise SimlabError(
                 f"{self.source} is not an experiment: it lacks {', '.join(missing)}. Define "
-                f"{', '.join(_PARTS)}, as the files in {_PACKAGE} do."
+                f"{', '.join(_PARTS)}, as the files in {_PACKAGE} do; "
+                "or, if it has a trial and a grid, give it to simlab study."
             )
         if not (isinstance(self.parameters, type) and issubclass(self.parameters, Parameters)):
             raise SimlabError(f"Make Parameters in {self.source} extend simlab.lesson.Parameters.")
