@@ -85,7 +85,9 @@ class Slide:
         panels = self.figure.subplot_mosaic(layout, width_ratios=widths, gridspec_kw=grid)
         for axes in panels.values():
             axes.locator_params(nbins=5)
-            axes.yaxis.get_offset_text().set(x=-0.02, ha="right")  # clear of the title
+            # A multiplier such as 1e7 goes left of the title, and above the top tick.
+            axes.yaxis.get_offset_text().set(x=-0.02, ha="right")
+            axes.yaxis.OFFSETTEXTPAD = 9
         return [panels[name] for name in sorted(panels)]
 
     def _write(self, text: str, height: float, **style: object) -> None:
