@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -228,3 +229,15 @@ def test_a_long_run_shows_progress_on_a_terminal_and_stops_on_ctrl_c(tmp_path):
             run.kill()
             os.close(ours)
     assert not list((tmp_path / "figures").iterdir())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+@pytest.mark.parametrize("delay", [0.3, 1.5, 3.0])
+def test_ctrl_c_while_compiling_is_a_clean_stop(tmp_path, delay):
+    line = [sys.executable, "-m", "simlab", "run", "heteroscedasticity", "--reps", "1e12"]
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, env=env, text=True) as run:
+        assert "Compiling" in run.stderr.readline()
+        time.sleep(delay)
+        run.send_signal(signal.SIGINT)
+        assert (run.stderr.read(), run.wait()) == ("Interrupted.\n", 130)

@@ -7,6 +7,7 @@ import pickle
 import threading
 import zlib
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast
@@ -72,6 +73,12 @@ class kernel(Generic[P]):
         return types.Dispatcher(self._load())
 
     def _load(self) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            # Ctrl-C lands on the main thread, and inside LLVM's callbacks it would be lost.
+            pool = ThreadPoolExecutor(1)
+            loading = pool.submit(self._load)
+            pool.shutdown(wait=False)
+            return loading.result()
         with _compiling:
             self._compiled = self._compiled or _compile(self._function)
         return self._compiled
