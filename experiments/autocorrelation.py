@@ -80,7 +80,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
 
     def control(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
         slope = _model(rho, 0.0).estimate(rng, p.n, level=LEVEL)["classical"]
-        return {(CONTROL, "coverage"): (slope.low <= SLOPE) & (slope.high >= SLOPE)}
+        return {(CONTROL, "coverage"): slope.covers}
 
     def exact(rho: float) -> dict[tuple[str, str], float]:
         known = {(method, "bias"): 0.0 for method in p.se}

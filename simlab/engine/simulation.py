@@ -8,8 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numba
-
 from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
 from simlab.engine.grid import Grid, Labels, conditions_of
 from simlab.engine.jobs import Job, Target, check_target, run_jobs
@@ -19,6 +17,7 @@ from simlab.engine.progress import progress_bar
 from simlab.engine.results import Results
 from simlab.engine.store import open_store
 from simlab.engine.workers import single_threaded_blas, workers
+from simlab.kernels.cores import CORES
 from simlab.kernels.memory import keep_freed_memory
 
 
@@ -89,8 +88,7 @@ def simulate(
 
 
 def thread_count(threads: int | None) -> int:
-    cores = numba.config.NUMBA_DEFAULT_NUM_THREADS
-    return whole("threads", cores if threads is None else threads, 1, MAX_THREADS)
+    return whole("threads", CORES if threads is None else threads, 1, MAX_THREADS)
 
 
 def _identity(trial: Trial) -> str:
