@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from simlab.regression import solvers
+
 # A shell's background job ignores Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 pytest.register_assert_rewrite("helpers")
@@ -54,3 +56,17 @@ def cli(tmp_path, monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="module", params=["side by side", "matrix products"])
+def each_solver(request):
+    """Send every batch one way, whatever its size."""
+    solve = {True: solvers.ManyResponses, False: solvers.SmallDesigns}
+
+    def forced(problem):
+        lanes = request.param == "side by side" and problem.shape
+        return (solve[problem.shared] if lanes else solvers.LargeDesigns)(problem)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("simlab.regression.fit.solve", forced)
+        yield

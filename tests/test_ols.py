@@ -9,6 +9,8 @@ from numpy.testing import assert_allclose
 import simlab
 from simlab import SimlabError, ols
 
+pytestmark = pytest.mark.usefixtures("each_solver")
+
 N = 30
 GROUPS = np.array(list("abcdefg"))[np.arange(N) ** 3 % 11 % 7]
 HC = ["HC0", "HC1", "HC2", "HC3"]
@@ -117,13 +119,30 @@ def test_inputs_are_neither_changed_nor_watched(index):
         fit.resid[...] = 0
 
 
-@pytest.mark.parametrize("residuals", [True, False])
-def test_a_batch_shared_among_the_cores_matches_its_pieces(residuals):
-    y, x, w = data(3, (9001,))
-    method = "HC3" if residuals else "classical"
-    whole = ols(y, x, weights=w[0], residuals=residuals).interval(method)
-    pieces = [ols(y[i : i + 1000], x[i : i + 1000], weights=w[0]) for i in range(0, 9001, 1000)]
-    assert_allclose(whole, np.concatenate([it.interval(method) for it in pieces]), 1e-10)
+@pytest.mark.parametrize("method", ["classical", "HC4", "HC2-BM", "NW", "EWC"])
+@pytest.mark.parametrize("own", ["x", "weights", "x and weights", "nothing"])
+def test_a_batch_shared_among_the_cores_matches_its_pieces(own, method):
+    y, x, w = data(3, (20_001,))
+
+    def interval(part):
+        design, weights = x[part if "x" in own else 0], w[part if "weights" in own else 0]
+        fit = ols(y[part], design, weights=weights, residuals=method != "classical")
+        return fit.interval(method)
+
+    pieces = [interval(slice(start, start + 1000)) for start in range(0, len(y), 1000)]
+    assert_allclose(interval(slice(None)), np.concatenate(pieces), atol=1e-12)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(("batch", "n", "k"), [(1, 7, 2), (33, 1001, 3), (5, 333, 70)])
+def test_long_and_wide_designs_match_statsmodels(batch, n, k, shared):
+    rng = np.random.default_rng(0)
+    y, x = rng.normal(size=(batch, n)), rng.normal(size=(batch, n, k)).cumsum(-1)
+    fit = ols(y, x[-1] if shared else x)
+    theirs = sm.OLS(y[-1], sm.add_constant(x[-1])).fit()
+    assert_allclose(fit.coef[-1], theirs.params, 1e-9)
+    assert_allclose(fit.se("HC3")[-1], theirs.HC3_se, 1e-9)
+    assert_allclose(fit.r2[-1], theirs.rsquared, 1e-9)
 
 
 def test_a_remembered_design_follows_an_edit():

@@ -1,4 +1,4 @@
-"""Invariance, hard designs and degenerate ones, through both solvers."""
+"""Invariance, hard designs and degenerate ones, through every solver."""
 
 import numpy as np
 import pytest
@@ -8,9 +8,11 @@ from numpy.testing import assert_allclose
 
 from simlab import SimlabError, ols
 
+pytestmark = pytest.mark.usefixtures("each_solver")
+
 METHODS = ["classical", "HC0", "HC1", "HC2", "HC3", "HC4", "NW", "EWC"]
 seeds = st.integers(0, 10**6)
-both_solvers = pytest.mark.parametrize("batch", [(), (3,)])
+alone_and_in_a_batch = pytest.mark.parametrize("batch", [(), (3,)])
 
 
 def data(seed, batch, k=3, n=25):
@@ -19,7 +21,7 @@ def data(seed, batch, k=3, n=25):
     return values.sum(-1), values[..., 1:]
 
 
-@both_solvers
+@alone_and_in_a_batch
 @given(seeds, st.lists(st.integers(-140, 140), min_size=3, max_size=3), st.integers(-160, 160))
 def test_scale_changes_only_the_units(batch, seed, powers, y_power):
     (y, x), scales, unit = data(seed, batch), 10.0 ** np.array(powers), 10.0**y_power
@@ -31,7 +33,7 @@ def test_scale_changes_only_the_units(batch, seed, powers, y_power):
         assert_allclose(scaled.se(method) * back, plain.se(method), 1e-10)
 
 
-@both_solvers
+@alone_and_in_a_batch
 @given(seeds, st.lists(st.integers(-(10**11), 10**11), min_size=4, max_size=4), st.booleans())
 def test_a_shift_changes_only_the_intercept(batch, seed, shifts, weighted):
     y, x = data(seed, batch)
@@ -43,7 +45,7 @@ def test_a_shift_changes_only_the_intercept(batch, seed, shifts, weighted):
         assert_allclose(moved.se(method)[..., 1:], plain.se(method)[..., 1:], 1e-9)
 
 
-@both_solvers
+@alone_and_in_a_batch
 @given(seeds, st.permutations(range(25)))
 def test_row_order_matters_only_to_time_series_methods(batch, seed, order):
     y, x = data(seed, batch)
@@ -81,7 +83,7 @@ def test_ill_conditioned_batches_lose_no_more_than_their_conditioning(seed, digi
     assert_allclose(batch.t()[0], single.t(), rtol=100 * allowed, atol=100 * allowed)
 
 
-@both_solvers
+@alone_and_in_a_batch
 def test_a_wild_row_of_weight_zero_is_as_good_as_absent(batch):
     y, x = data(0, batch)
     y[..., 0], x[..., 0, 1] = 1e14, -1e14
@@ -135,7 +137,7 @@ def test_a_non_finite_value_fails_its_own_replication(bad, shared):
         assert (np.isnan(result) == (np.arange(40) == 5)[:, None]).all()
 
 
-@both_solvers
+@alone_and_in_a_batch
 def test_a_perfect_fit_has_no_error(batch):
     _, x = data(2, batch)
     fit = ols(3 + 2 * x[..., 0], x)
@@ -151,3 +153,21 @@ def test_leverage_one_fails_only_the_methods_that_divide_by_it():
     fit = ols(y, x)
     assert np.isnan(fit.se("HC3")[:, 1]).tolist() == [False, False, True, False]
     assert np.isfinite(fit.se("HC1")).all()
+
+
+@pytest.mark.parametrize("unit", [1.0, 0.1, 3e7])
+@pytest.mark.parametrize(("n", "levels"), [(6, 2), (12, 3), (40, 4), (130, 10)])
+def test_a_full_set_of_dummies_is_dependent_on_the_intercept(n, levels, unit):
+    y = np.random.default_rng(0).normal(size=(2, n))
+    dummies = unit * np.eye(levels)[np.arange(n) % levels]
+    assert ols(y, np.stack([dummies, dummies])).rank_deficient.all()
+    with pytest.raises(SimlabError, match=f"'x{levels}' is a linear function of 'x1'"):
+        ols(y, dummies)
+
+
+@alone_and_in_a_batch
+def test_a_close_fit_far_from_zero_keeps_its_standard_errors(batch):
+    noise, x = data(4, batch)
+    noise -= x.sum(-1)
+    far = ols(2.0**42 + 2.0**23 * x[..., 0] + noise, x)
+    assert_allclose(far.se("HC3"), ols(noise, x).se("HC3"), 1e-6)

@@ -16,8 +16,8 @@ from simlab.engine.plan import digest, make_plans
 from simlab.engine.progress import progress_bar
 from simlab.engine.results import Results
 from simlab.engine.store import open_store
-from simlab.engine.workers import single_threaded_blas, workers
-from simlab.kernels.cores import CORES
+from simlab.engine.workers import workers
+from simlab.kernels.cores import CORES, single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
 
 

@@ -5,7 +5,6 @@ import os
 import pickle
 import signal
 import socket
-import sys
 import threading
 import time
 from collections import deque
@@ -14,24 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 from simlab.checks import SimlabError
 from simlab.engine.outputs import Trial
+from simlab.kernels.cores import single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
 
 T = TypeVar("T")
-
-
-def single_threaded_blas() -> Any:
-    """Return a context in which BLAS neither fights our threads nor rounds by its own count."""
-    return _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas")
-
-
-@functools.lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> Any:
-    """Search for libraries, which is slow, again only if an import may have brought one."""
-    return ThreadpoolController()
 
 
 class Workers(NamedTuple):

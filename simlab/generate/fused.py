@@ -9,7 +9,7 @@ from simlab import watching
 from simlab.checks import between, whole
 from simlab.generate.generator import MAX_VALUES, Generator
 from simlab.generate.processes import Gaussian
-from simlab.kernels import least_squares, pipeline
+from simlab.kernels import least_squares, pipeline, residuals
 from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
 from simlab.kernels.memory import empty, scratch
@@ -31,26 +31,27 @@ def draw_and_fit(
 
     `methods` gives each method's number of lags.
     """
-    p, lanes = len(truth), -(-rng.batch // WIDTH) * WIDTH
-    robust = [method for method in methods if method != "classical"]
+    p, robust = len(truth), [method for method in methods if method != "classical"]
     wanted = [_CODES[method] for method in robust] + [pipeline.DURBIN_WATSON] * durbin_watson
-    coef, unit_se, summary, sums = (empty(lanes, width) for width in (p, p, 4, len(wanted)))
+    coef, unit_se, summary, sums = (empty(rng.batch, width) for width in (p, p, 4, len(wanted)))
     pipeline.draw_and_fit(
         rng.next_key(n * (p - 1)), rng.next_key(n), rng.start, np.array([x.steps, errors.steps]),
-        np.asarray(truth, float), gamma, term, np.array(wanted, np.int64),
-        np.broadcast_to([[n**-0.5], [1 / n]], (2, n)), np.array([p / n]),
-        empty(WIDTH, n, 2 * p), least_squares.table(p), scratch(1, methods.get("NW", 0) + 1),
-        empty(WIDTH, p, p), coef, unit_se, summary, sums,
+        np.asarray(truth, float), gamma, np.array([term]), np.array(wanted, np.int64),
+        methods.get("NW", 0), np.array([p / n]), residuals.room(1, p), empty(WIDTH, n),
+        *_workspace(n, p), coef, unit_se, summary, sums,
     )  # fmt: skip
     rng.stored += 2 * p
-    used = slice(rng.batch)
-    sigma = summary[used, least_squares.RESIDUAL_NORM] / (n - p) ** 0.5
-    se = {"classical": sigma * unit_se[used, term], **dict(zip(robust, sums[used].T, strict=False))}
-    return (
-        coef[used, term],
-        {it: se[it] for it in methods},
-        sums[used, -1] if durbin_watson else None,
-    )
+    norm, _, unit, _ = summary.T
+    found = {"classical": norm / (n - p) ** 0.5}
+    found |= {method: sums[:, column] * unit for column, method in enumerate(robust)}
+    se = {method: found[method] * unit_se[:, term] for method in methods}
+    return coef[:, term], se, sums[:, -1] if durbin_watson else None
+
+
+def _workspace(n: int, p: int) -> tuple[Array, Array, Array, Array]:
+    """Return one tile's sample, as packs and as an ordinary batch, and the room to fit it in."""
+    tiles = scratch(1, n, p)
+    return tiles, tiles[0].transpose(2, 0, 1), least_squares.table(p - 1), empty(WIDTH, p, p)
 
 
 class ScoreSummary(NamedTuple):
@@ -70,13 +71,13 @@ def summarise_scores(
     rng: Generator, n: int, *, skill_sd: float, luck_sd: float, cut: float
 ) -> ScoreSummary:
     """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups."""
-    n, lanes = whole("n", n, 2, MAX_VALUES), min(rng.batch, WIDTH)
-    sds = (between(*it, -1e-300, 1e150) for it in (("skill_sd", skill_sd), ("luck_sd", luck_sd)))
+    n = whole("n", n, 2, MAX_VALUES)
+    skill_sd = between("skill_sd", skill_sd, -1e-300, 1e150)
+    luck_sd = between("luck_sd", luck_sd, -1e-300, 1e150)
     coef, unit_se, summary, means = (empty(rng.batch, width) for width in (2, 2, 4, 4))
     pipeline.score_twice(
-        rng.next_key(n), rng.next_key(n), rng.next_key(n), rng.start, next(sds), next(sds), cut,
-        empty(lanes, n, 3), least_squares.table(2), empty(lanes, 2, 2),
-        coef, unit_se, summary, means,
+        rng.next_key(n), rng.next_key(n), rng.next_key(n), rng.start, skill_sd, luck_sd, cut,
+        *_workspace(n, 2), coef, unit_se, summary, means,
     )  # fmt: skip
     explained = summary[:, least_squares.EXPLAINED_NORM]
     total, root = np.hypot(explained, summary[:, least_squares.RESIDUAL_NORM]), (n - 1) ** 0.5

@@ -1,33 +1,73 @@
 """Share one large batch among the cores."""
 
+import functools
+import os
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from simlab.kernels.jit import Array
-from simlab.kernels.lanes import WIDTH
 
 CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
-_WORTH_SHARING, _PART = 10**6, 250_000  # cells; a part stays in the cache while it is worked on
+
+_PART = 2**18  # cells; fewer spend their time in Python, and more fall out of the cache
 
 
-def in_parts(work: Callable[[slice], None], batch: int, cells: int) -> None:
-    """Call `work` on slices that cover a batch, in which each replication has so many cells."""
-    # Off the main thread, this is already one of several workers.
-    if batch * cells < _WORTH_SHARING or threading.current_thread() is not threading.main_thread():
-        work(slice(0, batch))
-        return
-    size = max(1, _PART // cells // WIDTH) * WIDTH
-    with ThreadPoolExecutor(CORES) as pool:
-        list(
-            pool.map(
-                work, (slice(start, min(start + size, batch)) for start in range(0, batch, size))
-            )
-        )
+def split(batch: int, cells: int, multiple: int = 1) -> list[slice]:
+    """Cut a batch, in which each replication has so many cells, into parts of even size."""
+    count = max(1, batch * cells // (_PART if _may_share() else 4 * _PART))
+    size = -(-batch // (count * multiple)) * multiple
+    return [slice(start, min(start + size, batch)) for start in range(0, batch, size)]
 
 
-def cut(part: slice, *arrays: Array) -> list[Array]:
-    """Return that part of each array, or the whole of one that all replications share."""
-    return [array[part] if len(array) > 1 else array for array in arrays]
+def in_parts(work: Callable[[slice], None], parts: list[slice]) -> None:
+    waiting = iter(parts)
+
+    def drain() -> None:
+        try:
+            for part in waiting:
+                work(part)
+        finally:
+            list(waiting)  # after an error or Ctrl-C, the other threads stop too
+
+    if len(parts) == 1 or not _may_share():
+        return drain()
+    with single_threaded_blas():
+        helpers = [_pool(os.getpid()).submit(drain) for _ in parts[1:CORES]]
+        drain()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return None
+
+
+def cut(part: slice, array: Array) -> Array:
+    """Return that part of an array, or the whole of one that all replications share."""
+    return array[part] if len(array) > 1 else array
+
+
+def single_threaded_blas() -> Any:
+    """Return a context in which BLAS neither fights our threads nor rounds by its own count."""
+    return _blas(len(sys.modules)).limit(limits=1)
+
+
+def _may_share() -> bool:
+    """Off the main thread, this is already one of several workers."""
+    return threading.current_thread() is threading.main_thread()
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Return that process's threads, since a forked child has none of its parent's."""
+    return ThreadPoolExecutor(CORES, "simlab-part")
+
+
+@functools.lru_cache(maxsize=1)
+def _blas(modules: int) -> Any:
+    """Search for libraries, which is slow, again only if an import may have brought one."""
+    return ThreadpoolController().select(user_api="blas")

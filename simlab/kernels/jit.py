@@ -38,6 +38,7 @@ Out1 = Annotated[Array, types.float64[:]]
 Out2 = Annotated[Array, types.float64[:, :]]
 Out3 = Annotated[Array, types.float64[:, :, :]]
 Scratch = Annotated[Array, types.float64[:, :, ::1]]
+Tiles = Annotated[Array, types.float64[:, :, :, ::1]]
 Counts = Annotated[NDArray[np.int64], types.int64[::1]]
 Key = Annotated[NDArray[np.uint64], types.uint64[::1]]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -57,16 +58,17 @@ def inline(function: Callable[P, T]) -> Callable[P, T]:
     return cast(Callable[P, T], register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-class kernel(Generic[P]):
+class kernel(Generic[P, T]):
     """Mark a function that Python or another kernel calls. It runs without the GIL."""
 
-    def __init__(self, function: Callable[P, None]) -> None:
+    def __init__(self, function: Callable[P, T]) -> None:
         functools.update_wrapper(self, function)
         self._function = function
         self._compiled: Any = None
 
-    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> None:
-        (self._compiled or self._load())(*args, **kwargs)
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
+        result: T = (self._compiled or self._load())(*args, **kwargs)
+        return result
 
     @property
     def _numba_type_(self) -> Any:
@@ -84,7 +86,7 @@ class kernel(Generic[P]):
         return self._compiled
 
 
-def _compile(function: Callable[..., None]) -> Any:
+def _compile(function: Callable[..., Any]) -> Any:
     hints = [each.annotation for each in inspect.signature(function).parameters.values()]
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     try:

@@ -5,6 +5,7 @@ read like scalar code, keep their sums in registers, and never leave the last fe
 a slow loop. Numba's own loop vectoriser promises none of that.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -17,6 +18,7 @@ from numba.extending import (
     lower_builtin,
     lower_cast,
     models,
+    overload,
     register_model,
     type_callable,
 )
@@ -54,14 +56,14 @@ class _Model(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, kind.vector)
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
+def repeat(builder: Any, scalar: Any) -> Any:
     empty = ir.VectorType(scalar.type, WIDTH)(None)
     first = builder.insert_element(empty, scalar, _INDEX(0))
     return builder.shuffle_vector(first, empty, ir.VectorType(_INDEX, WIDTH)(None))
 
 
 def _widen(context: Any, builder: Any, source: Any, kind: _Lanes, value: Any) -> Any:
-    return _repeat(builder, context.cast(builder, value, source, kind.scalar))
+    return repeat(builder, context.cast(builder, value, source, kind.scalar))
 
 
 lower_cast(types.Boolean, _Lanes)(_widen)
@@ -138,6 +140,19 @@ any_lane = _function([FLAGS], types.boolean, _any)
 lane_sum = _function([FLOATS], types.float64, _sum)
 as_words = _function([FLOATS], WORDS, lambda b, x: b.bitcast(x, WORDS.vector))
 as_floats = _function([WORDS], FLOATS, lambda b, x: b.bitcast(x, FLOATS.vector))
+fma = _function([FLOATS] * 3, FLOATS, _math("fma"))
+
+
+def _also_on_numbers(function: Any, plain: Any) -> None:
+    """Let code that uses `function` serve a single replication too."""
+
+    @overload(function, strict=False)  # type: ignore[untyped-decorator]
+    def choose(*given: Any) -> Any:
+        return None if any(isinstance(it, _Lanes) for it in given) else plain
+
+
+_also_on_numbers(sqrt, lambda x: math.sqrt(x))
+_also_on_numbers(where, lambda flag, yes, no: yes if flag else no)
 
 
 @intrinsic

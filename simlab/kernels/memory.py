@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 from simlab.kernels.jit import Array, intrinsic
-from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH, call_llvm
+from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH, call_llvm, repeat
 
 _CACHE_LINE = 64
 _VECTOR = f"v{WIDTH}f64.p0"
@@ -43,14 +43,24 @@ def empty(batch: int, *shape: int) -> Array:
     )
 
 
-def scratch(rows: int, columns: int) -> Array:
-    """Return room for a table of packs."""
-    return empty(WIDTH, columns, rows).T
+def scratch(*shape: int) -> Array:
+    """Return room for an array of packs."""
+    return empty(WIDTH, *shape[::-1]).T
+
+
+def tiles_for(batch: int, *shape: int) -> Array:
+    """Return room for a (batch, *shape) array kept tile by tile, each tile in one piece."""
+    return scratch(-(-batch // WIDTH), *shape)
+
+
+def tiles_in(part: slice, tiles: Array) -> Array:
+    """Return the tiles that hold a part of the batch, which starts on a tile."""
+    return tiles if part.stop is None else tiles[part.start // WIDTH : -(-part.stop // WIDTH)]
 
 
 @intrinsic
 def packs(typing: Any, array: Any) -> Any:
-    """View an array from `scratch` as a table of packs."""
+    """View an array from `scratch` as an array of packs."""
     viewed = types.Array(FLOATS, array.ndim - 1, "C", aligned=False)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
@@ -86,7 +96,7 @@ class _Tile:
         self.count = builder.select(full, self.int(WIDTH), left)
         self.packed = builder.icmp_signed("==", self.stride, self.int(8))
         self.adjacent = builder.and_(full, self.packed)
-        self.start = self._step(fields.data, first, self.stride)
+        self.first = self.start = self._step(fields.data, first, self.stride)
         for steps, stride in zip(position, strides, strict=True):
             self.start = self._step(self.start, steps, stride)
         self.whole = builder.bitcast(self.start, FLOATS.vector.as_pointer())
@@ -101,31 +111,27 @@ class _Tile:
         count = self.context.cast(self.builder, self.count, types.intp, FLOATS)
         return self.builder.fcmp_ordered("<", LANE_INDEX, count)
 
+    def prefetch(self) -> None:
+        """Fetch a share of the next tile, such that reading a C-ordered one fetches all in order.
+
+        The processor does not see a gather's needs coming.
+        """
+        builder, flag = self.builder, cgutils.int32_t
+        here, first = (builder.ptrtoint(it, self.int) for it in (self.start, self.first))
+        ahead = builder.add(self.stride, builder.sub(here, first))
+        share = self._step(self.first, ahead, self.int(WIDTH))
+        for line in range(8 * WIDTH // _CACHE_LINE):
+            address = self._step(share, self.int(line), self.int(_CACHE_LINE))
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(flag, (0, 2, 1)))
+
     def gather(self, pack: Any) -> Any:
-        """Return `pack` with the lanes in use read from the array, one by one."""
-        buffer = cgutils.alloca_once(self.builder, FLOATS.vector)
-        self.builder.store(pack, buffer)
-        to, source = (self.builder.bitcast(it, cgutils.voidptr_t) for it in (buffer, self.start))
-        self.builder.call(_strided_copy(self.builder.module), [to, source, self.stride, self.count])
-        return self.builder.load(buffer)
-
-
-def _strided_copy(module: Any) -> Any:
-    """Return the slow path as a function: inlined, it would take registers from the fast one."""
-    address, number = cgutils.voidptr_t, cgutils.intp_t
-    signature = ir.FunctionType(ir.VoidType(), [address, address, number, number])
-    function = cgutils.get_or_insert_function(module, signature, "simlab.strided_copy")
-    if function.is_declaration:
-        function.linkage = "internal"
-        function.attributes.add("noinline")
-        builder = ir.IRBuilder(function.append_basic_block())
-        to, source, step, count = function.args
-        with cgutils.for_range(builder, count) as loop:
-            here = builder.gep(source, [builder.mul(loop.index, step)])
-            there = builder.gep(to, [builder.mul(loop.index, number(8))])
-            cgutils.raw_memcpy(builder, there, here, number(1), 8)
-        builder.ret_void()
-    return function
+        """Return `pack` with the lanes in use read from the array, whatever its strides."""
+        builder, numbers = self.builder, ir.VectorType(self.int, WIDTH)
+        offsets = builder.mul(repeat(builder, self.stride), numbers(list(range(WIDTH))))
+        places = builder.add(repeat(builder, builder.ptrtoint(self.start, self.int)), offsets)
+        pointers = builder.inttoptr(places, ir.VectorType(self.start.type, WIDTH))
+        name, arguments = f"llvm.masked.gather.v{WIDTH}f64.v{WIDTH}p0", (self.used(), pack)
+        return call_llvm(builder, name, FLOATS.vector, pointers, cgutils.int32_t(1), *arguments)
 
 
 def _index(array: Any) -> Any:
@@ -159,6 +165,7 @@ def load(typing: Any, array: Any, index: Any) -> Any:
                             pack,
                         )
                     with strided:
+                        tile.prefetch()
                         builder.store(tile.gather(builder.load(pack)), pack)
         return builder.load(pack)
 

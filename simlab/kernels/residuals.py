@@ -1,43 +1,44 @@
 """Sums over residuals: the middle of each sandwich estimator, and serial correlation.
 
-A row's score is its residual times its influence on the coefficient. That influence is
-`loading` applied to `base` and the columns of `basis`, and is worked out as each row is read.
-Every sum is taken in units of a number near the answer, so that no square overflows or vanishes.
+A row's score is its weighted residual times its influence on a coefficient. Residuals come in a
+unit near their length, and influences are divided by theirs, so no square overflows or vanishes.
 """
 
 import math
 
 from simlab.kernels.elementary import exp, log
-from simlab.kernels.jit import Array, In1, In2, In3, Out1, Scratch, inline, kernel
+from simlab.kernels.jit import (
+    Array,
+    Counts,
+    In1,
+    In2,
+    In3,
+    Out1,
+    Out2,
+    Out3,
+    Scratch,
+    Tiles,
+    inline,
+    kernel,
+)
 from simlab.kernels.lanes import Pack, count_tiles, sqrt, where, widen
-from simlab.kernels.memory import load, packs, store
+from simlab.kernels.least_squares import BLOCK, block_height, weigh
+from simlab.kernels.memory import load, packs, scratch, store
 
 # Past this leverage a residual is rounding error, and dividing it by 1 - h gives noise.
 FULL_LEVERAGE = 1 - 1e-10
 
 
-@inline
-def _unit(scale: Array, tile: int) -> Pack:
-    value = load(scale, (tile,))
-    return where(value > 0.0, value, 1.0)
-
-
-@inline
-def _row(resid: Array, base: Array, basis: Array, loading: Array, tile: int, i: int) -> Pack:
-    """Return a row's score, and the part of its leverage that `basis` accounts for."""
-    influence, leverage = load(loading, (tile, 0)) * load(base, (tile, i)), widen(0.0)
-    for m in range(basis.shape[2]):
-        value = load(basis, (tile, i, m))
-        influence += load(loading, (tile, m + 1)) * value
-        leverage += value * value
-    return influence * load(resid, (tile, i)), leverage
+def room(terms: int, columns: int) -> Array:
+    """Return the working space of `white` and `scores`, for some of a sample's terms."""
+    return scratch(terms + 1, max(columns + 1, BLOCK))
 
 
 @inline
 def _discount(square: Pack, h: Pack, typical: Pack, kind: int) -> Pack:
-    """Divide a squared score as HC1 to HC4 do, given its leverage and the mean leverage."""
-    if kind == 1:
-        return square / (1.0 - typical)  # n / (n - p)
+    """Divide a squared score as HC0 to HC4 do, given its leverage and the mean leverage."""
+    if kind < 2:
+        return square / (1.0 - typical) if kind else square  # n / (n - p)
     divisor = 1.0 - h
     if kind == 3:
         divisor *= divisor
@@ -46,63 +47,129 @@ def _discount(square: Pack, h: Pack, typical: Pack, kind: int) -> Pack:
     return where(h < FULL_LEVERAGE, square / divisor, math.nan)
 
 
-@kernel
-def discounts(out: Out1, leverage: In1, mean_leverage: float, kind: int) -> None:
-    """Write what each row's squared score is multiplied by, in one design."""
-    for tile in range(count_tiles(out)):
-        one, h = widen(1.0), load(leverage, (tile,))
-        store(out, (tile,), _discount(one, h, widen(mean_leverage), kind) if kind else one)
+@inline
+def _read_loading(loading: Pack, inverse: In3, unit_se: In2, tile: int, term: int) -> None:
+    """Write how much of a term's influence is constant, and how much is each column."""
+    shrink = 1.0 / load(unit_se, (tile, term))
+    for m in range(inverse.shape[2]):
+        loading[m] = load(inverse, (tile, term, m)) * shrink
+    loading[0] *= load(inverse, (tile, 0, 0))
+
+
+@inline
+def _influence(loading: Pack, term: int, sample: Pack, i: int, columns: int) -> Pack:
+    influence = loading[0]
+    for m in range(max(term, 1), columns):
+        influence += loading[m] * sample[i, m - 1]
+    return influence
 
 
 @kernel
 def white(
-    out: Out1, scale: In1, resid: In2, base: In2, basis: In3, loading: In2,
-    base_leverage: In2, mean_leverage: In1, kind: int,
+    out: Out2, tiles: Tiles, inverse: In3, unit_se: In2, terms: Counts,
+    mean_leverage: In1, kind: int, room: Scratch,
 ) -> None:  # fmt: skip
-    """Write the root of the sum of score² / (1 - leverage)^d, with d as in HC`kind`."""
+    """Write the root of each term's sum of discounted squared scores, for fitted samples."""
+    loadings, squares = packs(room), packs(room)[-1]
+    columns, height = inverse.shape[1], block_height(tiles.shape[2])
     for tile in range(count_tiles(out)):
-        unit, typical = _unit(scale, tile), load(mean_leverage, (tile,))
-        shrink, total = 1.0 / unit, widen(0.0)
-        for i in range(resid.shape[1]):
-            score, h = _row(resid, base, basis, loading, tile, i)
-            square = (score * shrink) * (score * shrink)
-            if kind:
-                square = _discount(square, h + load(base_leverage, (tile, i)), typical, kind)
-            total += square
-        store(out, (tile,), sqrt(total) * unit)
+        constant, typical = load(inverse, (tile, 0, 0)), load(mean_leverage, (tile,))
+        for t in range(len(terms)):
+            _read_loading(loadings[t], inverse, unit_se, tile, terms[t])
+            loadings[t, columns] = 0.0
+        for top in range(0, tiles.shape[1], height):
+            block = packs(tiles)[tile, top : top + height]
+            for i in range(len(block)):
+                h = constant * constant
+                for m in range(columns - 1):
+                    h += block[i, m] * block[i, m]
+                resid = weigh(block[i, columns - 1], block, i, columns)
+                squares[i] = _discount(resid * resid, weigh(h, block, i, columns), typical, kind)
+            for t in range(len(terms)):
+                total = loadings[t, columns]
+                for i in range(len(block)):
+                    influence = _influence(loadings[t], terms[t], block, i, columns)
+                    total += influence * influence * squares[i]
+                loadings[t, columns] = total
+        for t in range(len(terms)):
+            store(out, (tile, t), sqrt(loadings[t, columns]))
 
 
 @kernel
-def bartlett(
-    out: Out1, scale: In1, resid: In2, base: In2, basis: In3, loading: In2, recent: Scratch
-) -> None:
-    """Write the root of the Bartlett-weighted sum, as squared moving sums: O(n) at any lag.
+def scores(out: Out2, tiles: Tiles, inverse: In3, unit_se: In2, term: int, room: Scratch) -> None:
+    """Write each row's score, for fitted samples."""
+    loading, columns = packs(room)[0], inverse.shape[1]
+    for tile in range(count_tiles(out)):
+        sample = packs(tiles)[tile]
+        _read_loading(loading, inverse, unit_se, tile, term)
+        for i in range(len(sample)):
+            resid = weigh(sample[i, columns - 1], sample, i, columns)
+            store(out, (tile, i), _influence(loading, term, sample, i, columns) * resid)
 
-    `recent` has room for the lags + 1 scores that are inside the window.
+
+@kernel
+def square_influence(influence: Out3, q: In3, weights: In2, mean_leverage: In1, kind: int) -> None:
+    """Turn influences, (n, terms, designs), into what multiplies each squared residual.
+
+    Here the lanes hold rows. `q` is (n, p, designs), and `weights` (n or 0, designs).
     """
-    n, inside = resid.shape[1], packs(recent)[0]
-    for tile in range(count_tiles(out)):
-        unit = _unit(scale, tile)
-        shrink, window, total, slot = 1.0 / unit, widen(0.0), widen(0.0), 0
-        for i in range(n + len(inside) - 1):
-            score = _row(resid, base, basis, loading, tile, i)[0] * shrink if i < n else widen(0.0)
-            window += score - inside[slot] if i >= len(inside) else score
-            total += window * window
-            inside[slot] = score
-            slot = slot + 1 if slot + 1 < len(inside) else 0
-        store(out, (tile,), sqrt(total / len(inside)) * unit)
+    for design in range(q.shape[2]):
+        typical = widen(mean_leverage[design % len(mean_leverage)])
+        for tile in range(count_tiles(q)):
+            h, weight = widen(0.0), widen(1.0)
+            if len(weights):
+                weight = load(weights, (tile, design % weights.shape[1]))
+            for m in range(q.shape[1] if kind >= 2 else 0):
+                value = load(q, (tile, m, design))
+                h += value * value
+            factor = _discount(weight, h * weight, typical, kind)
+            for term in range(influence.shape[1]):
+                value = load(influence, (tile, term, design))
+                store(influence, (tile, term, design), value * value * weight * factor)
 
 
 @kernel
-def durbin_watson(out: Out1, norm: In1, resid: In2, root_weights: In2) -> None:
+def bartlett(out: Out1, scores: In2, lags: int) -> None:
+    """Write the root of the Bartlett-weighted sum, as squared moving sums: O(n) at any lag."""
+    n = scores.shape[1]
+    for tile in range(count_tiles(out)):
+        window = total = widen(0.0)
+        for i in range(n + lags):
+            entering = load(scores, (tile, i)) if i < n else widen(0.0)
+            window += entering - load(scores, (tile, i - lags - 1)) if i > lags else entering
+            total += window * window
+        store(out, (tile,), sqrt(total / (lags + 1)))
+
+
+@kernel
+def clustered(out: Out1, scores: In2, order: Counts, starts: Counts) -> None:
+    """Write the root of the sum of the groups' squared totals. `order` has each group together."""
+    for tile in range(count_tiles(out)):
+        total, stop = widen(0.0), len(order)
+        for group in range(len(starts) - 1, -1, -1):
+            within = widen(0.0)
+            for i in range(starts[group], stop):
+                within += load(scores, (tile, order[i]))
+            total, stop = total + within * within, starts[group]
+        store(out, (tile,), sqrt(total))
+
+
+@kernel
+def durbin_watson(out: Out1, unit: In1, resid: In2, weights: In2) -> None:
     """Write the statistic of weighted residuals, passing over rows of weight zero."""
     for tile in range(count_tiles(out)):
-        shrink, previous, total = 1.0 / load(norm, (tile,)), widen(math.nan), widen(0.0)
+        shrink, previous = 1.0 / load(unit, (tile,)), widen(math.nan)
+        steps = total = widen(0.0)
         for i in range(resid.shape[1]):
             value = load(resid, (tile, i)) * shrink
-            if root_weights.shape[1]:
-                value = where(load(root_weights, (tile, i)) > 0.0, value, previous)
+            if weights.size:
+                root = sqrt(load(weights, (tile, i)))
+                value *= root
+                total += value * value
+                value = where(root > 0.0, value, previous)
+            else:
+                total += value * value
             square = (value - previous) * (value - previous)
-            total += where(square > 0.0, square, 0.0)
+            steps += where(square > 0.0, square, 0.0)
             previous = value
-        store(out, (tile,), total + shrink * 0.0)
+        store(out, (tile,), steps / total)

@@ -9,8 +9,8 @@ from simlab.kernels.memory import load, store
 @kernel
 def respond(out: Out2, x: In3, coef: In1, errors: In2, gamma: float) -> None:
     """Write coef[0] + x·coef[1:] + exp(gamma x1)·errors. `out` may be `errors` itself."""
-    for i in range(out.shape[1]):
-        for tile in range(count_tiles(out)):
+    for tile in range(count_tiles(out)):
+        for i in range(out.shape[1]):
             value = load(errors, (tile, i))
             if gamma:
                 value *= exp(gamma * load(x, (tile, i, 0)))

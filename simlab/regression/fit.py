@@ -1,6 +1,6 @@
 """Ordinary and weighted least squares, for one data set or a batch."""
 
-from collections.abc import Sequence
+import functools
 from numbers import Integral
 from typing import Any
 
@@ -11,10 +11,10 @@ from scipy import special
 from simlab.checks import SimlabError, choose
 from simlab.kernels import residuals
 from simlab.kernels.jit import Array
-from simlab.regression import shared_design, varying_design
 from simlab.regression.estimate import Estimate
 from simlab.regression.inference import Inference
 from simlab.regression.problem import Columns, Problem, read_problem, read_rows
+from simlab.regression.solvers import solve
 from simlab.regression.standard_errors import Groups
 from simlab.regression.variants import variant
 
@@ -47,7 +47,6 @@ class Fit:
     def __init__(self, problem: Problem) -> None:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
-        solve = shared_design.solve if problem.shared else varying_design.solve
         self._solution = solve(problem)
         df = self._solution.rows - len(self.names)
         self._inference = Inference(self._solution, df, not problem.shape, problem.residuals)
@@ -62,22 +61,20 @@ class Fit:
         """The coefficients, (..., p), intercept first."""
         return self._shaped(self._solution.coef)
 
-    @property
+    @functools.cached_property
     def resid(self) -> Array:
         """y less its fitted values, (..., n), not multiplied by any weights."""
-        return self._shaped(self._inference.rows.resid)
+        return self._shaped(self._inference.rows.resid())
 
-    @property
+    @functools.cached_property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix, (..., n)."""
-        basis = self._inference.rows.basis
-        leverage = np.einsum("bim,bim->bi", basis, basis) + self._solution.base_leverage()
-        return self._shaped(leverage + 0.0 * self._solution.unit_se[:, :1])  # NaN where it failed
+        return self._shaped(self._inference.rows.leverage())
 
-    @property
+    @functools.cached_property
     def basis(self) -> Array:
         """Orthonormal columns that span the design times the roots of its weights, (..., n, p)."""
-        return self._shaped(self._inference.rows.orthonormal())
+        return self._shaped(self._solution.weighted(self._inference.rows.columns()))
 
     @property
     def rank_deficient(self) -> NDArray[np.bool_]:
@@ -138,20 +135,17 @@ class Fit:
     def durbin_watson(self) -> Array:
         """Near 2 for independent residuals, and nearer 0 the more they run in streaks."""
         self._inference.spare_rows()
-        out, solution = np.empty(self._batch), self._solution
-        residuals.durbin_watson(
-            out, solution.residual_norm, self._inference.weighted_resid, solution.root_weights
-        )
+        out, solution = np.empty(self._batch), self._inference.rows
+        resid = self.resid.reshape(self._batch, self.n)
+        residuals.durbin_watson(out, solution.residual_unit, resid, solution.weights)
         return self._shaped(out)
 
     @property
     @_quiet
     def cooks_distance(self) -> Array:
         """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
-        h, standard = (
-            self.leverage,
-            self._shaped(self._inference.weighted_resid / self._inference.sigma[:, None]),
-        )
+        resid = self._solution.weighted(self._inference.rows.resid())
+        h, standard = self.leverage, self._shaped(resid / self._inference.sigma[:, None])
         distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
         return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
 
@@ -179,20 +173,20 @@ class Fit:
 
     def se(self, method: str = "classical", **options: Any) -> Array:
         """Return the standard errors, (..., p). The options are those of `estimate`."""
-        return self._by_term("se", method, options)
+        return self._estimates(method, **options).se
 
     def t(self, method: str = "classical", **options: Any) -> Array:
         """Return the t statistics, (..., p)."""
-        return self._by_term("t", method, options)
+        return self._estimates(method, **options).t
 
     def p(self, method: str = "classical", **options: Any) -> Array:
         """Return the two-sided p-values, (..., p)."""
-        return self._by_term("p", method, options)
+        return self._estimates(method, **options).p
 
     def interval(self, method: str = "classical", **options: Any) -> Array:
         """Return the confidence intervals at `level`, (..., p, 2)."""
-        each = self._estimates(range(len(self.names)), method, **options)
-        return np.stack([np.stack([one.low, one.high], -1) for one in each], -2)
+        found = self._estimates(method, **options)
+        return np.stack([found.low, found.high], -1)
 
     def estimate(
         self,
@@ -210,7 +204,7 @@ class Fit:
 
         `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
         """
-        return self._estimates([self._index(term)], se, truth, level, df, lags, cosines, groups)[0]
+        return self._estimates(se, self._index(term), truth, level, df, lags, cosines, groups)
 
     def predict(
         self, x: Columns, truth: ArrayLike | None = None, level: float = 0.95, *, new: bool = False
@@ -231,37 +225,36 @@ class Fit:
 
     def influence(self, term: int | str) -> Array:
         """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
-        return self._shaped(self._inference.rows.influence(self._index(term)).expand())
+        return self._shaped(self._inference.rows.influence(self._index(term)))
 
     def _estimates(
         self,
-        terms: Sequence[int],
         se: str,
+        term: int | None = None,
         truth: ArrayLike | None = None,
         level: float = 0.95,
         df: float | None = None,
         lags: int | None = None,
         cosines: int | None = None,
         groups: ArrayLike | None = None,
-    ) -> list[Estimate]:
+    ) -> Estimate:
+        """Return one term's estimate, or all of them along a last axis."""
         setting: Any
         method, setting = variant(se, self.n, lags, cosines, groups is not None)
         if groups is not None:
             setting = Groups.of(groups, self.n)
         if df is not None and not df > 0:
             raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
-        solution, found = self._solution, []
-        causes = {"rank-deficient design": solution.rank_deficient}
-        for term, error in zip(terms, self._inference.errors(terms, method, setting), strict=True):
-            used = df or self._inference.own_df(term, method, setting)
-            used = self._shaped(used) if isinstance(used, np.ndarray) else used
-            value = self._shaped(solution.coef[:, term])
-            found.append(Estimate(value, self._shaped(error), truth, used, level, causes))
-        return found
-
-    def _by_term(self, field: str, method: str, options: dict[str, Any]) -> Array:
-        each = self._estimates(range(len(self.names)), method, **options)
-        return np.stack([getattr(estimate, field) for estimate in each], -1)
+        terms = range(len(self.names)) if term is None else range(term, term + 1)
+        errors = self._inference.errors(terms, method, setting)
+        used = df or self._inference.own_df(terms, method, setting)
+        value = self._solution.coef
+        if term is not None:
+            value, errors = value[:, term], errors[:, 0]
+        if isinstance(used, np.ndarray):
+            used = self._shaped(used if term is None else used[:, 0])
+        causes = {"rank-deficient design": self._solution.rank_deficient}
+        return Estimate(self._shaped(value), self._shaped(errors), truth, used, level, causes)
 
     def _index(self, term: int | str) -> int:
         if isinstance(term, str):

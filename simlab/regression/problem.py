@@ -17,13 +17,15 @@ Columns = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
 MAX_REGRESSORS = 1000
 MAX_BATCH_CELLS = 2 * 10**7  # rows times columns, in each replication of a batch of designs
 
+UNWEIGHTED = np.empty((1, 0))
+
 
 class Problem(NamedTuple):
     """A regression with its batch axes flattened into one. A shared part has length 1 there."""
 
     y: Array  # (batch, n)
     x: Array  # (batch or 1, n, k)
-    weights: Array | None  # (batch or 1, n)
+    weights: Array  # (batch or 1, n), or UNWEIGHTED
     intercept: bool
     names: tuple[str, ...]  # of the coefficients
     shape: tuple[int, ...]  # of the batch as given; () for one data set
@@ -60,13 +62,13 @@ def read_problem(
             "Fit data sets this large one at a time."
         )
     problem = Problem(
-        y=_flatten(response, shape, 1),
-        x=design[None] if design.ndim == 2 else _flatten(design, shape, 2),
-        weights=mass
-        if mass is None
-        else mass[None]
-        if mass.ndim == 1
-        else _flatten(mass, shape, 1),
+        y=_flatten(
+            np.broadcast_to(response, (*shape, n)) if response.ndim == 1 and shape else response,
+            shape,
+            1,
+        ),
+        x=_flatten(design, shape, 2),
+        weights=UNWEIGHTED if mass is None else _flatten(mass, shape, 1),
         intercept=bool(intercept),
         names=names,
         shape=shape,
@@ -78,7 +80,7 @@ def read_problem(
             "y": problem.y[0],
             **dict(zip(names[problem.intercept :], problem.x[0].T, strict=True)),
         }
-        columns |= {} if problem.weights is None else {"weight": problem.weights[0]}
+        columns |= {} if mass is None else {"weight": problem.weights[0]}
         seen.append({name: column.copy() for name, column in columns.items()})
     return problem
 
@@ -194,6 +196,9 @@ def _batch_shape(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
 
 
 def _flatten(array: Array, shape: tuple[int, ...], core: int) -> Array:
+    """Join the batch axes. An array that has none gets one of length 1."""
+    if array.ndim == core:
+        return array[None]
     tail = array.shape[-core:]
     if array.shape[:-core] != shape:
         array = np.broadcast_to(array, shape + tail)

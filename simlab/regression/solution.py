@@ -1,45 +1,77 @@
 """What a solver hands to `Fit`."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simlab.kernels.cores import cut, in_parts
 from simlab.kernels.jit import Array
+from simlab.kernels.memory import empty
+from simlab.regression.problem import Problem
 
-UNWEIGHTED = np.empty((1, 0))  # how kernels are told that there are no weights
+ALL = slice(None)
 
 
-class Influence(NamedTuple):
-    """Each row's pull on a coefficient, which is Σ influence·√weight·y.
+class Solution(ABC):
+    """Every array has the replication first, or length 1 there if all replications share it.
 
-    It is kept as a combination of columns, because writing it out costs more than using it.
+    Scores, and sums of them, are in units of `unit_se` times `residual_unit`.
     """
 
-    base: Array  # (batch, n)
-    basis: Array  # (batch, n, m)
-    loading: Array  # (batch, 1 + m)
-
-    def expand(self) -> Array:
-        rest: Array = np.einsum("bim,bm->bi", self.basis, self.loading[:, 1:])
-        return np.add(rest, self.base * self.loading[:, :1], order="F")
-
-
-class Solution(NamedTuple):
-    """Every array has the replication first, or length 1 there if all replications share it."""
-
     coef: Array
-    resid: Array
     inverse: Array  # (batch, p, p): R⁻¹, whose product with its transpose is (X'WX)⁻¹
     unit_se: Array  # the classical standard errors if the errors' SD were 1
     residual_norm: Array  # the roots of the weighted sums of squares
     explained_norm: Array
-    rows: Array | int  # how many have a positive weight
+    residual_unit: Array  # positive, and near the residuals' norm
     rank_deficient: NDArray[np.bool_]
-    root_weights: Array
-    basis: Array  # a row's leverage is its sum of squares in `basis`, plus `base_leverage`
-    base_leverage: Callable[[], Array]
-    influence: Callable[[int], Influence]
-    orthonormal: Callable[[], Array]  # (batch, n, p): Q of the weighted design, written out
-    shared: bool = False  # whether one design serves all, with each influence wholly in its `base`
+    parts: list[slice]  # of the batch, each a good size to work on
+
+    def __init__(self, problem: Problem) -> None:
+        self.weights = problem.weights.copy()
+        self.rows: Array | int = problem.y.shape[1]  # how many have a positive weight
+        if self.weights.size:
+            rows = np.maximum(np.count_nonzero(self.weights, axis=1), 1)
+            self.rows = int(rows[0]) if problem.shared else rows.astype(float)
+        self.mean_leverage = np.array(len(problem.names) / self.rows, ndmin=1)
+
+    @abstractmethod
+    def resid(self, part: slice = ALL) -> Array:
+        """Return the residuals, not weighted."""
+
+    @abstractmethod
+    def columns(self, part: slice = ALL) -> Array:
+        """Return the design made orthonormal under its weights, (batch, n, p)."""
+
+    @abstractmethod
+    def white(self, terms: Sequence[int], kind: int) -> Array:
+        """Return each term's √Σ score² / (1 - h)^d, for HC0 to HC4 by their digits."""
+
+    def scores(self, term: int, part: slice) -> Array:
+        pull = self._pull(term, part) / cut(part, self.unit_se)[:, term, None]
+        if self.weights.size:
+            pull *= cut(part, self.weights)
+        return pull * (self.resid(part) / self.residual_unit[part, None])
+
+    def by_parts(self, columns: int, write: Callable[[Array, slice], None]) -> Array:
+        """Return a (batch, columns) array, in which `write(rows, part)` has filled each part."""
+        out = empty(len(self.coef), columns)
+        in_parts(lambda part: write(out[part], part), self.parts)
+        return out
+
+    def weighted(self, rows: Array) -> Array:
+        """Multiply an array of shape (batch, n, ...) by the roots of the weights."""
+        return (rows.T * np.sqrt(self.weights).T).T if self.weights.size else rows
+
+    def influence(self, term: int) -> Array:
+        """Return each row's pull on a coefficient, which is Σ influence·√weight·y."""
+        return self.weighted(self._pull(term, ALL))
+
+    def leverage(self) -> Array:
+        basis = self.weighted(self.columns())
+        return np.asarray(np.einsum("bim,bim->bi", basis, basis))
+
+    def _pull(self, term: int, part: slice) -> Array:
+        return np.asarray(self.columns(part) @ cut(part, self.inverse)[:, term, :, None])[..., 0]

@@ -1,4 +1,4 @@
-"""Standard errors that do not assume independent errors of equal variance."""
+"""Sums of scores, (batch, n), for standard errors that allow the errors to be correlated."""
 
 import functools
 import math
@@ -9,91 +9,39 @@ from numpy.typing import ArrayLike, NDArray
 
 from simlab.checks import SimlabError
 from simlab.kernels import residuals
-from simlab.kernels.cores import cut, in_parts
 from simlab.kernels.jit import Array
-from simlab.kernels.memory import scratch
-from simlab.regression.solution import Influence
 
 _COSINE_TABLE_CELLS = 10**6
 
 
-class Scores(NamedTuple):
-    """The products of one coefficient's influence and the weighted residuals."""
-
-    scale: Array  # near the answer in each replication; sums are taken in its units
-    resid: Array
-    influence: Influence
-
-    def newey_west(self, lags: int) -> Array:
-        """Return the root of the sum of autocovariances, weighted by 1 - |j| / (lags + 1)."""
-        out = np.empty(len(self.resid))
-        residuals.bartlett(out, self.scale, self.resid, *self.influence, scratch(1, lags + 1))
-        return out
-
-    def equal_weighted_cosine(self, cosines: int) -> Array:
-        """Return the root mean square of √2 Σ score[t] cos(πj (t + ½) / n), for j = 1..cosines."""
-        scores, n = (self.influence.expand() * self.resid).T, self.resid.shape[1]
-        if n * cosines <= _COSINE_TABLE_CELLS:
-            waves = _cosine_table(n, cosines) @ scores
-        else:
-            from scipy.fft import dct
-
-            waves = dct(scores, axis=0)[1 : cosines + 1] / 2
-        return self._root_sum_of_squares(waves) * math.sqrt(2 / cosines)
-
-    def clustered(self, groups: "Groups") -> Array:
-        """Return the root of the sum of each group's squared total score."""
-        scores = (self.influence.expand() * self.resid).T
-        return self._root_sum_of_squares(np.add.reduceat(scores[groups.order], groups.starts))
-
-    def _root_sum_of_squares(self, rows: Array) -> Array:
-        unit = np.where(self.scale > 0, self.scale, 1.0)
-        return np.asarray(np.linalg.norm(rows / unit, axis=0) * unit)
+def newey_west(scores: Array, lags: int) -> Array:
+    """Return the root of the sum of autocovariances, weighted by 1 - |j| / (lags + 1)."""
+    out = np.empty(len(scores))
+    residuals.bartlett(out, scores, lags)
+    return out
 
 
-def white(
-    scores: list[Scores], kind: int, base_leverage: Array, mean_leverage: Array
-) -> list[Array]:
-    """Return each √Σ score² / (1 - h)^d, with d = 0, 0, 1, 2, min(4, h / mean h) for HC0 to HC4.
+def equal_weighted_cosine(scores: Array, cosines: int) -> Array:
+    """Return the root mean square of √2 Σ score[t] cos(πj (t + ½) / n), for j = 1..cosines."""
+    n = scores.shape[1]
+    if n * cosines <= _COSINE_TABLE_CELLS:
+        waves = _cosine_table(n, cosines) @ scores.T
+    else:
+        from scipy.fft import dct
 
-    HC1 is then scaled by √(n / (n - p)).
-    """
-    batch, n = scores[0].resid.shape
-    out = np.empty((len(scores), batch))
-
-    def work(part: slice) -> None:
-        leverages = cut(part, base_leverage, mean_leverage)
-        for result, (scale, resid, influence) in zip(out, scores, strict=True):
-            base, basis, loading = cut(part, *influence)
-            residuals.white(
-                result[part],
-                scale[part],
-                resid[part],
-                base,
-                basis,
-                loading,
-                leverages[0],
-                leverages[1],
-                kind,
-            )
-
-    in_parts(work, batch, n * scores[0].influence.loading.shape[1])
-    return list(out)
+        waves = dct(scores.T, axis=0)[1 : cosines + 1] / 2
+    return _column_norms(waves) * math.sqrt(2 / cosines)
 
 
-def white_at_once(
-    scores: list[Scores], norm: Array, kind: int, leverage: Array, mean_leverage: float
-) -> list[Array]:
-    """Return `white` for several coefficients of one shared design, as one matrix product."""
-    pulls, discount = np.concatenate([it.influence.base for it in scores]), np.empty(len(leverage))
-    residuals.discounts(discount, leverage, mean_leverage, kind)
-    sizes = np.maximum(pulls.max(axis=1), -pulls.min(axis=1))[:, None]
-    pulls /= sizes
-    pulls *= pulls
-    pulls *= discount
-    squares = scores[0].resid * (1 / np.where(norm > 0, norm, 1.0))[:, None]
-    squares *= squares
-    return list(np.sqrt(pulls @ squares.T) * sizes * norm)
+def clustered(scores: Array, groups: "Groups") -> Array:
+    """Return the root of the sum of each group's squared total score."""
+    out = np.empty(len(scores))
+    residuals.clustered(out, scores, groups.order, groups.starts)
+    return out
+
+
+def _column_norms(rows: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", rows, rows)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

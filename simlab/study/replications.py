@@ -14,8 +14,9 @@ from simlab.engine.outputs import Histogram, Keep, Trial
 from simlab.engine.plan import Plan, make_plans
 from simlab.engine.results import Results
 from simlab.engine.simulation import thread_count
-from simlab.engine.workers import single_threaded_blas, workers
+from simlab.engine.workers import workers
 from simlab.generate.generator import Generator
+from simlab.kernels.cores import single_threaded_blas
 from simlab.pages.sections import Section
 from simlab.regression.estimate import Estimate
 from simlab.study.running import Run

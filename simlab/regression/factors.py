@@ -1,0 +1,132 @@
+"""Make designs orthonormal by matrix products, one design after another."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simlab.checks import SimlabError
+from simlab.kernels import cholesky, residuals, rows
+from simlab.kernels.jit import Array
+from simlab.kernels.memory import scratch
+from simlab.regression.problem import Problem
+
+_REMEMBERED_CELLS = 10**6
+
+
+class Factors(NamedTuple):
+    """The designs' QR factors. Each array has the design first."""
+
+    q: Array  # (designs, p, n), orthonormal under the weights
+    tables: Array  # as in `kernels.cholesky`
+
+    @classmethod
+    def empty(cls, designs: int, p: int, n: int) -> Self:
+        return cls(np.empty((designs, p, n)), np.empty((designs, 3 * p + cholesky.NOTES, p)))
+
+    @property
+    def inverse(self) -> Array:
+        return self.tables[:, : self.tables.shape[2]]
+
+    @property
+    def unit_se(self) -> Array:
+        return self.tables[:, cholesky.UNIT_SE]
+
+    def of(self, part: slice) -> "Factors":
+        return Factors(self.q[part], self.tables[part]) if len(self.q) > 1 else self
+
+    @np.errstate(all="ignore")  # a non-finite value fails its own design only
+    def fill(self, x: Array, weights: Array) -> None:
+        columns, p = np.empty_like(self.q), self.q.shape[1]
+        gram, step = self.tables[:, :p], self.tables[:, p : 2 * p]
+        rows.centre_columns(columns.T, self.tables[:, cholesky.CENTRE], x, anchors(weights))
+        for done in range(cholesky.ROUNDS):
+            roots = columns * np.sqrt(weights)[:, None] if weights.size else columns
+            np.matmul(roots, roots.mT, out=gram)
+            again = cholesky.advance_each(self.tables, done == 0)
+            np.matmul(step, columns, out=self.q)
+            if not again:
+                break
+            columns[...] = self.q
+
+    def squared_influence(
+        self, terms: Sequence[int], kind: int, weights: Array, mean_leverage: Array
+    ) -> Array:
+        """Return what multiplies each squared residual in HC`kind`, (designs, terms, n)."""
+        found: Array = (self.inverse / self.unit_se[..., None]).take(terms, axis=1) @ self.q
+        residuals.square_influence(found.T, self.q.T, weights.T, mean_leverage, kind)
+        return found
+
+    def refine(self, problem: Problem, coef: Array, resid: Array, size: float) -> None:
+        """Correct one fit in place, by the normal equations of its exact residuals."""
+        table, gradient, room = self.tables[0], np.empty(len(coef)), scratch(3, len(coef))
+        shrink = 0.5 ** math.frexp(size)[1]  # a power of two multiplies exactly
+        y, x, weights = problem.y[0], problem.x[0], problem.weights[0]
+        rows.exact_gradient(
+            gradient, resid, y, x, weights, shrink, coef, table[cholesky.CENTRE], room
+        )
+        effects = cholesky.blocks(table)[2] @ gradient / shrink
+        coef += self.inverse[0] @ effects
+        resid -= effects @ self.q[0]
+
+
+def anchors(weights: Array) -> NDArray[np.int64]:
+    """Return each design's first row of greatest weight, a centre that subtracts exactly."""
+    return weights.argmax(axis=1) if weights.size else np.zeros(1, np.int64)
+
+
+_recent: deque[tuple[object, Factors]] = deque(maxlen=4)
+
+
+def factor_shared(problem: Problem) -> Factors:
+    """Factor the one design that all responses share, or say why it cannot be."""
+    x, weights = problem.x, problem.weights
+    if not problem.shape or x.size > _REMEMBERED_CELLS:
+        return _factor_checked(problem)
+    # A simulation brings the same design with every batch.
+    key = x.shape, x.flags.f_contiguous, problem.intercept, x.tobytes("A"), weights.tobytes()
+    for seen, factors in tuple(_recent):
+        if seen == key:
+            return factors
+    _recent.append((key, factors := _factor_checked(problem)))
+    return factors
+
+
+def _factor_checked(problem: Problem) -> Factors:
+    factors = Factors.empty(1, len(problem.names), problem.y.shape[1])
+    factors.fill(problem.x, problem.weights)
+    table = factors.tables[0]
+    if table[cholesky.DEPENDENT].any() or not math.isfinite(table[cholesky.LENGTH, -1]):
+        _refuse(problem, table)
+    return factors
+
+
+def refuse_non_finite(name: str, values: Array) -> None:
+    if not np.isfinite(values).all():
+        row = np.flatnonzero(~np.isfinite(values))[0]
+        raise SimlabError(
+            f"{name} is {values[row]} in row {row + 1}, counting from 1. Mend or drop that row."
+        )
+
+
+def _refuse(problem: Problem, table: Array) -> None:
+    names, first, weights = problem.names, int(problem.intercept), problem.weights[0]
+    refuse_non_finite("The weight", weights)
+    for name, column in zip(names[first:], problem.x[0].T, strict=True):
+        refuse_non_finite(f"Column {name!r}", column)
+    if weights.size and (used := np.count_nonzero(weights)) < len(names):
+        raise SimlabError(
+            f"Fitting {len(names)} coefficients takes at least as many rows of positive "
+            f"weight, and there are {used}. Add rows or drop regressors."
+        )
+    j = table[cholesky.DEPENDENT].argmax()
+    shares = abs(cholesky.blocks(table)[2][j] * table[cholesky.SPREAD])[: j + 1]
+    if others := [repr(names[m]) for m in range(first, j) if shares[m] > 1e-6 * shares.max()]:
+        listed = " and ".join(filter(None, [", ".join(others[:-1]), others[-1]]))
+        cause = f"a linear function of {listed}. Drop one of these columns"
+    else:
+        cause = ("constant, like the intercept" if first else "zero throughout") + ". Drop it"
+    raise SimlabError(f"The design is rank-deficient: column {names[j]!r} is {cause}.")

@@ -1,0 +1,56 @@
+"""Solve one design for many responses, side by side in the vector lanes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simlab.kernels import least_squares, projection
+from simlab.kernels.cores import in_parts, split
+from simlab.kernels.jit import Array
+from simlab.kernels.lanes import WIDTH
+from simlab.kernels.memory import empty, scratch, tiles_for, tiles_in
+from simlab.regression.factors import anchors, factor_shared
+from simlab.regression.problem import Problem
+from simlab.regression.solution import ALL, Solution
+
+
+class ManyResponses(Solution):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        (batch, n), p, keep = problem.y.shape, len(problem.names), problem.residuals
+        self._factors = factors = factor_shared(problem)
+        self._tiles, results = tiles_for(batch * keep, n), empty(batch, p + 3)
+        self.parts = split(batch, n * (1 + p // 8), WIDTH)
+        q, weights = factors.q[0], self.weights
+        weighted_q = q * weights if weights.size else q
+        anchor = int(anchors(weights)[0]) if problem.intercept else -1
+
+        def fit(part: slice) -> None:
+            projection.project(
+                problem.y[part], anchor, q, weighted_q, weights, factors.inverse[0],
+                tiles_in(part, self._tiles) if keep else scratch(1, n), scratch(2, p),
+                results[part, :p], results[part, p:],
+            )  # fmt: skip
+
+        in_parts(fit, self.parts)
+        self.coef, self.inverse, self.unit_se = results[:, :p], factors.inverse, factors.unit_se
+        self.residual_norm, self.explained_norm, self.residual_unit = results[:, p:].T
+        self.rank_deficient = np.zeros(batch, bool)
+
+    def resid(self, part: slice = ALL) -> Array:
+        tiles, units = tiles_in(part, self._tiles), self.residual_unit[part]
+        out = empty(len(units), tiles.shape[1])
+        least_squares.read_column(out, tiles[:, :, None], 0, units)
+        return out
+
+    def columns(self, part: slice = ALL) -> Array:
+        return self._factors.q.mT
+
+    def white(self, terms: Sequence[int], kind: int) -> Array:
+        influence = self._factors.squared_influence(terms, kind, self.weights, self.mean_leverage)
+
+        def write(out: Array, part: slice) -> None:
+            room = scratch(2, max(len(terms), projection.BLOCK))
+            projection.weigh_squares(out, tiles_in(part, self._tiles), influence[0], room)
+
+        return self.by_parts(len(terms), write)

@@ -1,0 +1,71 @@
+"""Solve a batch of small designs side by side, one in each vector lane."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from simlab.kernels import least_squares, residuals
+from simlab.kernels.cores import cut, in_parts, split
+from simlab.kernels.jit import Array
+from simlab.kernels.lanes import WIDTH
+from simlab.kernels.memory import empty, scratch, tiles_for, tiles_in
+from simlab.regression.problem import Problem
+from simlab.regression.solution import ALL, Solution
+
+
+class SmallDesigns(Solution):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        (batch, n), k, keep = problem.y.shape, problem.x.shape[2], problem.residuals
+        shape = n, k + 1 + bool(self.weights.size)
+        self._tiles = tiles_for(batch * keep, *shape)
+        # The kernels always number the constant, whether or not the model has it.
+        self._first = first = 0 if problem.intercept else 1
+        self._inverse, results = empty(batch, k + 1, k + 1), empty(batch, 2 * k + 6)
+        coef, self._unit_se, summary = results[:, : k + 1], results[:, k + 1 : -4], results[:, -4:]
+        self.parts = split(batch, n * (k + 1), WIDTH)
+
+        def fit(part: slice) -> None:
+            tiles = tiles_in(part, self._tiles) if keep else scratch(1, *shape)
+            least_squares.fit_batch(
+                cut(part, problem.x), cut(part, problem.y), cut(part, self.weights),
+                problem.intercept, keep, tiles, least_squares.table(k),
+                self._inverse[part], coef[part], self._unit_se[part], summary[part],
+            )  # fmt: skip
+
+        in_parts(fit, self.parts)
+        self.coef, self.unit_se = coef[:, first:], self._unit_se[:, first:]
+        self.inverse = self._inverse[:, first:, first:]
+        self.residual_norm, self.explained_norm, self.residual_unit, lost = summary.T
+        self.rank_deficient = lost > 0
+
+    def resid(self, part: slice = ALL) -> Array:
+        tiles, units = tiles_in(part, self._tiles), self.residual_unit[part]
+        out = empty(len(units), tiles.shape[1])
+        least_squares.read_column(out, tiles, self._inverse.shape[1] - 1, units)
+        return out
+
+    def columns(self, part: slice = ALL) -> Array:
+        sound = 1.0 + 0.0 * self.residual_unit[part]  # NaN where the fit failed
+        tiles, inverse = tiles_in(part, self._tiles), self._inverse[part]
+        out = empty(len(sound), tiles.shape[1], inverse.shape[1])
+        out[..., 0] = (inverse[:, 0, 0] * sound)[:, None]
+        for j in range(1, out.shape[2]):
+            least_squares.read_column(out[..., j], tiles, j - 1, sound)
+        return out[..., self._first :]
+
+    def white(self, terms: Sequence[int], kind: int) -> Array:
+        def write(out: Array, part: slice) -> None:
+            residuals.white(
+                out, tiles_in(part, self._tiles), self._inverse[part], self._unit_se[part],
+                np.add(terms, self._first), cut(part, self.mean_leverage), kind,
+                residuals.room(len(terms), self._inverse.shape[1]),
+            )  # fmt: skip
+
+        return self.by_parts(len(terms), write)
+
+    def scores(self, term: int, part: slice) -> Array:
+        tiles, inverse = tiles_in(part, self._tiles), self._inverse[part]
+        out, room = empty(len(inverse), tiles.shape[1]), residuals.room(1, inverse.shape[1])
+        residuals.scores(out, tiles, inverse, self._unit_se[part], term + self._first, room)
+        return out
