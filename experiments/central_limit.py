@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
@@ -80,9 +81,10 @@ class Parameters(lesson.Parameters):
             case "uniform":
                 return theory.uniform_sum_cdf(n, total)
             case "Bernoulli":
-                return theory.bernoulli_sum_cdf(n, total, self.success)
+                ones = np.floor(total).astype(int)
+                return np.where(ones < 0, 0.0, special.bdtr(ones.clip(0, n), n, self.success))
             case "exponential":
-                return theory.exponential_sum_cdf(n, total)
+                return special.gammainc(n, np.maximum(total, 0))
             case "lognormal":
                 return theory.LognormalSum(n, 1).cdf(total)
             case "Pareto":
@@ -129,11 +131,20 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
             known[name, "lower_tail"], known[name, "upper_tail"] = below, 1 - within
             known[name, "ks_distance"] = gaps[name, n].distance
         if n > 1:
-            misses = theory.bernoulli_misses(n, p.success, LEVEL)
+            misses = bernoulli_misses(n, p.success)
             known["Bernoulli", "too_low"], known["Bernoulli", "too_high"] = misses
         return known
 
     return simulate(trial, {"n": sizes}, theory=exact)
+
+
+def bernoulli_misses(n: int, p: float) -> tuple[float, float]:
+    """Return the chances that a t interval from n Bernoulli draws is wholly below p, and above."""
+    successes = np.arange(n + 1)
+    chances = np.diff(special.bdtr(successes, n, p), prepend=0)
+    share = successes / n
+    reach = theory.t_critical(n - 1, LEVEL) * np.sqrt(share * (1 - share) / (n - 1))
+    return float(chances[share + reach < p].sum()), float(chances[share - reach > p].sum())
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:

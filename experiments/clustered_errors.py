@@ -11,6 +11,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
@@ -79,7 +80,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         if p.icc == 0 or x_icc == 0:  # the t test is exact if either is independent and normal
             covered = LEVEL
         elif x_icc == 1:
-            covered = theory.cluster_level_coverage(clusters, p.size, p.icc, LEVEL)
+            covered = cluster_level_coverage(clusters, p.size, p.icc)
         return {("classical", "coverage"): covered}
 
     grid = [p.main | {"x_icc": it} for it in sorted(p.x_icc)]
@@ -93,6 +94,21 @@ def _clustered(rng: simlab.Generator, clusters: int, size: int, icc: float) -> A
     """Draw standard normals, a cluster at a time, that share `icc` of their variance within it."""
     shared = rng.normal(clusters, sd=icc**0.5).T.repeat(size, axis=0).T  # keeps the fast layout
     return rng.normal(clusters * size, mean=shared, sd=(1 - icc) ** 0.5)
+
+
+def cluster_level_coverage(clusters: int, size: int, icc: float) -> float:
+    """Return the classical slope interval's coverage when x is constant within equal clusters.
+
+    The errors are normal, with correlation `icc` inside a cluster. The residual sum of squares
+    then mixes two chi-squares, between and within clusters. Given the first one's share of their
+    total, which is a beta variable, the t statistic is a rescaled Student's t, whatever x is.
+    """
+    df = clusters * size - 2
+    nodes, weights = np.asarray(special.roots_legendre(200), float)
+    between = special.betaincinv((clusters - 2) / 2, clusters * (size - 1) / 2, (nodes + 1) / 2)
+    scale = np.sqrt(between + (1 - between) * (1 - icc) / (1 + (size - 1) * icc))
+    reach = np.asarray(scale * theory.t_critical(df, LEVEL), float)
+    return float(weights @ special.stdtr(df, reach) - 1)
 
 
 def explain(p: Parameters, found: Findings) -> lesson.Message:

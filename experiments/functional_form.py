@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 import simlab
-from simlab import lesson, plot, theory
+from simlab import lesson, plot
 from simlab.lesson import option
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     def exact() -> dict[tuple[str, str], float]:
         known: dict[tuple[str, str], float] = {}
         for name, form in simlab.FORMS.items():
-            mean, variance = theory.curve_moments(x, p.truth(x), p.sigma, at, *form)
+            mean, variance = curve_moments(x, p.truth(x), p.sigma, at, *form)
             known |= measures(name, truth - mean, (truth - mean) ** 2 + variance)
         return known
 
@@ -94,6 +94,25 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         for where in ("within", "beyond")
     }
     return Findings(results, x, y, grid, curves, error)
+
+
+def curve_moments(
+    x: Any, mean: Any, sigma: float, at: Any, degree: int, log_x: bool, log_y: bool
+) -> tuple[Any, Any]:
+    """Return the mean and variance, on the scale of y, of a fitted curve at the points `at`.
+
+    y is lognormal with this `mean` at each x, and its logarithm has the SD `sigma`. The curve is a
+    polynomial in x or ln x, fitted to y or ln y. In the last case it is itself lognormal.
+    """
+    design, rows = (np.vander(np.log(it) if log_x else it, degree + 1) for it in (x, at))
+    pull = np.linalg.pinv(design)
+    noise = sigma**2 if log_y else mean**2 * np.expm1(sigma**2)
+    centre = rows @ (pull @ (np.log(mean) - sigma**2 / 2 if log_y else mean))
+    variance = np.sum(rows @ ((pull * noise) @ pull.T) * rows, axis=1)
+    if not log_y:
+        return centre, variance
+    average = np.exp(centre + variance / 2)
+    return average, average**2 * np.expm1(variance)
 
 
 def explain(p: Parameters, found: Findings) -> lesson.Message:

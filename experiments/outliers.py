@@ -12,9 +12,10 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 import simlab
-from simlab import lesson, plot, theory
+from simlab import lesson, plot
 from simlab.lesson import option
 
 if TYPE_CHECKING:
@@ -51,6 +52,36 @@ class Parameters(lesson.Parameters):
         return [self.shift, self.shift / 2, 0.0] if self.shift else [0.0]
 
 
+class Outlier(NamedTuple):
+    """One of `n` points in a simple regression with standard normal errors.
+
+    The others have fixed x, of mean 0 and mean square 1. This one is at x = `distance`, and its
+    error has mean `shift`.
+    """
+
+    n: int
+    distance: float
+    shift: float
+
+    @property
+    def leverage(self) -> float:
+        return (1 + self.distance**2) / (self.n + self.distance**2)
+
+    @property
+    def pull(self) -> float:
+        """The mean change in the slope when the point is added."""
+        return self.shift * self.distance / (self.n + self.distance**2)
+
+    @property
+    def mean_cooks_distance(self) -> float:
+        # The point's share of the residual sum of squares is a Poisson mixture of betas.
+        rate = self.shift**2 * (1 - self.leverage) / 2
+        j = np.arange(rate + 12 * math.sqrt(rate) + 30)
+        chances = np.exp(special.xlogy(j, rate) - rate - special.gammaln(j + 1))
+        share = chances @ ((1 + 2 * j) / (self.n - 2 + 2 * j))
+        return float(share * (self.n - 2) * self.leverage / (2 * (1 - self.leverage)))
+
+
 class Sample(NamedTuple):
     x: Any  # the outlier comes first
     y: Any
@@ -81,7 +112,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         }
 
     def exact(n: int, distance: float, shift: float) -> dict[tuple[str, str], float]:
-        point = theory.Outlier(n, distance, shift)
+        point = Outlier(n, distance, shift)
         return {(METHOD, "pull"): point.pull, (METHOD, "cooks_distance"): point.mean_cooks_distance}
 
     distances = np.unique(np.linspace(0, p.distance, 5))
@@ -98,7 +129,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     def say(measure: str, **change: float) -> str:
         return lesson.number(found.results.value(METHOD, measure, **p.worst | change))
 
-    leverage = theory.Outlier(**p.worst).leverage
+    leverage = Outlier(**p.worst).leverage
     cook = (
         f"Among {min(p.n):,} points its leverage is {leverage:.2f}, and its Cook's distance "
         f"averages {say('cooks_distance')}"

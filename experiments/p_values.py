@@ -12,6 +12,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
@@ -83,10 +84,19 @@ def exact(p: Parameters, n: int) -> dict[tuple[str, str], float]:
     false, true = (1 - p.prior) * p.alpha, p.prior * power["the effect"]
     return {(name, "significant"): it for name, it in power.items()} | {
         ("significant studies", "false_share"): false / (false + true),
-        ("the effect", "exaggeration"): theory.exaggeration(n - 2, signal, p.alpha),
+        ("the effect", "exaggeration"): exaggeration(n - 2, signal, p.alpha),
         ("mean alone", "squared_error"): 1 + 1 / n + p.effect**2,
         ("fitted line", "squared_error"): 1 + 2 / n,
     }
+
+
+def exaggeration(df: float, noncentrality: float, alpha: float) -> float:
+    """Return the mean size of a significant estimate, as a multiple of the true effect."""
+    z = noncentrality + np.linspace(-9, 9, 36_001)
+    # An estimate z true SEs from zero is significant if the estimated SE is small enough.
+    significant = special.chdtr(df, df * (z / theory.t_critical(df, 1 - alpha)) ** 2)
+    weights = theory.Normal(noncentrality).pdf(z) * significant
+    return float(np.average(abs(z / noncentrality), weights=weights))
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:

@@ -94,7 +94,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             ("x alone", "r2"): theory.mean_r2(p.n, r),
             ("x alone", "slope"): p.slope,
             ("R²", "r2"): theory.mean_r2(p.n, r, 1 + junk),
-            ("adjusted R²", "r2"): theory.mean_adjusted_r2(p.n, r),
+            ("adjusted R²", "r2"): theory.mean_r2(p.n, r, predictors=0),  # whatever the junk
             ("fitted data", "squared_error"): (p.n - junk - 2) / p.n,
             ("new data", "squared_error"): theory.prediction_mse(p.n, 1 + junk),
         }

@@ -26,7 +26,7 @@ EXERCISES = (
     "Does a more select group keep a smaller share of its lead? Compare `--top 0.5` and "
     "`--top 0.01`.",
 )
-MIDDLE = 1 / 3
+MIDDLE, NORMAL = 1 / 3, theory.Normal()
 TOP_COLOR, BOTTOM_COLOR, MIDDLE_COLOR = plot.BLUE, plot.RED, plot.GREEN
 
 
@@ -105,7 +105,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
-    r, top = p.reliability, p.sd * theory.tail_mean(p.top)
+    r, top = p.reliability, p.sd * tail_mean(p.top)
     return {
         ("second on first", "slope"): r,
         ("second on first", "r2"): theory.mean_r2(p.n, r),
@@ -119,9 +119,23 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
         ("everyone", "sd_second"): p.sd,
         ("top on the retest", "backward_second"): top,
         ("top on the retest", "backward_first"): r * top,
-        ("middle third", "middle_distance_first"): p.sd * theory.middle_distance(MIDDLE, 1),
-        ("middle third", "middle_distance_second"): p.sd * theory.middle_distance(MIDDLE, r),
+        ("middle third", "middle_distance_first"): p.sd * middle_distance(MIDDLE, 1),
+        ("middle third", "middle_distance_second"): p.sd * middle_distance(MIDDLE, r),
     }
+
+
+def tail_mean(share: float) -> float:
+    """Return the mean of the highest `share` of a standard normal population."""
+    return float(NORMAL.pdf(NORMAL.quantile(share))) / share
+
+
+def middle_distance(share: float, r: float) -> float:
+    """Return E|y| given that x is in its middle `share`, for standard normals of correlation r."""
+    cut = float(NORMAL.quantile((1 + share) / 2))
+    noise = math.sqrt(max(1 - r * r, 1e-300))
+    # Integrate E[|y| | x] by parts; both terms are then normal probabilities.
+    edge = r * NORMAL.pdf(cut) * math.erf(r * cut / noise / math.sqrt(2))
+    return float(2 * (NORMAL.pdf(0) * math.erf(cut / noise / math.sqrt(2)) - edge) / share)
 
 
 def explain(p: Parameters, found: Findings) -> lesson.Message:

@@ -12,6 +12,7 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
@@ -99,12 +100,17 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
         ("slope", "rejection"): theory.t_power(df, SLOPE / p.slope_sd, 1 - p.level),
         ("slope", "width"): 2 * critical * shrink * p.slope_sd,
         ("confidence band", "covers_line"): p.level,
-        ("confidence band", "covers_new"): theory.t_within(df, critical / wider),
+        ("confidence band", "covers_new"): t_within(df, critical / wider),
         ("confidence band", "width"): width,
-        ("prediction band", "covers_line"): theory.t_within(df, critical * wider),
+        ("prediction band", "covers_line"): t_within(df, critical * wider),
         ("prediction band", "covers_new"): p.level,
         ("prediction band", "width"): width * wider,
     }
+
+
+def t_within(df: float, reach: float) -> float:
+    """Return the chance that Student's t is within `reach` of zero."""
+    return 1 - 2 * float(special.stdtr(df, -reach))
 
 
 def explain(p: Parameters, found: Findings) -> lesson.Message:

@@ -11,9 +11,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 import simlab
-from simlab import lesson, plot, theory
+from simlab import lesson, plot
 from simlab.lesson import option
 
 if TYPE_CHECKING:
@@ -116,17 +117,38 @@ def _pairs(method: str) -> dict[str, Any]:
 def _exact_products(p: Parameters, sales: str, design: Any) -> dict[str, Any]:
     mean = p.expected
     plain, roots, logs = (
-        theory.gamma_variances(mean)
-        if sales == "totals"
-        else theory.lognormal_variances(mean, p.shock_sd)
+        gamma_variances(mean) if sales == "totals" else lognormal_variances(mean, p.shock_sd)
     )
     return {
-        "trend only": theory.residual_products(design[:, :1], plain, mean),
-        "dummies": theory.residual_products(design, plain),
-        "roots": theory.residual_products(design, roots),
-        "logs": theory.residual_products(design, logs),
-        "weights": theory.residual_products(design, plain, weights=1 / mean),
+        "trend only": residual_products(design[:, :1], plain, mean),
+        "dummies": residual_products(design, plain),
+        "roots": residual_products(design, roots),
+        "logs": residual_products(design, logs),
+        "weights": residual_products(design, plain, weights=1 / mean),
     }
+
+
+def residual_products(x: Any, variance: Any, mean: Any = 0.0, weights: Any = 1.0) -> Any:
+    """Return E[resid resid'], (n, n), when independent responses are fitted on 1 and x, (n, k).
+
+    Each residual is multiplied by the root of its weight. `mean` matters only if x cannot fit it.
+    """
+    root = np.sqrt(weights) * np.ones(len(x))
+    basis = np.linalg.qr(np.column_stack([root, root[:, None] * x]))[0]
+    leave = (np.eye(len(x)) - basis @ basis.T) * root
+    missed = leave @ np.broadcast_to(mean, len(x))
+    return np.asarray(np.outer(missed, missed) + (leave * variance) @ leave.T)
+
+
+def gamma_variances(shape: Any) -> tuple[Any, Any, Any]:
+    """Return the variances of a sum of `shape` unit exponentials, its root and its logarithm."""
+    return shape, shape - special.poch(shape, 0.5) ** 2, special.polygamma(1, shape)
+
+
+def lognormal_variances(mean: Any, sigma: float) -> tuple[Any, Any, Any]:
+    """Return the variances of a lognormal with this mean, its root and its logarithm."""
+    squared = np.full_like(mean, sigma**2)
+    return mean**2 * np.expm1(squared), -mean * np.expm1(-squared / 4), squared
 
 
 def explain(p: Parameters, found: Findings) -> lesson.Message:

@@ -105,11 +105,24 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     }
 
     def below(stocks: int) -> dict[tuple[str, str], float]:
-        return {("price", "below_mean"): theory.portfolio_below_mean(stocks, own_sd, shared_sd)}
+        return {("price", "below_mean"): portfolio_below_mean(stocks, own_sd, shared_sd)}
 
     return simulate(history, theory=lambda: known) + simulate(
         portfolio, {"stocks": p.sizes}, theory=below
     )
+
+
+def portfolio_below_mean(stocks: int, own_sd: float, shared_sd: float) -> float:
+    """Return the chance that a sum of lognormal prices ends below its mean.
+
+    Each log price is a normal of the stock's own, plus one that all the stocks share.
+    """
+    if stocks == 1:
+        return float(theory.Normal().cdf(math.hypot(own_sd, shared_sd) / 2))
+    own = theory.LognormalSum(stocks, own_sd)
+    z = np.linspace(-5.5, 5.5, 20_001)
+    needed = own.normal.mean * np.exp(shared_sd**2 / 2 - shared_sd * z)
+    return float(np.average(own.cdf(needed), weights=theory.Normal().pdf(z)))
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:

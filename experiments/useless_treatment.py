@@ -14,6 +14,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
@@ -58,7 +59,7 @@ class Parameters(lesson.Parameters):
     @property
     def lead(self) -> float:
         """How far the best, or the worst, are expected to lie from the mean on the first test."""
-        return self.sd * theory.mean_of_highest(self.chosen, self.n)
+        return self.sd * mean_of_highest(self.chosen, self.n)
 
     @property
     def rebound(self) -> float:
@@ -112,6 +113,15 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
         if p.effect == 0:
             known[ADJUSTED, "rejection"] = 1 - LEVEL
     return known
+
+
+def mean_of_highest(count: int, n: int) -> float:
+    """Return the expected average of the `count` highest of n standard normals."""
+    # A value is among them if fewer than `count` of the others beat it. The integrand is smooth
+    # and dies away at both ends, so a plain sum is accurate to rounding.
+    z, step = np.linspace(-9, 9, 18_001, retstep=True)
+    chosen = special.bdtr(count - 1, n - 1, theory.Normal().cdf(-z))
+    return float(n / count * (z * theory.Normal().pdf(z) * chosen).sum() * step)
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:

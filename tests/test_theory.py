@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 from helpers import assert_agrees
 from scipy import integrate, special, stats
+from simlab.experiments import regression_to_the_mean
 
 import simlab
 from simlab import theory
+from simlab.theory.quadratic_forms import chance_positive
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,7 @@ def test_lognormal_sums_match_laplace_inversion(terms, sigma):
 
 
 def test_normal_results_match_scipy():
-    assert theory.tail_mean(0.1) == pytest.approx(
+    assert regression_to_the_mean.tail_mean(0.1) == pytest.approx(
         stats.truncnorm(stats.norm.isf(0.1), np.inf).mean()
     )
     assert theory.mean_sd(7) == pytest.approx(stats.chi(6).mean() / np.sqrt(6))
@@ -57,7 +59,7 @@ def test_normal_results_match_scipy():
     folded = integrate.quad(
         lambda x: stats.foldnorm(0.6 * x / 0.8, scale=0.8).mean() * stats.norm.pdf(x), 0, cut
     )
-    assert theory.middle_distance(0.4, 0.6) == pytest.approx(folded[0] / 0.2)
+    assert regression_to_the_mean.middle_distance(0.4, 0.6) == pytest.approx(folded[0] / 0.2)
 
 
 @pytest.mark.parametrize("x_rho", [-0.9, 0, 0.95])
@@ -92,7 +94,7 @@ def test_exact_coverage_matches_the_reference_table(covariance, expected):
 @pytest.mark.parametrize(("above", "below"), [(1, 1), (1, 900), (40, 3), (700, 800)])
 def test_imhofs_integral_gives_the_f_distribution(above, below):
     weights = np.repeat([1 / above, -1.1 / below], [above, below])
-    assert theory.chance_positive(weights) == pytest.approx(stats.f.sf(1.1, above, below), abs=1e-9)
+    assert chance_positive(weights) == pytest.approx(stats.f.sf(1.1, above, below), abs=1e-9)
 
 
 def test_exact_coverage_of_every_method_matches_simulation():

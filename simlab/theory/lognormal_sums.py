@@ -64,19 +64,6 @@ class LognormalSum(NamedTuple):
         return largest_gap(x, self.cdf(x), approximation.cdf(x))
 
 
-def portfolio_below_mean(stocks: int, own_sd: float, shared_sd: float) -> float:
-    """Return the chance that a sum of lognormal prices ends below its mean.
-
-    Each log price is a normal of the stock's own, plus one that all the stocks share.
-    """
-    if stocks == 1:
-        return float(Normal().cdf(math.hypot(own_sd, shared_sd) / 2))
-    own = LognormalSum(stocks, own_sd)
-    z = np.linspace(-5.5, 5.5, 20_001)
-    needed = own.normal.mean * np.exp(shared_sd**2 / 2 - shared_sd * z)
-    return float(np.average(own.cdf(needed), weights=Normal().pdf(z)))
-
-
 @functools.lru_cache(maxsize=32)
 def _lattice(total: LognormalSum, limit: float) -> tuple[Array, Array]:
     """Return points up to `limit`, and the sum's CDF there. Larger terms cannot affect it."""

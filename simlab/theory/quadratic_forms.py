@@ -47,12 +47,13 @@ def exact_coverage(
     pull, leverage = q @ np.linalg.inv(r)[term], (q * q).sum(1)
 
     # The estimated variance is e' middle e, for residuals e.
-    own_df: float
-    own_df, pairs = n - p, np.outer(pull, pull)
+    own_df: float = n - p
+    pairs = np.outer(pull, pull)
     if se == "classical":
         middle = np.eye(n) * (pull @ pull) / (n - p)
     elif se == "NW":
-        middle = pairs * np.maximum(1 - abs(np.subtract.outer(*[np.arange(n)] * 2)) / (lags + 1), 0)
+        apart = abs(np.arange(n)[:, None] - np.arange(n))
+        middle = pairs * np.maximum(1 - apart / (lags + 1), 0)
     elif se == "EWC":
         waves = np.cos(np.outer(np.arange(n) + 0.5, np.arange(1, cosines + 1)) * math.pi / n)
         own_df, middle = cosines, pairs * (waves @ waves.T) * 2 / cosines
@@ -87,4 +88,4 @@ def durbin_watson_cdf(x: ArrayLike, statistic: float, *, intercept: bool = True)
 def _design(x: ArrayLike, intercept: bool) -> Array:
     columns = np.asarray(x, float)
     columns = columns.reshape(len(columns), -1)
-    return np.column_stack([np.ones(len(columns))] * intercept + [columns])
+    return np.column_stack([np.ones(len(columns)), columns]) if intercept else columns

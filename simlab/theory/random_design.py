@@ -30,11 +30,6 @@ def mean_r2(n: int, r: float, predictors: int = 1) -> float:
     return float(1 - (n - predictors - 1) / (n - 1) * (1 - r * r) * series)
 
 
-def mean_adjusted_r2(n: int, r: float) -> float:
-    """Return the mean of adjusted R², which is the same for any number of normal predictors."""
-    return mean_r2(n, r, predictors=0)
-
-
 def prediction_mse(n: int, regressors: int, novelty: float = 1.0) -> float:
     """Return the mean squared error for a new row, given normal regressors and errors of SD 1.
 

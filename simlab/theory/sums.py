@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
 
 from simlab.theory.normal import Array
-from simlab.theory.t_tests import t_critical
 
 
 class Gap(NamedTuple):
@@ -47,11 +45,6 @@ def uniform_sum_cdf(n: int, total: ArrayLike) -> Array:
     return np.asarray(np.clip(0.5 + place + waves, 0, 1))
 
 
-def exponential_sum_cdf(n: int, total: ArrayLike) -> Array:
-    """Return the chance that n exponentials of mean 1 add up to at most `total`."""
-    return np.asarray(special.gammainc(n, np.maximum(total, 0)))
-
-
 def pareto_sum_cdf(n: int, total: ArrayLike, tail: float) -> Array:
     """Return the chance, to about 1e-5, that n Paretos from 1 add up to at most `total`."""
     excess = np.maximum(np.subtract(total, n), 0)
@@ -68,18 +61,3 @@ def pareto_sum_cdf(n: int, total: ArrayLike, tail: float) -> Array:
     masses = np.fft.irfft(spectrum**n)[:cells] / fade
     cdf = np.interp(excess, (index[:-1] + 0.5) * step, np.cumsum(masses), left=0)
     return np.asarray(np.clip(cdf, 0, 1))
-
-
-def bernoulli_sum_cdf(n: int, total: ArrayLike, p: float) -> Array:
-    """Return the chance of at most `total` successes in n trials."""
-    successes = np.floor(total).astype(int)
-    return np.where(successes < 0, 0.0, special.bdtr(successes.clip(0, n), n, p))
-
-
-def bernoulli_misses(n: int, p: float, level: float) -> tuple[float, float]:
-    """Return the chances that a t interval from n Bernoulli draws is wholly below p, and above."""
-    successes = np.arange(n + 1)
-    chances = np.diff(special.bdtr(successes, n, p), prepend=0)
-    share = successes / n
-    reach = t_critical(n - 1, level) * np.sqrt(share * (1 - share) / (n - 1))
-    return float(chances[share + reach < p].sum()), float(chances[share - reach > p].sum())

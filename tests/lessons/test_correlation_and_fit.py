@@ -7,6 +7,7 @@ import pytest
 import statsmodels.api as sm
 from helpers import agrees, assert_agrees, assert_matches_theory
 from scipy import integrate, special, stats
+from simlab.experiments import useless_treatment
 
 import simlab
 from simlab import theory
@@ -37,7 +38,7 @@ def test_mean_r2_is_that_of_a_mixture_of_betas(n, k, r):
     weights = stats.nbinom.pmf(j, (n - 1) / 2, 1 - r * r)
     mean = weights @ stats.beta.mean(k / 2 + j, (n - k - 1) / 2)
     assert theory.mean_r2(n, r, k) == pytest.approx(mean)
-    assert theory.mean_adjusted_r2(n, r) == pytest.approx(1 - (1 - mean) * (n - 1) / (n - k - 1))
+    assert theory.mean_r2(n, r, 0) == pytest.approx(1 - (1 - mean) * (n - 1) / (n - k - 1))
 
 
 def test_prediction_error_follows_from_hotellings_distribution():
@@ -57,12 +58,12 @@ def test_prediction_error_follows_from_hotellings_distribution():
     ],
 )
 def test_mean_of_highest_has_the_known_closed_forms(count, n, mean):
-    assert theory.mean_of_highest(count, n) == pytest.approx(mean, abs=1e-10)
+    assert useless_treatment.mean_of_highest(count, n) == pytest.approx(mean, abs=1e-10)
 
 
 def test_mean_of_highest_approaches_the_truncated_mean():
     limit = stats.truncnorm.mean(stats.norm.isf(0.2), np.inf)
-    assert 0 < limit - theory.mean_of_highest(4000, 20_000) < 1e-4
+    assert 0 < limit - useless_treatment.mean_of_highest(4000, 20_000) < 1e-4
 
 
 def test_families_regress_and_the_population_does_not():

@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 from helpers import agrees, assert_agrees, assert_matches_theory
 from scipy import stats
+from simlab.experiments import clustered_errors, functional_form, seasonal_sales
 
 import simlab
 from simlab import theory
@@ -110,7 +111,7 @@ def test_a_straight_truth_leaves_no_pattern_in_a_line_s_residuals():
 def test_cluster_level_coverage_equals_imhof_s_for_any_regressor(clusters, size, icc):
     x = np.repeat(np.arange(clusters) ** 2, size)
     covariance = np.kron(np.eye(clusters), np.full((size, size), icc)) + (1 - icc) * np.eye(len(x))
-    assert theory.cluster_level_coverage(clusters, size, icc) == pytest.approx(
+    assert clustered_errors.cluster_level_coverage(clusters, size, icc) == pytest.approx(
         theory.exact_coverage(x, covariance), abs=1e-5
     )
 
@@ -119,8 +120,8 @@ def test_variances_on_each_scale_equal_numerical_integrals():
     mean, sigma = np.array([7.0]), 0.4
     lognormal = stats.lognorm(sigma, scale=7 * np.exp(-(sigma**2) / 2))
     for law, variances in [
-        (stats.gamma(7), theory.gamma_variances(mean)),
-        (lognormal, theory.lognormal_variances(mean, sigma)),
+        (stats.gamma(7), seasonal_sales.gamma_variances(mean)),
+        (lognormal, seasonal_sales.lognormal_variances(mean, sigma)),
     ]:
         for scale, variance in zip((abs, np.sqrt, np.log), variances, strict=True):
             square = law.expect(lambda y, scale=scale: scale(y) ** 2)
@@ -132,7 +133,7 @@ def test_residual_products_equal_those_of_statsmodels_residuals():
     # Residuals are linear in y, so the mean and each row's own noise contribute separately.
     parts = [mean, *np.diag(np.sqrt(variance))]
     resid = np.array([sm.WLS(y, sm.add_constant(x), weights).fit().wresid for y in parts])
-    products = theory.residual_products(x[:, None], variance, mean, weights)
+    products = seasonal_sales.residual_products(x[:, None], variance, mean, weights)
     assert products == pytest.approx(resid.T @ resid)
 
 
@@ -142,5 +143,5 @@ def test_the_moments_of_a_power_curve_are_a_lognormal_s():
     row = np.array([1, np.log(30)])
     sd = sigma * np.sqrt(row @ fit.normalized_cov_params @ row)
     law = stats.lognorm(sd, scale=np.exp(row @ fit.params))
-    moments = theory.curve_moments(x, 3 * x**2, sigma, np.array([30.0]), 1, True, True)
+    moments = functional_form.curve_moments(x, 3 * x**2, sigma, np.array([30.0]), 1, True, True)
     assert np.ravel(moments) == pytest.approx([law.mean(), law.var()])

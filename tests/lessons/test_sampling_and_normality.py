@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from helpers import agrees, assert_agrees, assert_matches_theory
 from scipy import integrate, stats
+from simlab.experiments import central_limit, p_values, stock_prices
 
 import simlab
 from simlab import theory
@@ -27,14 +28,16 @@ def test_exaggeration_matches_an_integral_over_the_standard_error():
         return size * stats.chi.pdf(s, 8, scale=8**-0.5)
 
     expected = integrate.quad(beyond, 0, 6)[0] / theory.t_power(8, 0.7) / 0.7
-    assert theory.exaggeration(8, 0.7) == pytest.approx(expected, rel=1e-6)
+    assert p_values.exaggeration(8, 0.7, 0.05) == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize(("n", "total"), [(1, 0.3), (5, -1), (5, 1.2), (5, 7), (80, 35.5)])
 def test_sums_match_scipy(n, total):
     assert theory.uniform_sum_cdf(n, total) == pytest.approx(stats.irwinhall.cdf(total, n))
-    assert theory.exponential_sum_cdf(n, total) == pytest.approx(stats.gamma.cdf(total, n))
-    assert theory.bernoulli_sum_cdf(n, total, 0.4) == pytest.approx(stats.binom.cdf(total, n, 0.4))
+    p = central_limit.Parameters(success=0.4)
+    for name, exact in {"exponential": stats.gamma(n), "Bernoulli": stats.binom(n, 0.4)}.items():
+        z = np.linspace(-4.01, 4.02, 30)
+        assert p.cdf(name, n, z) == pytest.approx(exact.cdf(exact.mean() + z * exact.std()))
 
 
 @pytest.mark.parametrize("tail", [2.1, 3, 50])
@@ -51,7 +54,7 @@ def test_bernoulli_misses_match_every_possible_t_test():
     t, cut = np.array([-np.inf, *t, np.inf]), stats.t.isf(0.025, 19)
     chances = stats.binom.pmf(range(21), 20, 0.3)
     expected = chances[t < -cut].sum(), chances[t > cut].sum()
-    assert theory.bernoulli_misses(20, 0.3, 0.95) == pytest.approx(expected)
+    assert central_limit.bernoulli_misses(20, 0.3) == pytest.approx(expected)
 
 
 def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
@@ -63,7 +66,7 @@ def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
         return stats.norm.pdf(z) * stats.norm.cdf(room / math.sqrt(own**2 / 2 + shared**2))
 
     expected = integrate.quad(below, -9, 9)[0]
-    assert theory.portfolio_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
+    assert stock_prices.portfolio_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
 
 
 def test_each_band_keeps_only_its_own_promise():

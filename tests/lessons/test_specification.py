@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from helpers import Z, agrees, assert_agrees, assert_matches_theory
 from scipy import stats
-from simlab.experiments import stepwise
+from simlab.experiments import outliers, stepwise
 
 import simlab
 from simlab import theory
@@ -118,7 +118,7 @@ def test_a_slopes_theory_matches_numerical_integration(df, gap):
 
 
 def test_an_outliers_theory_matches_statsmodels():
-    point, others = theory.Outlier(12, 2.5, 4), stats.zscore(np.arange(11.0) ** 2)
+    point, others = outliers.Outlier(12, 2.5, 4), stats.zscore(np.arange(11.0) ** 2)
     fit = sm.OLS(4 * np.eye(12)[0], sm.add_constant(np.append(2.5, others))).fit()
     h = fit.get_influence().hat_matrix_diag[0]
     assert (point.leverage, point.pull) == pytest.approx((h, fit.params[1]))
