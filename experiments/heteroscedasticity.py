@@ -104,7 +104,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         setting = "With equal error variances"
     else:
         setting = f"When the errors fan out (gamma = {lesson.number(gamma, 'g')})"
-    average = lesson.number(SLOPE + results.value(race.first, "bias", gamma=gamma), "#.4g")
+    average = lesson.number(SLOPE + results.value(race.pair[0], "bias", gamma=gamma), "#.4g")
     notes = [lesson.describe_method(method, p.n) for method in p.se]
     notes += [
         f"{name}: least squares with {how}." for name, how in WEIGHTED.items() if name in p.se

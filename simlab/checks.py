@@ -1,4 +1,4 @@
-"""The error that bad input raises, and the checks that every layer shares."""
+"""The error that bad input raises, and the checks and wording that every layer shares."""
 
 import difflib
 import re
@@ -46,6 +46,12 @@ def choose(what: str, name: str, known: Iterable[str]) -> str:
     raise SimlabError(
         f"Unknown {what} {name!r}.{guess} Choose from {', '.join(spellings.values())}."
     )
+
+
+def listed(words: Iterable[str]) -> str:
+    """Join words as "a, b and c"."""
+    words = list(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def printable(text: str) -> str:

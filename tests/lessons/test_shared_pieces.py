@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 import simlab
 from simlab import lesson, plot
+from simlab.checks import listed
 
 
 @pytest.fixture
@@ -19,6 +20,10 @@ def axes():
 )
 def test_numbers_have_a_true_minus_sign(value, decimals, text):
     assert lesson.number(value, decimals) == text
+
+
+def test_words_are_listed_with_and():
+    assert [listed("abc"[:count]) for count in range(4)] == ["", "a", "a and b", "a, b and c"]
 
 
 def test_the_largest_mcse_is_rounded_up():
