@@ -18,6 +18,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
+EXAMPLE = blocks(ROOT / "docs/writing-experiments.md", "python")[0]
+
+
 @each_page
 def test_python_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -51,6 +54,27 @@ def test_each_experiment_has_two_exercises_whose_options_work(experiment, cli):
 
 
 def test_the_example_experiment_runs(cli):
-    Path("sample_mean.py").write_text(blocks(ROOT / "docs/writing-experiments.md", "python")[0])
+    Path("sample_mean.py").write_text(EXAMPLE)
     assert cli("run sample_mean.py --n 3,10,30")[0] == 0
     assert Path("figures/sample_mean_n=3,10,30.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("return simulate(", "simulate(", "compute returned NoneType"),
+        ("return lesson.Message(", "return (", "explain returned tuple"),
+        ('select(None, "coverage")', 'select(None, "coverge")', "no rows to plot"),
+        ('"coverage"), "n"', '"coverage"), "size"', "Unknown condition 'size'"),
+    ],
+)
+def test_a_slip_in_the_example_experiment_is_named(cli, right, wrong, message):
+    Path("mine.py").write_text(EXAMPLE.replace(right, wrong))
+    status, _, err = cli("run mine.py --reps 10")
+    assert status == 2
+    assert message in err
+
+
+def test_a_file_named_without_its_ending_gets_a_hint(cli):
+    Path("mine.py").write_text(EXAMPLE)
+    assert "whole name: mine.py" in cli("run mine")[2]

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
 
-from simlab.checks import SimlabError, choose
+from simlab.checks import SimlabError, choose, listed
 from simlab.lesson.parameters import Parameters
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ class Experiment:
     def __post_init__(self) -> None:
         if missing := [part for part in _PARTS if not hasattr(self.module, part)]:
             raise SimlabError(
-                f"{self.source} is not an experiment: it lacks {', '.join(missing)}. Define "
-                f"{', '.join(_PARTS)}, as the files in {_PACKAGE} do; "
+                f"{self.source} is not an experiment: it lacks {listed(missing)}. Define "
+                f"{listed(_PARTS)}, as the files in experiments/ do; "
                 "or, if it has a trial and a grid, give it to simlab study."
             )
         if not (isinstance(self.parameters, type) and issubclass(self.parameters, Parameters)):
@@ -109,7 +109,12 @@ def load(source: str | Path) -> Experiment:
     """Return a built-in experiment by its name, or the one in a Python file."""
     if isinstance(source, Path) or source.endswith(".py"):
         return Experiment(Path(source).stem, import_file(Path(source)), Path(source))
-    name = choose("experiment", source.replace("_", "-"), _names())
+    try:
+        name = choose("experiment", source.replace("_", "-"), _names())
+    except SimlabError:
+        if f"{source}.py" in map(str, Path().glob("*.py")):
+            raise SimlabError(f"To run your own file, give its whole name: {source}.py") from None
+        raise
     return Experiment(name, importlib.import_module(f"{_PACKAGE}.{name.replace('-', '_')}"))
 
 
@@ -119,6 +124,7 @@ def _names() -> list[str]:
 
 
 def import_file(path: Path) -> ModuleType:
+    """Execute a user's Python file, and return it as a module."""
     spec = importlib.util.spec_from_file_location(f"simlab_user_{path.stem}", path)
     if not (path.is_file() and spec and spec.loader):
         raise SimlabError(f"There is no Python file {path}. Check the path.")

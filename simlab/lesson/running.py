@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from simlab.checks import SimlabError
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, Simulate, load
 from simlab.lesson.parameters import Parameters, as_text, brief, flag
-from simlab.lesson.table import lay_out
+from simlab.lesson.table import tabulate
 from simlab.pages import html
 from simlab.pages.sections import Section
 from simlab.plot.slide import make_figure
@@ -31,12 +32,8 @@ class Outcome:
     experiment: Experiment
     parameters: Parameters
     findings: Any  # what `compute` returned: Results, or something that has `results`
+    results: Results
     message: Message
-
-    @property
-    def results(self) -> Results:
-        results: Results = getattr(self.findings, "results", self.findings)
-        return results
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -48,23 +45,13 @@ class Outcome:
         """The command that gives these numbers, whatever the defaults may become."""
         words = ["simlab", "run", self.experiment.source]
         for name, value in self.settings.items():
-            words += [] if value is None else [flag(name), as_text(value)]
+            if value is not None:
+                words += [flag(name), as_text(value)]
         return shlex.join(words)
 
     def table(self) -> Section:
         """Return the measures that the experiment chose to show, over notes on the methods."""
-        results = self.results
-        measures = self.experiment.measures or [
-            *dict.fromkeys(it["measure"] for it in results.rows)
-        ]
-        rows = [row for row in results.rows if row["measure"] in measures]
-        conditions = [row["condition"] for row in rows]
-        rows.sort(key=lambda it: (measures.index(it["measure"]), conditions.index(it["condition"])))
-        basis = (
-            f"{results.reps:,} replications, seed {results.seed}. MCSE: Monte Carlo standard error."
-        )
-        table, labels = lay_out(rows, results.reps)
-        return Section("", table, [basis, *filter(None, self.message.notes)], labels)
+        return tabulate(self.results, self.experiment.measures, self.message.notes)
 
     def summary_html(self) -> Markup:
         title, takeaway = self.message.title, self.message.takeaway
@@ -107,6 +94,19 @@ def run(
 
 
 def conduct(experiment: Experiment, settings: Mapping[str, Any], simulate: Simulate) -> Outcome:
-    parameters, module = experiment.parameters.read(settings), experiment.module
-    findings = module.compute(parameters, simulate)
-    return Outcome(experiment, parameters, findings, module.explain(parameters, findings))
+    """Compute and explain an experiment, with a `simulate` that the caller has set up."""
+    parameters = experiment.parameters.read(settings)
+    findings = experiment.module.compute(parameters, simulate)
+    results = getattr(findings, "results", findings)
+    if not isinstance(results, Results):
+        raise SimlabError(
+            f"compute returned {type(findings).__name__}. Return what simulate returns, or an "
+            "object that has it as .results."
+        )
+    message = experiment.module.explain(parameters, findings)
+    if not isinstance(message, Message):
+        raise SimlabError(
+            f"explain returned {type(message).__name__}. Return lesson.Message(title, takeaway)."
+        )
+    notes = [note for note in message.notes if note]
+    return Outcome(experiment, parameters, findings, results, message._replace(notes=notes))

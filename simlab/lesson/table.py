@@ -3,35 +3,51 @@
 import math
 from collections.abc import Sequence
 
-from simlab.engine.results import Row
+from simlab.engine.results import Results, Row
 from simlab.lesson.parameters import brief
+from simlab.pages.sections import Section
 
 
-def lay_out(rows: Sequence[Row], reps: int) -> tuple[list[list[str]], int]:
-    """Return the table and how many of its columns are labels. Counts show if any fall short."""
+def tabulate(results: Results, measures: Sequence[str], notes: Sequence[str]) -> Section:
+    """Return the rows of these measures, or of all if none is given, over the notes."""
+    rows = _in_order(results.rows, measures)
     factors = list(dict.fromkeys(name for row in rows for name in row["condition"]))
-    exact = any(row["theory"] is not None for row in rows)
-    short = any(row["reps"] != reps for row in rows)
+    numbers = {
+        "simulated": [_number(row, row["value"], "undefined") for row in rows],
+        "± MCSE": [_number(row, row["mcse"], "-") for row in rows],
+    }
+    if any(row["theory"] is not None for row in rows):
+        numbers["exact"] = [_number(row, row["theory"], "") for row in rows]
+    if any(row["reps"] != results.reps for row in rows):
+        numbers["replications"] = [f"{row['reps']:,}" for row in rows]
+
     labels = ["measure", *factors, "method"]
-    table = [[*labels, "simulated", "± MCSE"] + ["exact"] * exact + ["replications"] * short]
+    table = [[*labels, *numbers]]
     previous: list[str] = []
-    for row in rows:
+    for row, *cells in zip(rows, *numbers.values(), strict=True):
         place = [row["measure"], *(brief(row["condition"].get(name, "")) for name in factors)]
-        shown = ["" if place[: i + 1] == previous[: i + 1] else it for i, it in enumerate(place)]
-        previous, pattern = place, _pattern(row)
-        numbers = [_number(row["value"], pattern, "undefined"), _number(row["mcse"], pattern, "-")]
-        numbers += [_number(row["theory"], pattern, "")] * exact + [f"{row['reps']:,}"] * short
-        table.append([*shown, row["method"], *numbers])
-    return table, len(labels)
+        changed = ["" if place[: i + 1] == previous[: i + 1] else it for i, it in enumerate(place)]
+        table.append([*changed, row["method"], *cells])
+        previous = place
+    basis = f"{results.reps:,} replications, seed {results.seed}. MCSE: Monte Carlo standard error."
+    return Section("", table, [basis, *notes], len(labels))
 
 
-def _pattern(row: Row) -> str:
-    """Return a format with at least four decimals, and enough to show the MCSE's first digit."""
+def _in_order(rows: Sequence[Row], measures: Sequence[str]) -> list[Row]:
+    """Group the rows by measure, and within that by condition."""
+    measures = measures or list(dict.fromkeys(row["measure"] for row in rows))
+    rows = [row for row in rows if row["measure"] in measures]
+    conditions = [row["condition"] for row in rows]
+    return sorted(
+        rows, key=lambda row: (measures.index(row["measure"]), conditions.index(row["condition"]))
+    )
+
+
+def _number(row: Row, value: float | None, missing: str) -> str:
+    """Write at least four decimals, and enough to show the first digit of the row's MCSE."""
+    if value is None:
+        return missing
     size, mcse = abs(row["value"] or 0), row["mcse"] or 0
     real = mcse > 1e-9 * size + 1e-14  # anything less is rounding
     decimals = math.ceil(-math.log10(mcse)) if real else 0
-    return "z.3e" if size > 1e7 or decimals > 8 else f"z.{max(decimals, 4)}f"
-
-
-def _number(value: float | None, pattern: str, missing: str) -> str:
-    return missing if value is None else format(value, pattern)
+    return format(value, "z.3e" if size > 1e7 or decimals > 8 else f"z.{max(decimals, 4)}f")

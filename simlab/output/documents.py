@@ -26,7 +26,7 @@ def summary(outcome: Outcome, files: Sequence[Path]) -> dict[str, Any]:
         "files": [str(file) for file in files],
         "title": outcome.message.title,
         "takeaway": outcome.message.takeaway,
-        "notes": list(filter(None, outcome.message.notes)),
+        "notes": outcome.message.notes,
         "results": outcome.results.rows,
     }
 

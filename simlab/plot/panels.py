@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from simlab.checks import SimlabError, choose
 from simlab.plot.labels import label, label_ends, percent_axis
 from simlab.plot.style import BENCHMARK, GREY, INK, PALE, look
 
@@ -110,6 +111,8 @@ def curves(
     edge, so set any limits first. With `exact`, a curve that has theory throughout is drawn as
     simulated points on a dashed exact line.
     """
+    if rows:
+        over = choose("condition", over, rows[0]["condition"])
     groups: dict[Any, list[Row]] = {}
     for row in rows:
         fields = {**row["condition"], "method": row["method"], "measure": row["measure"]}
@@ -145,6 +148,8 @@ def curves(
 
 def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels: Any) -> None:
     """Plot coverage against a condition, beside the level promised. `labels` are as in `curves`."""
+    if not rows:
+        raise SimlabError("There are no rows to plot. Check the names given to results.select.")
     lowest = min(row["value"] or 0 for row in rows)
     axes.set(
         ylim=(max(0, min(0.8, np.floor(10 * lowest - 0.2) / 10)), 1),
