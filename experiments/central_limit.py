@@ -196,7 +196,7 @@ def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
         plot.log_axis(axes, "x", [1] * (axes is gaps) + p.shown)
         plot.percent_axis(axes)
         axes.set_xlabel("Draws, n")
-        names = dict.fromkeys(LOOKS, "") if axes is high else None
+        names = dict.fromkeys(LOOKS, "") if axes is high else {}
         looks = {name: it | {"markersize": 5.5, "linewidth": 1.7} for name, it in LOOKS.items()}
         plot.curves(axes, results.select(None, measure), "n", looks=looks, names=names)
 

@@ -30,7 +30,14 @@ EXERCISES = (
 TABLE = ("mse_within", "mse_beyond", "shortfall")
 FIRST, LAST = 1, 20
 PLACES = (1, 1.5, 2, 3, 4, 6, 8, 10, 12, 14, 16, 18, 20)  # where residuals are averaged
-COLORS = {name: plot.look(name)["color"] for name in simlab.FORMS}
+COLORS = {
+    "linear": plot.GREY,
+    "semi-log": plot.GREEN,
+    "quadratic": plot.ORANGE,
+    "cubic": plot.RED,
+    "power": plot.BLUE,
+    "exponential": plot.PURPLE,
+}
 
 
 class Parameters(lesson.Parameters):

@@ -26,6 +26,7 @@ EXERCISES = (
 )
 REPS, TABLE = 1_000_000, ("ks_distance", "below_0.01", "above_0.01")
 SHAPES = ("normal", "lognormal")
+COLORS, MARKERS = {"normal": plot.RED, "lognormal": plot.BLUE}, {"normal": "o", "lognormal": "s"}
 LEVELS = (0.1, 0.05, 0.01, 0.001)
 FINEST = 1e-4  # a smaller exact distance is not known to two digits
 LADDER = [digit * 10**power for power in range(5) for digit in (1, 2, 5)] + [100_000]
@@ -153,8 +154,8 @@ def _draw_shape(axes: Axes, total: theory.LognormalSum, results: simlab.Results)
     x = np.linspace(bins.edges[0], bins.edges[-1], 400)
     top = 1.12 * max(bins.density.max(), total.lognormal.pdf(bins.centres).max())
     for shape in SHAPES:
-        axes.plot(x, getattr(total, shape).pdf(x), color=plot.look(shape)["color"])
-    names = {"simulated": plot.GREY} | {shape: plot.look(shape)["color"] for shape in SHAPES}
+        axes.plot(x, getattr(total, shape).pdf(x), color=COLORS[shape])
+    names = {"simulated": plot.GREY} | COLORS
     for line, (name, color) in enumerate(names.items()):
         plot.label(axes, name, x[-1], top * (0.96 - 0.055 * line), color, at=(-1, 0), size=14)
     axes.set(xlim=(x[0], x[-1]), ylim=(0, top), xlabel="Value of the sum", ylabel="Density")
@@ -164,7 +165,7 @@ def _draw_shape(axes: Axes, total: theory.LognormalSum, results: simlab.Results)
 def _draw_tail(axes: Axes, side: str, title: str, terms: int, results: simlab.Results) -> None:
     highest = 1.0
     for shape, shift in zip(SHAPES, (-0.23, 0.23), strict=True):
-        color = plot.look(shape)["color"]
+        color = COLORS[shape]
         for x, level in enumerate(LEVELS):
             row = results.row(shape, f"{side}_{level}", terms=terms)
             ratio, reach = (row["value"] or 0) / level, 1.96 * (row["mcse"] or 0) / level
@@ -189,27 +190,19 @@ def _draw_distance(axes: Axes, p: Parameters, found: Findings) -> None:
     plot.log_axis(axes, "y")
     ladder, ends = np.array([*found.distances]), []
     for shape, exact in zip(SHAPES, np.transpose([*found.distances.values()]), strict=True):
-        style, shown = plot.look(shape), exact > 0
-        axes.plot(ladder[shown], exact[shown], color=style["color"])
-        ends.append((shape, ladder[-1], exact[-1], style["color"]))
+        color, shown = COLORS[shape], exact > 0
+        axes.plot(ladder[shown], exact[shown], color=color)
+        ends.append((shape, ladder[-1], exact[-1], color))
         for row in found.results.select(shape, "ks_distance"):
             x, y, reach = row["condition"]["terms"], row["value"] or 0, 1.96 * (row["mcse"] or 0)
-            axes.plot(x, y, markersize=8, **style)
-            axes.vlines(x, max(y - reach, 1e-9), y + reach, color=style["color"], linewidth=1.2)
+            axes.plot(x, y, color=color, marker=MARKERS[shape], markersize=8)
+            axes.vlines(x, max(y - reach, 1e-9), y + reach, color=color, linewidth=1.2)
     plot.benchmark(axes, y=p.tolerance)
     axes.set(xlim=(1, ladder[-1]), ylim=(min(0.001, 0.6 * min(end[2] for end in ends)), 0.6))
     axes.set(xlabel="Terms in the sum", ylabel="Largest error in a probability")
     if found.needed <= ladder[-1]:
-        axes.plot(
-            found.needed,
-            p.tolerance,
-            "o",
-            color=plot.INK,
-            mfc="white",
-            ms=9,
-            zorder=4,
-            clip_on=False,
-        )
+        ring: dict[str, Any] = {"color": plot.INK, "markerfacecolor": "white", "markersize": 9}
+        axes.plot(found.needed, p.tolerance, "o", zorder=4, clip_on=False, **ring)
     plot.label(axes, f"the normal needs\n{_needed(found)}", ladder[-1], 0.55, at=(-1, -1))
     plot.label_ends(axes, ends)
     axes.set_title("How fast the errors fall")

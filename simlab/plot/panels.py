@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from simlab.checks import SimlabError, choose
 from simlab.plot.labels import label, label_ends, percent_axis
-from simlab.plot.style import BENCHMARK, GREY, INK, PALE, look
+from simlab.plot.style import BENCHMARK, GREY, INK, PALE, distinct_looks, look
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def benchmark(axes: Axes, *, x: float | None = None, y: float | None = None) -> 
 
 def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
     """Scatter one sample, in dots that shrink as it grows. It is thinned to at most 2,000."""
-    size, step = np.clip(2500 / len(x), 7, 42), -(-len(x) // 2000)
+    size, step = np.clip(2500 / len(x), 7, 42), math.ceil(len(x) / 2000)
     style = {"s": size, "alpha": 0.75, "linewidths": 0} | style
     axes.scatter(x[::step], y[::step], color=color, **style)
 
@@ -100,8 +101,8 @@ def curves(
     over: str,
     *,
     by: str | tuple[str, ...] = "method",
-    names: Mapping[Any, str] | None = None,
-    looks: Mapping[Any, dict[str, Any]] | None = None,
+    names: Mapping[Any, str] = {},
+    looks: Mapping[Any, dict[str, Any]] = {},
     exact: bool = False,
 ) -> None:
     """Plot rows against the condition `over`: one curve for each method, with ±1.96 MCSE bars.
@@ -113,11 +114,8 @@ def curves(
     """
     if rows:
         over = choose("condition", over, rows[0]["condition"])
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        fields = {**row["condition"], "method": row["method"], "measure": row["measure"]}
-        key = fields[by] if isinstance(by, str) else tuple(fields[it] for it in by)
-        groups.setdefault(key, []).append(row)
+    groups = _split(rows, by)
+    usual = distinct_looks([str(key) for key in groups])
     ends = []
     for order, (key, members) in enumerate(groups.items()):
         points = [
@@ -125,17 +123,18 @@ def curves(
             for row in members
             if row["value"] is not None
         ]
-        if points:
-            x, y, reach = np.array(sorted(points)).T
-            style = (looks or {}).get(key) or look(str(key))
-            known = [(row["condition"][over], row["theory"]) for row in members]
-            if exact and len(known) > 1 and all(value is not None for _, value in known):
-                axes.plot(*np.array(sorted(known)).T, **BENCHMARK)[0].set_zorder(2)
-                style = {"marker": "o"} | style | {"linestyle": ""}
-            axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
-            axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
-            if name := (names or {}).get(key, str(key)):
-                ends.append((name, x[-1], y[-1], style["color"]))
+        if not points:
+            continue
+        x, y, reach = np.array(sorted(points)).T
+        style = looks.get(key, usual[str(key)])
+        known = [(row["condition"][over], row["theory"]) for row in members]
+        if exact and len(known) > 1 and all(value is not None for _, value in known):
+            axes.plot(*np.array(sorted(known)).T, **BENCHMARK | {"zorder": 2})
+            style = {"marker": "o"} | style | {"linestyle": ""}
+        axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
+        axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
+        if name := names.get(key, str(key)):
+            ends.append((name, x[-1], y[-1], style["color"]))
     if len(levels := {row["condition"][over] for row in rows}) == 1:
         (level,) = levels
         axes.set_xticks([level])
@@ -144,6 +143,15 @@ def curves(
         )
     if ends:
         label_ends(axes, ends)
+
+
+def _split(rows: Iterable[Row], by: str | tuple[str, ...]) -> dict[Any, list[Row]]:
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        fields = {**row["condition"], "method": row["method"], "measure": row["measure"]}
+        key = fields[by] if isinstance(by, str) else tuple(fields[it] for it in by)
+        groups.setdefault(key, []).append(row)
+    return groups
 
 
 def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels: Any) -> None:
@@ -168,7 +176,7 @@ def intervals(
     truth: float,
     what: str,
     *,
-    looks: Mapping[str, dict[str, Any]] | None = None,
+    looks: Mapping[str, dict[str, Any]] = {},
     title: str = "{method}: {missed} of {count} miss",
 ) -> None:
     """Draw each method's first 100 intervals in its own panel, on one scale, marking misses."""
@@ -177,10 +185,7 @@ def intervals(
     reach = 1.05 * max(np.quantile(gaps, 0.995), gaps[..., 1].max())
     for axes, method, bounds in zip(panels, kept, shown, strict=True):
         low, value, high = bounds.T
-        number, color = (
-            np.arange(1, len(low) + 1),
-            ((looks or {}).get(method) or look(method))["color"],
-        )
+        number, color = np.arange(1, len(low) + 1), looks.get(method, look(method))["color"]
         missed = (low > truth) | (high < truth)
         axes.vlines(number, low, high, color=np.where(missed, color, PALE), linewidth=1.5)
         axes.plot(number[~missed], value[~missed], ".", color=GREY, markersize=2.5)

@@ -1,6 +1,7 @@
 """Colours, markers and type."""
 
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 # Five of Okabe and Ito's colours, which stay distinct under colour blindness
@@ -28,18 +29,14 @@ _METHODS = {
     "WLS-estimated": (GREEN, "X", ":"),
     "Prais-Winsten": (GREEN, "P", "-"),
     "cluster": (GREEN, "h", "-"),
-    "normal": (RED, "o", "-"),
-    "lognormal": (BLUE, "s", "-"),
 }
 
-_FORMS = {
-    "linear": (GREY, "o", "-"),
-    "semi-log": (GREEN, "D", "-"),
-    "quadratic": (ORANGE, "^", "-"),
-    "cubic": (RED, "v", "-"),
-    "power": (BLUE, "s", "-"),
-    "exponential": (PURPLE, "P", "-"),
-}
+# For other names. Red and blue are left to the classical and robust errors that they will face.
+_SPARES = [
+    (color, marker, dash)
+    for marker, dash in [("s", "-"), ("*", "-."), ("d", ":")]
+    for color in (PURPLE, GREEN, ORANGE, GREY)
+]
 
 RC: dict[Any, Any] = {
     "font.size": 14,
@@ -66,14 +63,27 @@ RC: dict[Any, Any] = {
     "pdf.fonttype": 42,
 }
 
-
 # DejaVu Sans lacks East Asian scripts. One of these, if installed, fills in for users' labels.
 FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
 
 
 def look(method: str) -> dict[str, Any]:
-    """Return the colour, marker and dash that a method or functional form has in every figure."""
-    known = list(_METHODS.values())
-    spare = known[zlib.crc32(method.encode()) % len(known)]
-    color, marker, dash = (_METHODS | _FORMS).get(method, spare)
+    """Return the colour, marker and dash that a method has in every figure."""
+    spare = _SPARES[zlib.crc32(method.encode()) % len(_SPARES)]
+    return _as_style(*_METHODS.get(method, spare))
+
+
+def distinct_looks(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Return each method's look. A user's own gives way if its colour is taken and one is free."""
+    looks = {method: look(method) for method in methods if method in _METHODS}
+    for method in methods:
+        taken = {each["color"] for each in looks.values()}
+        choices = [look(method), *(_as_style(*spare) for spare in _SPARES)]
+        looks.setdefault(
+            method, next((it for it in choices if it["color"] not in taken), choices[0])
+        )
+    return looks
+
+
+def _as_style(color: str, marker: str, dash: str) -> dict[str, Any]:
     return {"color": color, "marker": marker, "linestyle": dash}

@@ -60,3 +60,14 @@ def test_curves_can_be_split_by_a_condition(axes):
     plot.curves(axes, results.rows, "x", by="scale", names={1: ""})
     assert [list(line.get_ydata()) for line in axes.lines] == [[1, 2], [10, 20]]
     assert [text.get_text() for text in axes.texts] == ["10"]
+
+
+def test_a_users_own_methods_get_colours_of_their_own(axes):
+    methods = ["max", "classical", "mine", "HC3", "yours", "WLS"]
+    results = simlab.simulate(
+        lambda rng, x: {(method, "y"): rng.normal() for method in methods}, {"x": [1, 2]}, reps=2
+    )
+    plot.curves(axes, results.rows, "x")
+    colors = dict(zip(methods, (line.get_color() for line in axes.lines), strict=True))
+    assert len(set(colors.values())) == len(methods)
+    assert colors["WLS"] == plot.look("WLS")["color"]
