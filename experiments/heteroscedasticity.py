@@ -28,6 +28,7 @@ REPS, TABLE = 100_000, ("coverage", "width")
 INTERCEPT, SLOPE, LEVEL = 1.0, 2.0, 0.95
 WEIGHTED = {"WLS": "known weights", "WLS-estimated": "estimated weights"}
 NAMES = {name: f"WLS with {how}" for name, how in WEIGHTED.items()}
+SHORT_TICKS = (-3, 3)  # past these powers of ten, an axis shows a multiplier
 
 
 class Parameters(lesson.Parameters):
@@ -56,6 +57,11 @@ class Parameters(lesson.Parameters):
     @property
     def strongest(self) -> float:
         return max(self.gamma, key=abs)
+
+    @property
+    def heavy_tails(self) -> bool:
+        """Whether a few wild slopes would swamp the average of any run."""
+        return abs(self.strongest) > 1.5 or self.n < self.regressors + 5
 
 
 class Findings(NamedTuple):
@@ -110,7 +116,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         f"{name}: least squares with {how}." for name, how in WEIGHTED.items() if name in p.se
     ]
     evidence = f": its estimates average {average} against a true {SLOPE:g}"
-    if abs(gamma) > 1.5 or p.n < p.regressors + 5:
+    if p.heavy_tails:
         evidence = ", though its tails are too heavy for an average to show it reliably"
         notes.append("The slope's tails are so heavy here that only shares have reliable MCSEs.")
     return lesson.Message(
@@ -133,8 +139,10 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     )
     _draw_fan(fan, found.x, found.y, gamma)
     kept = {method: results.kept((method, "first"), gamma=gamma) for method in pair}
-    _draw_slopes(slopes, kept[pair[0]][:, 1], results.value(pair[0], "bias", gamma=gamma))
+    _draw_slopes(slopes, p, kept[pair[0]][:, 1], results.value(pair[0], "bias", gamma=gamma))
     plot.intervals(samples, kept, SLOPE, "Slope")
+    for axes in samples:
+        axes.ticklabel_format(axis="y", scilimits=SHORT_TICKS)
     names = {"WLS": "WLS, known\nweights", "WLS-estimated": "WLS, estim.\nweights"}
     plot.coverage(coverage, results.select(None, "coverage"), "gamma", LEVEL, names=names)
     coverage.set_xlabel("Growth of the error's SD, gamma")
@@ -149,16 +157,19 @@ def _draw_fan(axes: Axes, x: Any, y: Any, gamma: float) -> None:
     margin = 0.15 * np.ptp(y)
     axes.set(xlim=(grid[0], grid[-1]), ylim=(y.min() - margin, y.max() + margin))
     axes.set(xlabel="Regressor, x1", ylabel="Response", title="One sample")
+    axes.ticklabel_format(axis="y", scilimits=SHORT_TICKS)
 
 
-def _draw_slopes(axes: Axes, slopes: Any, bias: float) -> None:
+def _draw_slopes(axes: Axes, p: Parameters, slopes: Any, bias: float) -> None:
     reach = 1.1 * np.nanquantile(abs(slopes - SLOPE), 0.99)
     heights, *_ = axes.hist(slopes, 35, range=(SLOPE - reach, SLOPE + reach), color=plot.PALE)
     top = 1.3 * np.max(heights)
     plot.benchmark(axes, x=SLOPE)
     plot.label(axes, f"truth\n{SLOPE:g}", SLOPE, top, at=(-8, -1))
-    average = lesson.number(SLOPE + bias, "#.4g")
+    average = "unreliable" if p.heavy_tails else lesson.number(SLOPE + bias, "#.4g")
     plot.label(axes, f"average\n{average}", SLOPE, top, plot.GREY, at=(8, -1))
+    axes.locator_params("x", nbins=4)
+    axes.ticklabel_format(axis="x", scilimits=SHORT_TICKS)
     axes.set(
         ylim=(0, top), xlabel="Estimated slope", ylabel="Samples", title="The slope is unbiased"
     )

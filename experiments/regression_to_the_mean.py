@@ -48,6 +48,11 @@ class Parameters(lesson.Parameters):
     def reliability(self) -> float:
         return (self.skill_sd / self.sd) ** 2
 
+    @property
+    def unit(self) -> float:
+        """The power of 1,000 that the figure counts scores in, to keep its numbers short."""
+        return 1.0 if 0.1 <= self.sd < 1000 else 1000.0 ** math.floor(math.log10(self.sd) / 3)
+
     def cut(self, share: float) -> float:
         """Return the score that this share of the population passes."""
         return abs(float(theory.Normal(0, self.sd).quantile(share)))
@@ -161,9 +166,13 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     )
 
 
-def _spoken(p: Parameters, found: Findings) -> dict[str, str]:
-    decimals = max(0, 2 - math.floor(math.log10(p.sd)))
-    return {name: lesson.number(value, decimals) for name, value in found.best.items()}
+def _spoken(p: Parameters, found: Findings, unit: float = 1) -> dict[str, str]:
+    """Write each finding to the third digit of the SD. Any more would be noise."""
+    decimals = 2 - math.floor(math.log10(p.sd / unit))
+    return {
+        name: lesson.number(round(value / unit, decimals), max(decimals, 0))
+        for name, value in found.best.items()
+    }
 
 
 def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
@@ -176,6 +185,10 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     _draw_parts(parts, p, found)
     _draw_both_ways(both_ways, p, found)
     _draw_spread(spread, p, found)
+    if p.unit != 1:
+        for axis in sample.xaxis, sample.yaxis, parts.yaxis, both_ways.yaxis, spread.xaxis:
+            axis.set_major_formatter(lambda score, _: lesson.number(score / p.unit, "g"))
+            axis.set_label_text(f"{axis.get_label_text()} (× {lesson.number(p.unit, ',.7g')})")
 
 
 def _draw_sample(axes: Axes, p: Parameters, found: Findings) -> None:
@@ -199,7 +212,7 @@ def _draw_sample(axes: Axes, p: Parameters, found: Findings) -> None:
 
 
 def _draw_parts(axes: Axes, p: Parameters, found: Findings) -> None:
-    best, say = found.best, _spoken(p, found)
+    best, say = found.best, _spoken(p, found, p.unit)
     exact = [found.results.theory("top group", name) for name in ("top_first", "top_second")]
     blocks = [
         (0, 0, "top_skill", "skill", TOP_COLOR, "white"),
@@ -219,7 +232,7 @@ def _draw_parts(axes: Axes, p: Parameters, found: Findings) -> None:
 
 
 def _draw_both_ways(axes: Axes, p: Parameters, found: Findings) -> None:
-    best, say = found.best, _spoken(p, found)
+    best, say = found.best, _spoken(p, found, p.unit)
     paths = [
         ("top", "top on first", TOP_COLOR, "o", 0),
         ("backward", "top on second", plot.PURPLE, "s", 1),
@@ -233,19 +246,19 @@ def _draw_both_ways(axes: Axes, p: Parameters, found: Findings) -> None:
         plot.label(axes, name, 1.55 * chosen - 0.27, start, color, at=at, size=12)
         if abs(best[ends[1 - chosen]] - start) > 0.35 * abs(start) or group == "bottom":
             for x, end in enumerate(ends):
-                if (
-                    x == chosen or group != "bottom" or p.reliability > 0.2
-                ):  # else it meets the top's
+                meets_the_top = group == "bottom" and x != chosen and p.reliability <= 0.2
+                if not meets_the_top:
                     plot.label(axes, say[end], x, best[end], color, at=(16 * x - 8, 0), size=12)
     axes.axhline(0, color=plot.PALE, linewidth=1)
     reach = 1.5 * max(best["top_first"], best["backward_second"], -best["bottom_first"])
+    room = 0.3 + 0.07 * max(0, len(say["bottom_first"]) - 5)  # for the numbers at the ends
     axes.set_xticks([0, 1], ["First test", "Second"])
-    axes.set(xlim=(-0.32, 1.3), ylim=(-reach, reach), ylabel="Average score")
+    axes.set(xlim=(-room - 0.02, 1 + room), ylim=(-reach, reach), ylabel="Average score")
     axes.set_title("It runs both ways in time" if p.luck_sd else "Nobody moves")
 
 
 def _draw_spread(axes: Axes, p: Parameters, found: Findings) -> None:
-    say = _spoken(p, found)
+    say = _spoken(p, found, p.unit)
     first, second, middle = map(
         found.results.histogram, ["all first", "all second", "middle second"]
     )

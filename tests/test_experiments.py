@@ -81,3 +81,17 @@ def test_every_limit_runs(experiment, settings):
     large = any(isinstance(value, int) and value >= 5000 for value in settings.values())
     figure = assert_presentable(simlab.run(experiment, reps=3 if large else 2000, **settings))
     assert large or not layout_faults(figure)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("regression-to-the-mean", {"skill_sd": 9e4, "luck_sd": 9e4}),
+        ("regression-to-the-mean", {"skill_sd": 1e6, "luck_sd": 3e5, "top": 0.001}),
+        ("regression-to-the-mean", {"skill_sd": 1e-4, "luck_sd": 1e-4}),
+        ("heteroscedasticity", {"gamma": [0, 4.5], "seed": 5}),
+        ("heteroscedasticity", {"gamma": [0, -5], "seed": 5}),
+    ],
+)
+def test_long_numbers_do_not_collide(name, settings):
+    assert not layout_faults(simlab.run(name, reps=2000, **settings).figure())

@@ -129,7 +129,8 @@ def curves(
         style = looks.get(key, usual[str(key)])
         known = [(row["condition"][over], row["theory"]) for row in members]
         if exact and len(known) > 1 and all(value is not None for _, value in known):
-            axes.plot(*np.array(sorted(known)).T, **BENCHMARK | {"zorder": 2})
+            (dashes,) = axes.plot(*np.array(sorted(known)).T, **BENCHMARK)
+            dashes.set_zorder(2)  # under the simulated points
             style = {"marker": "o"} | style | {"linestyle": ""}
         axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
         axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
