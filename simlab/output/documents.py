@@ -78,10 +78,11 @@ def csv_parts(
 ) -> Iterator[bytes]:
     """Write rows that arrive a part at a time, under one header."""
     for index, rows in enumerate(parts):
-        (header, lines), file = flatten(rows, factors), io.StringIO()
+        header, lines = flatten(rows, factors)
+        file = io.StringIO()
         csv.writer(file).writerows(
             [_inert(cell) if isinstance(cell, str) else cell for cell in line]
-            for line in [header] * (index == 0) + lines
+            for line in (lines if index else [header, *lines])
         )
         yield file.getvalue().encode()
 

@@ -4,9 +4,9 @@ import json
 import re
 import secrets
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from simlab.checks import SimlabError
 from simlab.engine.plan import digest
@@ -16,6 +16,8 @@ from simlab.output import documents, handout
 from simlab.plot.slide import render
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from simlab.analysis.report import Report
 
 _LONGEST_STEM = 120
@@ -35,36 +37,40 @@ def save(outcome: Outcome, folder: Path, figure_format: str | None) -> list[Path
     stem = _stem(outcome)
     if _taken(folder / f"{stem}.json", outcome):
         stem = f"{stem}_{digest(outcome.command)[:8]}"
-    files = _paths(folder, stem, figure_format)
-    table = documents.csv_parts([outcome.results.rows])
-    _write(files, documents.record(outcome, files), table, outcome.figure)
-    return files
+    figures = {folder / f"{stem}.{figure_format}": outcome.figure} if figure_format else {}
+    table, record = folder / f"{stem}.csv", folder / f"{stem}.json"
+    saved = [*figures, table, record]
+    # The numbers go first, so that they outlive a figure that fails.
+    _write_text(record, documents.as_json(documents.record(outcome, saved)))
+    write_atomically(table, documents.csv_parts([outcome.results.rows]))
+    _write_figures(figures)
+    return saved
 
 
 def save_report(
     report: "Report", source: str, folder: Path, figure_format: str | None, page: bool
 ) -> list[Path]:
     """Save a report under a digest of its results, which no other report will share."""
-    table = b"".join(documents.csv_parts([report.table]))
+    rows = b"".join(documents.csv_parts([report.table]))
     facts = {name: it for name, it in report.facts.items() if name != "results"}  # as in the table
-    content = digest(table, documents.as_json(facts), report.footer)
+    content = digest(rows, documents.as_json(facts), report.footer)
     stem = f"{report.command}_{_safe(source)}_{content[:8]}"
-    files = _paths(folder, stem, figure_format if report.draw else None)
-    texts = {folder / f"{stem}.{kind}": text for kind, text in report.texts.items()}
-    further = {
-        folder / f"{stem}_{name}.{figure_format}": it
-        for name, it in report.further.items()
-        if figure_format
-    }
-    for path, text in texts.items():
-        write_atomically(path, [text.encode()])
-    _write(files, documents.versions() | facts, [table], report.figure)
-    for path, figure in further.items():
-        write_atomically(path, [render(figure(), path.suffix[1:])])
-    pages = [folder / f"{stem}.html"] * page
-    for path in pages:
-        write_atomically(path, [handout.of_report(report).encode()])
-    return [*files, *texts, *further, *pages]
+
+    table = folder / f"{stem}.csv"
+    write_atomically(table, [rows])
+    texts = {"json": documents.as_json(documents.versions() | facts), **report.texts}
+    written = [_write_text(folder / f"{stem}.{kind}", text) for kind, text in texts.items()]
+    main, further = {}, {}
+    if figure_format:
+        main = {folder / f"{stem}.{figure_format}": report.figure} if report.draw else {}
+        further = {
+            folder / f"{stem}_{name}.{figure_format}": it for name, it in report.further.items()
+        }
+    _write_figures(main | further)
+    saved = [*main, table, *written, *further]
+    if page:
+        saved.append(_write_text(folder / f"{stem}.html", handout.of_report(report)))
+    return saved
 
 
 def save_page(page: str, stem: str, folder: Path) -> Path:
@@ -76,22 +82,18 @@ def save_page(page: str, stem: str, folder: Path) -> Path:
     return path
 
 
-def _paths(folder: Path, stem: str, figure_format: str | None) -> list[Path]:
-    return [folder / f"{stem}.{kind}" for kind in (figure_format, "csv", "json") if kind]
+def _write_text(path: Path, text: str) -> Path:
+    write_atomically(path, [text.encode()])
+    return path
 
 
-def _write(
-    files: list[Path], record: dict[str, Any], rows: Iterable[bytes], figure: Callable[[], Any]
-) -> None:
-    *pictures, table, record_file = files
-    # The numbers go first, so that they outlive a figure that fails.
-    write_atomically(record_file, [documents.as_json(record).encode()])
-    write_atomically(table, rows)
-    for path in pictures:
+def _write_figures(figures: Mapping[Path, Callable[[], "Figure"]]) -> None:
+    for path, figure in figures.items():
         write_atomically(path, [render(figure(), path.suffix[1:])])
 
 
 def write_atomically(path: Path, parts: Iterable[bytes]) -> None:
+    """Write a file whole or not at all."""
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("wb") as file:

@@ -15,25 +15,23 @@ if TYPE_CHECKING:
 
 
 def of_experiments(outcomes: Sequence[Outcome]) -> str:
+    articles = [_article(number, outcome) for number, outcome in enumerate(outcomes, 1)]
     if len(outcomes) == 1:
-        return html.page(outcomes[0].experiment.question, _article(1, outcomes[0]))
+        return html.page(outcomes[0].experiment.question, *articles)
     title = "Linear regression by simulation"
-    contents = []
-    for topic, group in itertools.groupby(
-        enumerate(outcomes, 1), lambda it: it[1].experiment.topic
-    ):
-        numbered = list(group)
-        links = (
+    return html.page(title, tag("h1", title), _contents(outcomes), *articles)
+
+
+def _contents(outcomes: Sequence[Outcome]) -> Markup:
+    parts, start = [], 1
+    for topic, group in itertools.groupby(outcomes, lambda it: it.experiment.topic):
+        links = [
             tag("li", tag("a", it.experiment.question, href=f"#{number}"))
-            for number, it in numbered
-        )
-        contents += [tag("p", topic, class_="topic"), tag("ol", *links, start=str(numbered[0][0]))]
-    return html.page(
-        title,
-        tag("h1", title),
-        tag("nav", *contents),
-        *itertools.starmap(_article, enumerate(outcomes, 1)),
-    )
+            for number, it in enumerate(group, start)
+        ]
+        parts += [tag("p", topic, class_="topic"), tag("ol", *links, start=str(start))]
+        start += len(links)
+    return tag("nav", *parts)
 
 
 def _article(number: int, outcome: Outcome) -> Markup:

@@ -44,27 +44,22 @@ def picture(figure: "Figure", alt: str) -> Markup:
     return tag("img", src=data_url(figure), alt=alt, style="max-width:100%")
 
 
-def table(rows: Sequence[Sequence[str]], labels: int) -> Markup:
+def _table(rows: Sequence[Sequence[str]], labels: int) -> Markup:
     def line(cells: Sequence[str], name: str) -> Markup:
-        return tag(
-            "tr",
-            *(
-                tag(name, it, **{"class_": "word"} if j < labels else {})
-                for j, it in enumerate(cells)
-            ),
-        )
+        words = (tag(name, it, class_="word") for it in cells[:labels])
+        numbers = (tag(name, it) for it in cells[labels:])
+        return tag("tr", *words, *numbers)
 
+    head = tag("thead", line(rows[0], "th"))
     body = tag("tbody", *(line(row, "td") for row in rows[1:]))
-    return tag(
-        "div", tag("table", tag("thead", line(rows[0], "th")), body), class_="table", tabindex="0"
-    )
+    return tag("div", tag("table", head, body), class_="table", tabindex="0")
 
 
 def section(part: Section) -> Markup:
     return tag(
         "section",
         tag("h3", part.heading) if part.heading else "",
-        table(part.table, part.labels) if part.table else "",
+        _table(part.table, part.labels) if part.table else "",
         *(tag("p", text, class_="note" if part.table else "") for text in part.text),
     )
 
