@@ -1,7 +1,6 @@
 """The lab's server. A request can name only a listed experiment, and give only its settings."""
 
 import gc
-import itertools
 import socket
 import threading
 import traceback
@@ -45,14 +44,38 @@ class Wanted(pydantic.BaseModel):
     page: Short = ""  # requests from one page replace each other
 
 
+class _Pages:
+    """The newest request from each open page, which makes its earlier ones stale."""
+
+    def __init__(self) -> None:
+        self._newest: OrderedDict[str, Wanted] = OrderedDict()
+
+    def arrive(self, wanted: Wanted) -> None:
+        self._newest[wanted.page] = wanted
+        self._newest.move_to_end(wanted.page)
+        if len(self._newest) > _MAX_PAGES:
+            self._newest.popitem(last=False)
+
+    def is_stale(self, wanted: Wanted) -> bool:
+        return self._newest.get(wanted.page) is not wanted
+
+
 def make_app(experiments: Sequence[Experiment]) -> Starlette:
     by_name = {experiment.name: experiment for experiment in experiments}
-    described = [controls.describe(experiment) for experiment in by_name.values()]
-    newest: OrderedDict[str, int] = OrderedDict()
-    serials, busy = itertools.count(), anyio.Semaphore(_AT_ONCE)
+    pages, busy = _Pages(), anyio.Semaphore(_AT_ONCE)
+
+    def answer(wanted: Wanted) -> dict[str, Any]:
+        experiment = by_name[choose("experiment", wanted.name, by_name)]
+        typed = int(wanted.seed) if wanted.seed.isdecimal() else wanted.seed
+        seed = whole("--seed", typed, 0, MAX_SEED)
+        with _naming_faults(experiment):
+            return work.answer(
+                experiment, wanted.settings, seed, wanted.quick, lambda: pages.is_stale(wanted)
+            )
 
     async def run(request: Request) -> Response:
-        if request.headers.get("origin", own := f"http://{request.headers['host']}") != own:
+        own = f"http://{request.headers['host']}"
+        if request.headers.get("origin", own) != own:
             return _refuse(403, "Requests must come from the lab's own page.")
         if not 0 < int(request.headers.get("content-length", 0)) <= _MAX_BODY:
             return _refuse(413, "The request is too long, or has no stated length.")
@@ -60,49 +83,36 @@ def make_app(experiments: Sequence[Experiment]) -> Starlette:
             wanted = Wanted.model_validate_json(await request.body())
         except pydantic.ValidationError:
             return _refuse(400, "The request is not one that the lab's page would send.")
-        newest[wanted.page] = serial = next(serials)
-        newest.move_to_end(wanted.page)
-        if len(newest) > _MAX_PAGES:
-            newest.popitem(last=False)
-
-        def is_stale() -> bool:
-            return newest.get(wanted.page) != serial
-
-        def answer() -> dict[str, Any]:
-            experiment = by_name[choose("experiment", wanted.name, by_name)]
-            seed = whole(
-                "--seed", int(wanted.seed) if wanted.seed.isdecimal() else wanted.seed, 0, MAX_SEED
-            )
-            with _naming_faults(experiment):
-                return work.answer(experiment, wanted.settings, seed, wanted.quick, is_stale)
-
+        pages.arrive(wanted)
         try:
             async with busy:
-                return JSONResponse(
-                    await anyio.to_thread.run_sync(answer, abandon_on_cancel=True), headers=_HEADERS
-                )
+                found = await anyio.to_thread.run_sync(answer, wanted, abandon_on_cancel=True)
         except work.Stale:
             return _refuse(409, "A newer request replaced this one.")
         except SimlabError as error:
             return _refuse(422, str(error))
+        return JSONResponse(found, headers=_HEADERS)
 
-    def serve(path: str, response: Response) -> Route:
-        response.headers.update(_HEADERS)
-        return Route(path, lambda _: response)
-
-    def static(name: str) -> str:
-        return (resources.files("simlab.lab") / "static" / name).read_text(encoding="utf-8")
-
+    described = JSONResponse([controls.describe(experiment) for experiment in by_name.values()])
     routes = [
-        serve("/", Response(static("index.html"), media_type="text/html")),
-        serve("/lab.js", Response(static("lab.js"), media_type="text/javascript")),
-        serve("/controls.js", Response(static("controls.js"), media_type="text/javascript")),
-        serve("/lab.css", Response(html.stylesheet() + static("lab.css"), media_type="text/css")),
-        serve("/api/experiments", JSONResponse(described)),
+        _fixed("/", Response(_static("index.html"), media_type="text/html")),
+        _fixed("/lab.js", Response(_static("lab.js"), media_type="text/javascript")),
+        _fixed("/controls.js", Response(_static("controls.js"), media_type="text/javascript")),
+        _fixed("/lab.css", Response(html.stylesheet() + _static("lab.css"), media_type="text/css")),
+        _fixed("/api/experiments", described),
         Route("/api/run", run, methods=["POST"]),
     ]
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
     return Starlette(routes=routes, middleware=[hosts])
+
+
+def _fixed(path: str, response: Response) -> Route:
+    response.headers.update(_HEADERS)
+    return Route(path, lambda _: response)
+
+
+def _static(name: str) -> str:
+    return (resources.files("simlab.lab") / "static" / name).read_text(encoding="utf-8")
 
 
 @contextmanager
@@ -136,7 +146,7 @@ def serve_lab(experiments: Sequence[Experiment], port: int, open_browser: bool) 
         ) from None
     # Load Matplotlib and the kernels now, with a built-in: a user's own may be slow.
     with suppress(Exception):
-        work.answer(experiments[-1], {}, 1, True, lambda: False)
+        work.answer(experiments[-1], {}, seed=1, quick=True, is_stale=lambda: False)
     gc.freeze()  # or every full collection would walk those libraries, and stall a slider
     url = f"http://{HOST}:{listener.getsockname()[1]}/"
     print(f"The lab is at {url}  (Ctrl-C stops it)", flush=True)

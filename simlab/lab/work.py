@@ -34,11 +34,9 @@ def answer(
     is_stale: Callable[[], bool],
 ) -> dict[str, Any]:
     deadline = time.monotonic() + MAX_SECONDS
-    reps = (
-        min(max(experiment.reps // _QUICK_SHARE, _QUICK_LEAST), experiment.reps)
-        if quick
-        else experiment.reps
-    )
+    reps = experiment.reps
+    if quick:
+        reps = min(reps, max(reps // _QUICK_SHARE, _QUICK_LEAST))
 
     def check(draws: float = 0) -> None:
         if is_stale():
