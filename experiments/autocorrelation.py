@@ -85,7 +85,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
     def exact(rho: float) -> dict[tuple[str, str], float]:
         known = {(method, "bias"): 0.0 for method in p.se}
         # The t test is exact if either the errors or the regressor are independent normals.
-        valid = [CONTROL] + ["classical"] * (rho == 0 or p.x_rho == 0)
+        valid = [CONTROL, "classical"] if rho == 0 or p.x_rho == 0 else [CONTROL]
         return known | {(name, "coverage"): LEVEL for name in valid}
 
     results = simulate(trial, {"rho": p.rho}, theory=exact)
@@ -113,7 +113,7 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         + race.verdict(),
         [
             *(lesson.describe_method(method, p.n, p.lags) for method in p.se),
-            "Prais-Winsten: two-step, with rho estimated." * ("Prais-Winsten" in p.se),
+            "Prais-Winsten: two-step, with rho estimated." if "Prais-Winsten" in p.se else "",
             "Durbin-Watson: two-sided at 5%, with approximate critical values.",
         ],
     )
@@ -125,8 +125,8 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
         f"Residuals, intervals: rho = {lesson.number(rho, 'g')}. Dashed: the test's 5% level, "
         "the true slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
     )
-    names = {CONTROL: "classical, if\nx-rho were 0"}
-    names["NW"] = f"NW, {lesson.default_lags(p.n) if p.lags is None else p.lags} lags"
+    if "NW" in p.se:
+        key += " " + lesson.describe_method("NW", p.n, p.lags)
     pair = lesson.CoverageRace(results, p.se, LEVEL, rho=rho).pair
     layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
     runs, test, coverage, *samples = slide.panels(layout, widths=(1, 1.25, 1.1), right=1.3, key=key)
@@ -143,11 +143,10 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
 
     kept = {method: results.kept((method, "first"), rho=rho) for method in pair}
     plot.intervals(samples, kept, SLOPE, "Slope")
-    plot.coverage(
-        coverage, results.select(None, "coverage"), "rho", LEVEL,
-        names=names,
-        looks={CONTROL: {"color": plot.GREY, "marker": ".", "linewidth": 1.4}},
-    )  # fmt: skip
+    names = {CONTROL: "classical, if\nx-rho were 0"}
+    faint = {CONTROL: {"color": plot.GREY, "marker": ".", "linewidth": 1.4}}
+    rows = results.select(None, "coverage")
+    plot.coverage(coverage, rows, "rho", LEVEL, names=names, looks=faint)
     coverage.set_xlabel("Errors' autocorrelation, rho")
 
 

@@ -193,7 +193,7 @@ def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
         plot.benchmark(axes, y=(1 - LEVEL) / 2)
     high.set_ylabel("Samples")
     for axes, measure in (gaps, "ks_distance"), (high, "too_high"), (low, "too_low"):
-        plot.log_axis(axes, "x", [1] * (axes is gaps) + p.shown)
+        plot.log_axis(axes, "x", [1, *p.shown] if axes is gaps else p.shown)
         plot.percent_axis(axes)
         axes.set_xlabel("Draws, n")
         names = dict.fromkeys(LOOKS, "") if axes is high else {}

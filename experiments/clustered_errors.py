@@ -118,7 +118,11 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     most, fewest, x_icc = max(p.clusters), min(p.clusters), max(p.x_icc)
     setting = f"With {most:,} clusters of {p.size:,} rows"
     setting += " that share a shock" if p.icc else " and no shared shock"
-    few = f", or {cover('cluster', clusters=fewest)} with {fewest:,} clusters" * (fewest < most)
+    few = (
+        f", or {cover('cluster', clusters=fewest)} with {fewest:,} clusters"
+        if fewest < most
+        else ""
+    )
     if p.icc == 0:
         cause = "The errors are independent, so classical intervals are exact."
     elif x_icc == 0:

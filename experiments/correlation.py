@@ -132,29 +132,15 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     )
     cloud, slopes, errors, fit, spread = slide.panels("ABC;ADE", widths=(2.1, 1, 1), key=key)
     _draw_cloud(cloud, p, found)
-    comparisons = [
-        (slopes, "slope", "Both slopes are r", "Slope", "x from y", "x from y", BACKWARD),
-        (
-            errors,
-            "squared_error",
-            "Error in the sample",
-            "Mean square",
-            "45° axis",
-            "45° axis",
-            AXIS,
-        ),
-        (fit, "r2", "R² is r squared", "Share of variance", "correlation squared", "r²", plot.PALE),
-    ]
-    for axes, measure, title, unit, rival, name, color in comparisons:
-        rows = {
-            "R²" if measure == "r2" else "y from x": found.results.row("y from x", measure),
-            name: found.results.row(rival, measure),
-        }
-        plot.bars(axes, rows, [FORWARD, color], number)
-        top = max(1.0, *(abs(row["value"] or 0) for row in rows.values()))
-        side = p.axis if measure == "slope" else 1
-        axes.set(ylim=sorted([0, 1.25 * side * top]), title=title, ylabel=unit)
-        axes.locator_params("y", nbins=3, steps=[1, 5, 10])
+    row = found.results.row
+    _draw_pair(slopes, {it: row(it, "slope") for it in ("y from x", "x from y")}, BACKWARD, p.axis)
+    slopes.set(title="Both slopes are r", ylabel="Slope")
+    _draw_pair(errors, {it: row(it, "squared_error") for it in ("y from x", "45° axis")}, AXIS)
+    errors.set(title="Error in the sample", ylabel="Mean square")
+    _draw_pair(
+        fit, {"R²": row("y from x", "r2"), "r²": row("correlation squared", "r2")}, plot.PALE
+    )
+    fit.set(title="R² is r squared", ylabel="Share of variance")
     _draw_spread(spread, p, found)
 
 
@@ -174,6 +160,14 @@ def _draw_cloud(axes: Axes, p: Parameters, found: Findings) -> None:
     axes.set(xlim=sorted([-4.4 * side, 5 * side]), ylim=(-4.3, 4.3), aspect="equal")
     axes.set(xlabel="Predictor x, in SDs from its mean", ylabel="Outcome y, in SDs from its mean")
     axes.set_title(f"One sample, with r = {r}")
+
+
+def _draw_pair(axes: Axes, rows: dict[str, Any], color: str, sign: float = 1) -> None:
+    """Set the best line's bar beside a rival's."""
+    plot.bars(axes, rows, [FORWARD, color], number)
+    top = max(1.0, *(abs(row["value"] or 0) for row in rows.values()))
+    axes.set(ylim=sorted([0, 1.25 * sign * top]))
+    axes.locator_params("y", nbins=3, steps=[1, 5, 10])
 
 
 def _draw_spread(axes: Axes, p: Parameters, found: Findings) -> None:

@@ -80,7 +80,8 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         } | {(name, f"residual_at_{it}"): miss[..., i] for i, it in enumerate(PLACES, p.n)}
 
     def trial(rng: simlab.Generator) -> dict[Any, Any]:
-        y, out = sample(rng), dict[Any, Any]()
+        y = sample(rng)
+        out: dict[Any, Any] = {}
         for name, form in simlab.FORMS.items():
             miss = truth - form.predict(form.fit(y, x), at)
             out |= measures(name, miss, miss**2)
@@ -130,17 +131,20 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
 
     within = f"Within the data, six curves miss the true mean by {span('within')}"
     beyond = f"at x = {p.beyond:g} they miss it by {span('beyond')}"
+    notes = [
+        "mse: the squared distance of the fitted curve from the true mean.",
+        "shortfall: the share by which the fitted values' total is below the true one.",
+    ]
+    if p.sigma * p.beyond / LAST > 0.25 * p.n**0.5:
+        notes.append(
+            "With so few noisy rows, the log fits' mse_beyond is too skewed for its MCSE to hold."
+        )
     return lesson.Message(
         f"{within}; {beyond}",
         f"{within}, in root mean square on the scale of y. Extrapolated, {beyond}. The power form "
         f"has the true shape, but as a fit to ln y it aims at the median, which is "
         f"{100 * p.median_shortfall:.2g}% below the mean.",
-        [
-            "mse: the squared distance of the fitted curve from the true mean.",
-            "shortfall: the share by which the fitted values' total is below the true one.",
-            "With so few noisy rows, the log fits' mse_beyond is too skewed for its MCSE to hold."
-            * (p.sigma * p.beyond / LAST > 0.25 * p.n**0.5),
-        ],
+        notes,
     )
 
 

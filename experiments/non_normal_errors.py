@@ -70,13 +70,9 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
         fit = simlab.ols(INTERCEPT + SLOPE * x + p.errors(rng, errors, n), [x], residuals=False)
         out = {}
         for level in LEVELS:
-            intervals = {
-                "slope": (fit.estimate(1, level=level / 100), SLOPE),
-                "prediction": (
-                    fit.predict([new_x], level=level / 100, new=True)[:, 0],
-                    new_y[:, 0],
-                ),
-            }
+            slope = fit.estimate(1, level=level / 100)
+            forecast = fit.predict([new_x], level=level / 100, new=True)[:, 0]
+            intervals = {"slope": (slope, SLOPE), "prediction": (forecast, new_y[:, 0])}
             for name, (interval, truth) in intervals.items():
                 above, below = truth > interval.high, truth < interval.low
                 out[name, f"above_{level}"], out[name, f"below_{level}"] = above, below

@@ -211,6 +211,6 @@ def _draw_sample(axes: Axes, one: Sample, found: Findings, place: str) -> None:
 
 def _draw_by_distance(axes: Axes, p: Parameters, rows: list[Any], *, labelled: bool) -> None:
     looks = dict(zip(p.shifts, LOOKS, strict=False))
-    names = {shift: _name(shift) * labelled for shift in p.shifts}
+    names = {shift: _name(shift) if labelled else "" for shift in p.shifts}
     plot.curves(axes, rows, "distance", by="shift", names=names, looks=looks, exact=True)
     axes.set_xlabel("SDs from the mean of x")

@@ -116,9 +116,8 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def _gain(results: simlab.Results) -> str:
-    ratio = results.best("fitted line", "squared_error") / results.best(
-        "mean alone", "squared_error"
-    )
+    line, mean = (results.best(it, "squared_error") for it in ("fitted line", "mean alone"))
+    ratio = line / mean
     change = lesson.percent(abs(ratio - 1), 1)
     return f"{'cuts' if ratio < 1 else 'raises'} the squared prediction error by {change}"
 
@@ -170,12 +169,8 @@ def _draw_power(axes: Axes, p: Parameters, results: simlab.Results) -> None:
 def _draw_slopes(axes: Axes, p: Parameters, results: simlab.Results) -> None:
     every, found = results.histogram("slopes"), results.histogram("significant slopes")
     plot.density(axes, every, MISSED_COLOR, alpha=0.6)
-    axes.stairs(
-        every.density * found.counts / every.counts.clip(1),
-        every.edges,
-        color=REAL_COLOR,
-        fill=True,
-    )
+    significant = every.density * found.counts / every.counts.clip(1)
+    axes.stairs(significant, every.edges, color=REAL_COLOR, fill=True)
     plot.benchmark(axes, x=p.effect)
     top, ends = 0.6 * math.sqrt(p.n), every.edges[[0, -1]]
     missed = lesson.percent(1 - results.best("the effect", "significant", n=p.n))

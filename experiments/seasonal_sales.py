@@ -162,9 +162,10 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
     )
     change = f"dummies take the correlation of residuals a year apart from {before} to {after}"
     change = f"Monthly {change}" if p.seasonal else f"With no season to remove, {change}"
-    left = f"December's variance is {'still ' * p.seasonal}{ratio('dummies')} times January's"
+    yet, verb = ("but", "is still") if p.seasonal else ("and", "is")
+    left = f"December's variance {verb} {ratio('dummies')} times January's"
     return lesson.Message(
-        f"{change}{', but' if p.seasonal else ', and'} {left}",
+        f"{change}, {yet} {left}",
         f"{change}. For totals of purchases, {left}; the ratio is {ratio('roots')} with square "
         f"roots, {ratio('weights')} with weights and {ratio('logs')} with logs. When shocks "
         f"multiply sales it is {ratio('dummies', 'shocks')}, or {ratio('roots', 'shocks')} with "
@@ -187,7 +188,9 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
     _draw_series(series, p, found.totals)
     _draw_lags(lags, found.results)
     titles = {"totals": "Totals of purchases", "shocks": "Shocks that multiply"}
-    cures = {"totals": " need roots or weights", "shocks": " need logs"}
+    if p.seasonal:
+        titles["totals"] += " need roots or weights"
+        titles["shocks"] += " need logs"
     rows = {sales: _along(found.results, sales, "variance") for sales in titles}
     values = np.array([row["value"] for sales in rows for row in rows[sales]])
     reach = 1.2 * max(2, values.max(), 1 / values.min())
@@ -196,7 +199,7 @@ def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
         plot.log_axis(axes, "y")
         axes.set_yticks(ticks)
         axes.set(ylim=(1 / reach, reach), xlabel="Month")
-        axes.set(ylabel="Relative variance", title=titles[sales] + cures[sales] * p.seasonal)
+        axes.set(ylabel="Relative variance", title=titles[sales])
         axes.set_xticks(MONTHS, list("JFMAMJJASOND"))
         plot.benchmark(axes, y=1)
         plot.curves(axes, rows[sales], "at", looks=LOOKS, names={"dummies": "dummies\nalone"})

@@ -107,9 +107,8 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     def below(stocks: int) -> dict[tuple[str, str], float]:
         return {("price", "below_mean"): portfolio_below_mean(stocks, own_sd, shared_sd)}
 
-    return simulate(history, theory=lambda: known) + simulate(
-        portfolio, {"stocks": p.sizes}, theory=below
-    )
+    results = simulate(history, theory=lambda: known)
+    return results + simulate(portfolio, {"stocks": p.sizes}, theory=below)
 
 
 def portfolio_below_mean(stocks: int, own_sd: float, shared_sd: float) -> float:

@@ -146,7 +146,7 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    dashed = "the true effect, exact theory" + ", the promised 5%" * (p.effect == 0)
+    dashed = "the true effect, exact theory" + ("" if p.effect else ", the promised 5%")
     key = (
         f"Scores are measured from the population's mean. Dashed: {dashed}. "
         "Whiskers: ±1.96 Monte Carlo SEs."

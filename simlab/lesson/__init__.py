@@ -5,7 +5,6 @@ from simlab.lesson.experiment import Message, Simulate, Topic
 from simlab.lesson.methods import STANDARD_ERRORS, describe_method
 from simlab.lesson.parameters import Parameters, option
 from simlab.lesson.words import largest_mcse, number, percent
-from simlab.regression.variants import default_lags
 
 __all__ = [
     "STANDARD_ERRORS",
@@ -14,7 +13,6 @@ __all__ = [
     "Parameters",
     "Simulate",
     "Topic",
-    "default_lags",
     "describe_method",
     "largest_mcse",
     "number",

@@ -34,4 +34,5 @@ def largest_mcse(rows: Iterable[Row], *, shares: bool = False) -> str:
     """
     error = max((row["mcse"] or 0 for row in rows), default=0) * (100 if shares else 1)
     bound = Context(prec=2, rounding=ROUND_CEILING).create_decimal(repr(float(error)))
-    return f"No Monte Carlo SE exceeds {float(bound):,g}{' points' * shares}." if error else ""
+    unit = " points" if shares else ""
+    return f"No Monte Carlo SE exceeds {float(bound):,g}{unit}." if error else ""
