@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from simlab import lesson, plot, theory
 from simlab.lesson.experiment import catalogue
 
 ROOT = Path(__file__).parent.parent
@@ -37,6 +38,16 @@ def test_the_readmes_commands_run(cli):
             assert cli(shlex.split(line)[1:])[0] == 0, line
     test_command = next(line for line in lines if "pytest" in line)
     assert test_command in (ROOT / ".ci/run").read_text()
+
+
+@pytest.mark.parametrize(
+    ("package", "page"),
+    [(lesson, "writing-experiments.md"), (plot, "writing-experiments.md"), (theory, "theory.md")],
+)
+def test_the_docs_list_exactly_the_public_names(package, page):
+    prefix = package.__name__.removeprefix("simlab.")
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    assert set(re.findall(rf"`{prefix}\.(\w+)", text)) == set(package.__all__)
 
 
 def test_the_gallery_is_up_to_date():

@@ -10,7 +10,7 @@ from helpers import assert_matches_theory
 from layout import layout_faults
 
 import simlab
-from simlab import SimlabError
+from simlab import SimlabError, lesson, plot, theory
 from simlab.lesson.experiment import catalogue
 from simlab.lesson.parameters import is_list, limits
 from simlab.output import documents
@@ -48,14 +48,18 @@ def test_a_default_run_matches_theory_and_is_laid_out_cleanly(experiment):
 
 @each_experiment
 def test_only_the_public_api_is_used(experiment):
+    public = {
+        "simlab": {*simlab.__all__, "lesson", "plot", "theory"},
+        "lesson": lesson.__all__,
+        "plot": plot.__all__,
+        "theory": theory.__all__,
+    }
     for node in ast.walk(ast.parse(inspect.getsource(experiment.module))):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("simlab"):
-            assert node.module in ("simlab", "simlab.lesson")
-            assert node.module != "simlab" or {it.name for it in node.names} <= {
-                "lesson",
-                "plot",
-                "theory",
-            }
+        match node:
+            case ast.ImportFrom(module=home) if home.startswith("simlab"):
+                assert all(it.name in public[home.removeprefix("simlab.")] for it in node.names)
+            case ast.Attribute(value=ast.Name(id=home)) if home in public:
+                assert node.attr in public[home]
 
 
 @each_experiment
