@@ -138,13 +138,14 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     return simulate(trial, {"n": sizes}, theory=exact)
 
 
-def bernoulli_misses(n: int, p: float) -> tuple[float, float]:
-    """Return the chances that a t interval from n Bernoulli draws is wholly below p, and above."""
+def bernoulli_misses(n: int, success: float) -> tuple[float, float]:
+    """Return the chances that a t interval from n Bernoulli draws is too low, and too high."""
     successes = np.arange(n + 1)
-    chances = np.diff(special.bdtr(successes, n, p), prepend=0)
+    chances = np.diff(special.bdtr(successes, n, success), prepend=0)
     share = successes / n
     reach = theory.t_critical(n - 1, LEVEL) * np.sqrt(share * (1 - share) / (n - 1))
-    return float(chances[share + reach < p].sum()), float(chances[share - reach > p].sum())
+    too_low, too_high = share + reach < success, share - reach > success
+    return float(chances[too_low].sum()), float(chances[too_high].sum())
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:

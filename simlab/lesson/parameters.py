@@ -107,7 +107,6 @@ class Parameters(pydantic.BaseModel):
             return f"{where}{error['ctx']['error']}"
         allowed = limits(cls.model_fields[name]) if name else ""
         wanted = error["msg"].split(", ")[0].replace("Input should be", "give")
-        wanted = wanted.replace("valid integer", "whole number")
         wanted = wanted.replace("valid number", "decimal number")  # and so not 10% or 1/3
         return f"{where}{error['input']!r} will not do; {wanted} {allowed}".rstrip() + "."
 

@@ -79,9 +79,8 @@ def distinct_looks(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
     for method in methods:
         taken = {each["color"] for each in looks.values()}
         choices = [look(method), *(_as_style(*spare) for spare in _SPARES)]
-        looks.setdefault(
-            method, next((it for it in choices if it["color"] not in taken), choices[0])
-        )
+        free = [each for each in choices if each["color"] not in taken]
+        looks.setdefault(method, (free or choices)[0])
     return looks
 
 
