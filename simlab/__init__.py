@@ -23,7 +23,6 @@ _HOMES = {
     "FORMS": "regression.forms",
     "Fit": "regression.fit",
     "ols": "regression.fit",
-    "tail_means": "regression.groups",
     "prais_winsten": "regression.prais_winsten",
     "Histogram": "engine.outputs",
     "Keep": "engine.outputs",
@@ -63,7 +62,6 @@ if TYPE_CHECKING:
     from simlab.regression.fit import Fit as Fit
     from simlab.regression.fit import ols as ols
     from simlab.regression.forms import FORMS as FORMS
-    from simlab.regression.groups import tail_means as tail_means
     from simlab.regression.prais_winsten import prais_winsten as prais_winsten
 else:
 

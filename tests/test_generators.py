@@ -125,8 +125,9 @@ def test_a_summary_of_scores_is_that_of_the_scores_themselves(n, batch, luck_sd)
     _, first, second = simlab.skill_plus_luck(Generator(4, batch), n, skill_sd=1.5, luck_sd=luck_sd)
     fit = simlab.ols(second, [first])
     expected = [fit.coef[:, 1], fit.r2, first.std(-1, ddof=1), second.std(-1, ddof=1)]
-    for scores in first, second:
-        expected += simlab.tail_means(scores, first, below=-1, above=1)
+    for group in first < -1, first > 1:
+        means = (np.ma.array(scores, mask=~group).mean(-1) for scores in (first, second))
+        expected += [mean.filled(np.nan) for mean in means]
     np.testing.assert_allclose(found, expected, rtol=1e-10)
 
 

@@ -194,14 +194,6 @@ def test_prais_winsten_is_gls_at_the_estimated_rho():
         assert_allclose(ours, gls.conf_int(), rtol=1e-9)
 
 
-def test_tail_means_match_numpy():
-    y, x, _ = data(1)
-    by = x[..., 0]
-    low, high = simlab.tail_means(y, by, below=1, above=100)
-    assert_allclose(low, y.mean(axis=-1, where=by < 1))
-    assert np.isnan(high).all()
-
-
 Y, X, _ = data(2)
 
 

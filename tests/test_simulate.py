@@ -221,3 +221,9 @@ def test_an_error_in_a_late_batch_stops_the_run():
 
     with pytest.raises(KeyError, match="late"):
         simulate(failing, reps=1e11)
+
+
+@pytest.mark.parametrize("draw", [lambda r: r.normal(0, 1, 10), lambda r: r.standard_normal(10)])
+def test_numpys_spelling_of_a_draw_is_corrected(draw):
+    with pytest.raises(SimlabError, match=r"rng.normal\(n, mean=0, sd=1\)"):
+        simlab.simulate(lambda rng: {"mean": draw(rng).mean(axis=-1)})

@@ -99,7 +99,16 @@ def _batch_size(probe: Generator, wanted: int | None) -> int:
 def _arrays(
     trial: Trial, rng: Generator, condition: dict[str, Any]
 ) -> dict[Key, list[NDArray[Any]]]:
-    outputs = trial(rng, **condition)
+    try:
+        outputs = trial(rng, **condition)
+    except (TypeError, AttributeError) as error:
+        if not str(error).lstrip("'").startswith("Generator"):
+            raise
+        raise SimlabError(
+            f"{error}. rng is not NumPy's generator: the sample size comes first and parameters "
+            "are named, as in rng.normal(n, mean=0, sd=1). It also draws uniform, lognormal, "
+            "exponential, student_t, chi_square and bernoulli."
+        ) from error
     if not isinstance(outputs, Mapping) or not outputs:
         raise SimlabError(
             "A trial must return a dict of at least one result, such as {'slope': fit.coef[:, 1]}."

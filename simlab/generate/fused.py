@@ -7,7 +7,7 @@ import numpy as np
 
 from simlab import watching
 from simlab.checks import between, whole
-from simlab.generate.generator import MAX_VALUES, Generator
+from simlab.generate.generator import Generator
 from simlab.generate.processes import Gaussian
 from simlab.kernels import least_squares, pipeline, residuals
 from simlab.kernels.jit import Array
@@ -16,6 +16,7 @@ from simlab.kernels.memory import empty, scratch
 
 _CODES = {f"HC{kind}": kind for kind in range(5)} | {"NW": pipeline.NEWEY_WEST}
 _LARGEST_DESIGN = 50_000  # cells; a tile of larger ones would not stay in the cache either
+_MOST_PLAYERS = 10**6  # a tile of them takes half a gigabyte
 
 
 def applies(n: int, p: int, methods: Mapping[str, int]) -> bool:
@@ -62,8 +63,8 @@ class ScoreSummary(NamedTuple):
     sd_first: Array
     sd_second: Array
     bottom_first: Array
-    top_first: Array
     bottom_second: Array
+    top_first: Array
     top_second: Array
 
 
@@ -71,7 +72,7 @@ def summarise_scores(
     rng: Generator, n: int, *, skill_sd: float, luck_sd: float, cut: float
 ) -> ScoreSummary:
     """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups."""
-    n = whole("n", n, 2, MAX_VALUES)
+    n = whole("n", n, 2, _MOST_PLAYERS)
     skill_sd = between("skill_sd", skill_sd, -1e-300, 1e150)
     luck_sd = between("luck_sd", luck_sd, -1e-300, 1e150)
     coef, unit_se, summary, means = (empty(rng.batch, width) for width in (2, 2, 4, 4))

@@ -20,7 +20,7 @@ _PART = 2**18  # cells; fewer spend their time in Python, and more fall out of t
 
 def split(batch: int, cells: int, multiple: int = 1) -> list[slice]:
     """Cut a batch, in which each replication has so many cells, into parts of even size."""
-    count = max(1, batch * cells // (_PART if _may_share() else 4 * _PART))
+    count = max(1, batch * cells // _PART)
     size = -(-batch // (count * multiple)) * multiple
     return [slice(start, min(start + size, batch)) for start in range(0, batch, size)]
 
@@ -35,15 +35,16 @@ def in_parts(work: Callable[[slice], None], parts: list[slice]) -> None:
         finally:
             list(waiting)  # after an error or Ctrl-C, the other threads stop too
 
-    if len(parts) == 1 or not _may_share():
-        return drain()
+    # Off the main thread, this is already one of several workers.
+    if len(parts) == 1 or threading.current_thread() is not threading.main_thread():
+        drain()
+        return
     with single_threaded_blas():
         helpers = [_pool(os.getpid()).submit(drain) for _ in parts[1:CORES]]
         drain()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-    return None
 
 
 def cut(part: slice, array: Array) -> Array:
@@ -54,11 +55,6 @@ def cut(part: slice, array: Array) -> Array:
 def single_threaded_blas() -> Any:
     """Return a context in which BLAS neither fights our threads nor rounds by its own count."""
     return _blas(len(sys.modules)).limit(limits=1)
-
-
-def _may_share() -> bool:
-    """Off the main thread, this is already one of several workers."""
-    return threading.current_thread() is threading.main_thread()
 
 
 @functools.cache

@@ -52,16 +52,12 @@ def score_twice(
     tiles: Tiles, sample: Out3, table: Scratch, inverse: Out3,
     coef: Out2, unit_se: Out2, summary: Out2, means: Out2,
 ) -> None:  # fmt: skip
-    """Draw two scores of skill plus luck, and regress the second on the first.
-
-    `means` gets the bottom and top groups' mean first scores, and then their second.
-    """
+    """Draw two scores of skill plus luck, and regress the second on the first."""
     x, y, first, second = sample[:, :, :1], sample[:, :, 1:], sample[:, :, 0], sample[:, :, 1]
     for offset in range(0, len(coef), WIDTH):
         tile, at = slice(offset, offset + WIDTH), start + offset
         normal(y, skill_key, at, y[:0], skill_sd)
         normal(x, first_key, at, y, luck_sd)
         normal(y, second_key, at, y, luck_sd)
-        tail_means(means[tile, :2], first, first, -cut, cut)
-        tail_means(means[tile, 2:], second, first, -cut, cut)
+        tail_means(means[tile], first, second, cut)
         fit_tile(tiles[0], True, False, table, 0, inverse, coef[tile], unit_se[tile], summary[tile])

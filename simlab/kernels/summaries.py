@@ -8,19 +8,19 @@ from simlab.kernels.memory import load, store
 
 
 @kernel
-def tail_means(out: Out2, values: In2, by: In2, below: float, above: float) -> None:
-    """Write the means of the values whose `by` is under `below`, and over `above`."""
+def tail_means(out: Out2, first: In2, second: In2, cut: float) -> None:
+    """Write the mean first and second score of those first under -cut, and then over cut."""
     for tile in range(count_tiles(out)):
-        low = lows = high = highs = widen(0.0)
-        for i in range(values.shape[1]):
-            value, key = load(values, (tile, i)), load(by, (tile, i))
-            low, lows = where(key < below, low + value, low), where(key < below, lows + 1, lows)
-            high, highs = (
-                where(key > above, high + value, high),
-                where(key > above, highs + 1, highs),
-            )
-        store(out, (tile, 0), low / lows)
-        store(out, (tile, 1), high / highs)
+        for column, side in (0, -1.0), (2, 1.0):
+            count = firsts = seconds = widen(0.0)
+            for i in range(first.shape[1]):
+                score = load(first, (tile, i))
+                inside = where(score * side > cut, 1.0, 0.0)
+                count += inside
+                firsts += inside * score
+                seconds += inside * load(second, (tile, i))
+            store(out, (tile, column), firsts / count)
+            store(out, (tile, column + 1), seconds / count)
 
 
 @kernel

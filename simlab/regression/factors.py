@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simlab.checks import SimlabError
+from simlab.checks import SimlabError, listed
 from simlab.kernels import cholesky, residuals, rows
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import scratch
@@ -125,8 +125,7 @@ def _refuse(problem: Problem, table: Array) -> None:
     j = table[cholesky.DEPENDENT].argmax()
     shares = abs(cholesky.blocks(table)[2][j] * table[cholesky.SPREAD])[: j + 1]
     if others := [repr(names[m]) for m in range(first, j) if shares[m] > 1e-6 * shares.max()]:
-        listed = " and ".join(filter(None, [", ".join(others[:-1]), others[-1]]))
-        cause = f"a linear function of {listed}. Drop one of these columns"
+        cause = f"a linear function of {listed(others)}. Drop one of these columns"
     else:
         cause = ("constant, like the intercept" if first else "zero throughout") + ". Drop it"
     raise SimlabError(f"The design is rank-deficient: column {names[j]!r} is {cause}.")
