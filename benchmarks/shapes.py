@@ -1,8 +1,11 @@
 """Time `ols`, the generators and `simulate` over many shapes, each beside its NumPy peer.
 
-python benchmarks/shapes.py [ols|single|errors|draws|simulate ...]
+python benchmarks/shapes.py [layouts|grid|random|single|errors|draws|simulate ...]
+
+A ratio is NumPy's time over simlab's. It is in brackets where NumPy takes under 100 µs.
 """
 
+import itertools
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +16,7 @@ from peers import THREADS
 import simlab
 
 RNG = np.random.default_rng(0)
+METHODS = "classical", "HC0", "HC1", "HC2", "HC3", "HC4", "HC2-BM", "NW", "EWC", "cluster"
 LAYOUTS = {
     "C": lambda a: a,
     "Fortran": np.asfortranarray,
@@ -22,19 +26,28 @@ LAYOUTS = {
 }
 
 
-def compare(label, ours, theirs):
-    """Print the best of several turns each."""
-    best, deadline, turns = [np.inf, np.inf], time.perf_counter() + 0.4, 0
-    while turns < 3 or time.perf_counter() < deadline:
+def race(ours, theirs):
+    """Return each side's best seconds over several turns."""
+    best, deadline, turns = [np.inf, np.inf], time.perf_counter() + 0.3, 0
+    while turns < 4 or time.perf_counter() < deadline:
         for side, run in enumerate((ours, theirs)):
             start = time.perf_counter()
             run()
             best[side] = min(best[side], time.perf_counter() - start)
         turns += 1
-    print(
-        f"| {label} | {1e3 * best[0]:,.2f} | {1e3 * best[1]:,.2f} | {best[1] / best[0]:.1f}× |",
-        flush=True,
-    )
+    return best
+
+
+def ratio(ours, theirs):
+    return f"({theirs / ours:.1f})" if theirs < 1e-4 else f"{theirs / ours:.1f}"
+
+
+def show(label, times):
+    print(f"| {label} | {1e3 * times[0]:,.2f} | {1e3 * times[1]:,.2f} | {ratio(*times)} |")
+
+
+def compare(label, ours, theirs):
+    show(label, race(ours, theirs))
 
 
 def numpy_fit(y, x, method="HC3", lags=4):
@@ -53,7 +66,9 @@ def numpy_fit(y, x, method="HC3", lags=4):
         )
     if method.startswith("HC"):
         squares = resid * resid
-        if method > "HC1":
+        if method == "HC1":
+            squares *= n / (n - p)
+        elif method != "HC0":
             h = np.einsum("...ji,...ji->...i", pull, flipped)
             squares /= (1 - h) ** (
                 np.minimum(4, n * h / p) if method == "HC4" else int(method[2]) - 1
@@ -76,39 +91,72 @@ def numpy_fit(y, x, method="HC3", lags=4):
         )
         return np.sqrt(2 * np.mean((scores @ waves) ** 2, -1))
     totals = np.add.reduceat(scores, np.arange(0, n, 5), -1)
-    return np.sqrt((totals**2).sum(-1) * n / (n - 5) * (n - 1) / (n - p))
+    groups = totals.shape[-1]
+    return np.sqrt((totals**2).sum(-1) * groups / (groups - 1) * (n - 1) / (n - p))
 
 
-def race_fits(label, y, x, method="HC3", **options):
+def race_fits(batch, n, k, shared=False, method="HC3", layout="C"):
+    # simlab remembers its last few shared designs, which would flatter it.
+    shapes = [(n, k)] * 6 if shared else [(batch, n, k)]
+    y, *designs = (LAYOUTS[layout](RNG.normal(size=shape)) for shape in [(batch, n), *shapes])
+    options = {"NW": {"lags": 4}, "cluster": {"groups": np.arange(n) // 5}}.get(method, {})
+    for_us, for_them = itertools.cycle(designs), itertools.cycle(designs)
+
     def ours():
-        return simlab.ols(y, x).se(method, **options)
+        return simlab.ols(y, next(for_us)).se(method, **options)
 
-    if method != "HC1":
-        np.testing.assert_allclose(np.median(ours() / numpy_fit(y, x, method)), 1, rtol=1e-6)
-    compare(label, ours, lambda: numpy_fit(y, x, method))
+    def theirs():
+        return numpy_fit(y, next(for_them), method)
+
+    np.testing.assert_allclose(np.median(ours() / theirs()), 1, rtol=1e-6)
+    return race(ours, theirs)
 
 
-def batches():
-    y, x = RNG.normal(size=(20_000, 100)), RNG.normal(size=(20_000, 100, 3))
-    for name, lay_out in LAYOUTS.items():
-        race_fits(f"20,000 × 100 × 3, {name}", lay_out(y), lay_out(x))
-    for batch, n, k in [
-        (100_000, 5, 1),
-        (30, 50, 2),
-        (5000, 300, 1),
-        (2000, 200, 10),
-        (300, 500, 30),
-        (40, 1000, 100),
-        (50, 30_000, 3),
-        (3, 1_000_000, 2),
-    ]:
-        y, x = RNG.normal(size=(batch, n)), RNG.normal(size=(batch, n, k))
-        race_fits(f"{batch:,} × {n:,} × {k}", y, x)
-        race_fits(f"{batch:,} × {n:,} × {k}, one design", y, x[0])
+def layouts():
+    for layout in LAYOUTS:
+        show(f"20,000 × 100 × 3, {layout}", race_fits(20_000, 100, 3, layout=layout))
+
+
+def grid():
+    """Cross rows with regressors, in batches of about as many cells as each heading says."""
+    widths = 1, 4, 15, 45, 100
+    for shared, cells in itertools.product((False, True), (200_000, 5_000_000)):
+        print(f"\n| {'One design' if shared else 'Redrawn'}, {cells:,} |", end="")
+        print(*(f" k = {k} |" for k in widths), "\n|--:" + "|--:" * len(widths) + "|", sep="")
+        for n in 5, 40, 300, 2500, 30_000, 1_000_000:
+            found = [
+                ratio(*race_fits(max(2, cells // (n if shared else n * k)), n, k, shared))
+                if n > k + 2 and n * k <= 5_000_000
+                else ""
+                for k in widths
+            ]
+            print(f"| n = {n:,} |", " | ".join(found), "|")
+    print()
+
+
+def at_random(count=100):
+    """Draw shapes, layouts and methods afresh, so that none can have been tuned for."""
+    choose, found = np.random.default_rng(), []
+    while len(found) < count:
+        batch, n, k = (int(np.exp(choose.uniform(0, np.log(top)))) for top in (1e5, 1e6, 101))
+        shared, layout = bool(choose.integers(2)), choose.choice(list(LAYOUTS))
+        method = choose.choice(METHODS)
+        # NumPy's table of cosines, and its scores, must fit in memory.
+        if n < k + 10 or batch * n * k > 10**7 or (method == "EWC" and n > 30_000):
+            continue
+        times = race_fits(batch, n, k, shared, method, layout)
+        if times[1] >= 1e-4:
+            found.append(
+                (f"{batch:,} × {n:,} × {k}{', one design' * shared}, {method}, {layout}", times)
+            )
+    found.sort(key=lambda it: it[1][1] / it[1][0])
+    for label, times in found[:8]:
+        show(f"among the worst: {label}", times)
+    show(f"the median: {found[count // 2][0]}", found[count // 2][1])
 
 
 def single():
-    for n, k in (3000, 5), (1_000_000, 1), (1_000_000, 10), (50_000, 100):
+    for n, k in (3000, 5), (400, 60), (20_000, 2), (1_000_000, 1), (1_000_000, 10), (50_000, 100):
         y, x = RNG.normal(size=n), RNG.normal(size=(n, k))
         compare(
             f"one fit of {n:,} × {k}, against lstsq",
@@ -118,10 +166,11 @@ def single():
 
 
 def errors():
-    y, x = RNG.normal(size=(7000, 120)), RNG.normal(size=(7000, 120, 2))
-    options = {"NW": {"lags": 4}, "cluster": {"groups": np.arange(120) // 5}}
-    for method in "classical", "HC0", "HC2", "HC4", "NW", "EWC", "cluster":
-        race_fits(f"7,000 × 120 × 2, {method}", y, x, method, **options.get(method, {}))
+    for method, shared in itertools.product(METHODS, (False, True)):
+        show(
+            f"7,000 × 120 × 2, {method}{', one design' * shared}",
+            race_fits(7000, 120, 2, shared, method),
+        )
 
 
 def draws():
@@ -181,7 +230,9 @@ def simulations():
 
 
 PARTS = {
-    "ols": batches,
+    "layouts": layouts,
+    "grid": grid,
+    "random": at_random,
     "single": single,
     "errors": errors,
     "draws": draws,

@@ -19,6 +19,7 @@ from simlab.regression.standard_errors import Groups
 from simlab.regression.variants import variant
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
+_ANY_DF: dict[str, Any] = {"df": np.inf}  # for results that need none, since HC2-BM's are costly
 
 
 def ols(
@@ -173,11 +174,11 @@ class Fit:
 
     def se(self, method: str = "classical", **options: Any) -> Array:
         """Return the standard errors, (..., p). The options are those of `estimate`."""
-        return self._estimates(method, **options).se
+        return self._estimates(method, **options | _ANY_DF).se
 
     def t(self, method: str = "classical", **options: Any) -> Array:
         """Return the t statistics, (..., p)."""
-        return self._estimates(method, **options).t
+        return self._estimates(method, **options | _ANY_DF).t
 
     def p(self, method: str = "classical", **options: Any) -> Array:
         """Return the two-sided p-values, (..., p)."""
