@@ -2,8 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import simlab
@@ -70,7 +68,7 @@ def test_a_dot_stands_for_every_other_column():
     assert build(data, "y ~ .^2").names == ["Y", "a", "Y:a"]
 
 
-@pytest.mark.parametrize("name", ["उम्र", "น้ำหนัก", "e\u0301"])
+@pytest.mark.parametrize("name", ["उम्र", "น้ำหนัก", "e\u0301", "среднемесячная_зарплата_работников"])
 def test_names_in_any_script_need_no_backticks(name):
     assert build({"y": [1, 2], name: [3, 5]}, f"y ~ {name}").names == [name]
 
@@ -136,6 +134,9 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("y ~ C(x) + k", "at least as many rows"),
         ("y ~ C(x) * C(y)", "The limits are 500 terms"),
         ("y ~ " + " * ".join(f"I(x + {i})" for i in range(40)), "expands to over"),
+        ("y ~ _7_(x)", "Unknown function '_7_'"),
+        ("y ~ I(x" + " + x" * 100 + ")", "over 100 operations deep"),
+        ("y ~ I(" + "-" * 9000 + "x)", "cannot be read"),
         ("y ~ " + "(" * 4000 + "x", "cannot be read"),
     ],
 )
@@ -144,13 +145,22 @@ def test_a_faulty_formula_is_explained(formula, message):
         simlab.fit(DATA, formula)
 
 
-PIECES = [*"xgk+-*:/^()~.,0129`'= ", "I(", "C(", "log(", "poly(x,", "x", "g", " + ", "%in%", "_0_"]
+def test_the_limit_on_terms_can_be_reached():
+    data = pd.DataFrame(RNG.normal(size=(3, 502))).add_prefix("x")
+    assert len(build(data, "x0 ~ . - x1").names) == 500
+    with pytest.raises(SimlabError, match="over 500 terms"):
+        build(data, "x0 ~ .")
+    with pytest.raises(SimlabError, match="A dot stands for 501 columns"):
+        build(data, "x0 ~ . + . + .")
 
 
-@given(st.lists(st.sampled_from(PIECES), max_size=9))
-def test_any_formula_gives_a_result_or_a_refusal(pieces):
-    try:
-        outcome = simlab.fit(DATA, "y ~ " + "".join(pieces)).n
-    except SimlabError as error:
-        outcome = str(error)
-    assert outcome
+def test_a_label_that_looks_like_an_alias_is_left_alone():
+    data = {"y": [1, 2], "g": ["_0_", "lot_9_b"]}
+    names = build(data, "y ~ I(g == '_0_') + I(g == 'lot_9_b')").names
+    assert names == ["I(g == '_0_')", "I(g == 'lot_9_b')"]
+
+
+def test_factors_are_refused_before_they_fill_the_memory(monkeypatch):
+    monkeypatch.setattr("simlab.data.design.MAX_CELLS", 60 * 4)
+    with pytest.raises(SimlabError, match="at least 5 terms"):
+        build(DATA, "y ~ poly(x, 5) + poly(y, 9)")

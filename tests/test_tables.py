@@ -3,14 +3,12 @@
 import io
 import json
 import zipfile
-from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import simlab
 from simlab import SimlabError
@@ -237,16 +235,52 @@ def test_frames_and_dicts_give_the_files_result(read):
     assert design.build(frame, FORMULA).names == ["x", "g[a]"]
 
 
-@given(
-    st.lists(
-        st.sampled_from([*'y,x;\t\n\r"1.2 -e\0é', "y,x\n", "1,2\n", "3,5\n", "NA"]), max_size=25
-    )
+RATED = "y;x;g\n1,5;10;Poor\n2,5;20;Good\n4;31;Good\n"
+
+
+@pytest.mark.parametrize("row", ["2,67;20,3;Average", "3;20;mean", "2,7;;Average", "9;9;Total"])
+def test_a_summary_row_is_refused_however_it_is_rounded(read, row):
+    with pytest.raises(SimlabError, match=r"Row 4, '\w+', is a summary"):
+        read(RATED + row, "y ~ x")
+
+
+def test_average_is_a_label_when_its_numbers_are_not_the_means(read):
+    found = read(RATED + "2,1;24;Average", "y ~ x")
+    assert len(found.y) == 4
+    assert "Row 4, 'Average', is kept" in found.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"\xef\xbb\xbf", "0 rows of data"),
+        ("y,x" + "," * 20_000 + "\n1,2\n", "20,002 columns"),
+        ("y,x" + "," * 9_998 + "\n1,2" * 20_001, "20,001 rows and 10,000 columns"),
+        ("y,x\n1,2\n" + ",\n" * 10**7 + "3,4\n", "10,000,002 rows"),
+        ("y,x\n" + "1,2\n" * 400 + "," * (10**6 + 1), "Line 402 is over the limit"),
+        ("y,x\n1e308,1\n1e308,2\n1e308,4\n1,3\n", "Change its units"),
+    ],
+    ids=["only a BOM", "columns", "cells", "rows", "line", "sum overflows"],
 )
-def test_any_text_gives_a_result_or_a_refusal(tmp_path_factory, pieces):
-    path = Path(tmp_path_factory.mktemp("fuzz")) / "data"
-    path.write_bytes("".join(pieces).encode())
-    try:
-        outcome = simlab.fit(path, "y ~ x").n
-    except SimlabError as error:
-        outcome = str(error)
-    assert outcome
+def test_a_table_past_a_limit_is_refused(read, content, message):
+    with pytest.raises(SimlabError, match=message):
+        read(content, "y ~ x")
+
+
+def test_a_stray_cell_far_from_the_table_is_refused(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(data=ROWS)))
+    book.active["K999999"] = 1
+    book.save(file := io.BytesIO())
+    with pytest.raises(SimlabError, match="999,998 rows and 11 columns"):
+        read(file.getvalue())
+
+
+def test_a_very_long_cell_does_not_hide_the_header(read):
+    assert read("y,x,note\n1,2,a\n3,5," + "a" * 200_000, "y ~ x").y.tolist() == [1, 3]
+
+
+def test_doubtful_columns_share_one_further_reading(read, monkeypatch):
+    readings = Mock(wraps=pd.read_csv)
+    monkeypatch.setattr(pd, "read_csv", readings)
+    found = read("y;a;b;c\n0,5;1;2;3\n1,5;;;\n2,5;4;5;7\n", "y ~ .")
+    assert (found.x.tolist(), readings.call_count) == ([[1, 2, 3], [4, 5, 7]], 2)

@@ -5,7 +5,8 @@ import functools
 import io
 import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import chardet
@@ -15,8 +16,9 @@ import pandas as pd
 from simlab.checks import SimlabError
 from simlab.data import cells
 from simlab.data.layout import SAMPLE_LINES, data_rows, find_header
-from simlab.data.table import MAX_ROWS, Table, name_rows
+from simlab.data.table import Table, check_shape, name_rows
 
+MAX_LINE, MAX_CELLS = 10**6, 2 * 10**8
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _USUAL_GAPS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
 
@@ -29,7 +31,8 @@ def read_text(data: bytes, wanted: set[str], decimal: str | None) -> Table:
     def text() -> io.TextIOWrapper:
         return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
 
-    lines = [line.replace("\0", "") for line in itertools.islice(text(), SAMPLE_LINES)]
+    count = _count_lines(text())
+    lines = [line.replace("\0", "") for line in text().readlines(MAX_LINE)[:SAMPLE_LINES]]
     delimiter = _delimiter(lines, wanted)
     rows, ends = _split(lines, delimiter)
     top = find_header(rows, wanted)[1]
@@ -38,7 +41,9 @@ def read_text(data: bytes, wanted: set[str], decimal: str | None) -> Table:
         header = ["", *header]
     usual = cells.decimal_mark(itertools.chain(*sample))
     mark = decimal or usual or "."
-    width = max(map(len, [header, *sample])) + 1  # room for a late trailing delimiter
+    widest = max(map(len, [header, *sample]))
+    check_shape(count - ends[top], widest, MAX_CELLS)
+    width = widest + 1  # room for a late trailing delimiter
 
     def body() -> io.TextIOWrapper:
         file = text()
@@ -55,31 +60,57 @@ def read_text(data: bytes, wanted: set[str], decimal: str | None) -> Table:
     if frame[named - 1].hasnans:
         notes += _short_rows(body(), delimiter, named, len(frame))
 
+    def as_text(columns: Iterable[int]) -> pd.DataFrame:
+        kinds = dict.fromkeys(columns, object)
+        return _parse(body(), delimiter, width, dtype=kinds).loc[frame.index, list(kinds)]
+
     def text_of(j: int) -> "pd.Series[Any]":
-        if isinstance(frame[j].dtype, pd.StringDtype):
-            return frame[j]
-        return _parse(body(), delimiter, width, dtype={j: object})[j].loc[frame.index]
+        return frame[j] if isinstance(frame[j].dtype, pd.StringDtype) else as_text([j])[j]
 
     @functools.cache
     def without_gaps() -> pd.DataFrame:
         """Read NA as missing, which the first reading must not, or a row of them seems blank."""
         return _parse(body(), delimiter, width, _USUAL_GAPS, decimal=point).loc[frame.index]
 
-    def cells_of(j: int) -> "pd.Series[Any]":
+    beyond_doubt = delimiter == "," or mark.encode() not in data
+
+    def parsed(j: int) -> "pd.Series[Any] | None":
+        """Return a column as pandas read it, unless only its text can be trusted."""
         column = frame[j]
         if column.dtype.kind in "iu":
             return column
         # pandas reads 1.234 without a doubt, which is safe only where the convention is clear.
         own = decimal or cells.decimal_mark(row[j] for row in sample if j < len(row))
-        if mark == point and (own == mark or delimiter == "," or mark.encode() not in data):
+        if mark == point and (own == mark or beyond_doubt):
             if column.dtype.kind != "f" and column.isin(_USUAL_GAPS).any():
                 column = without_gaps()[j]
             if column.dtype.kind == "f":
                 return column
-        return text_of(j)
+        return frame[j] if isinstance(frame[j].dtype, pd.StringDtype) else None
+
+    @functools.cache
+    def doubtful() -> pd.DataFrame:
+        """Read all such columns at once, since each reading goes through the whole file."""
+        return as_text(j for j in range(len(header)) if parsed(j) is None)
+
+    def cells_of(j: int) -> "pd.Series[Any]":
+        return doubtful()[j] if (column := parsed(j)) is None else column
 
     names = [*map(cells.tidy, header)]
     return Table(names, len(frame), cells_of, usual_decimal=usual, notes=notes, text_of=text_of)
+
+
+def _count_lines(file: io.TextIOWrapper) -> int:
+    count, unended = 0, 0  # the characters since the last line's end
+    while block := file.read(MAX_LINE):
+        if unended + len(block.partition("\n")[0]) > MAX_LINE:
+            raise SimlabError(
+                f"Line {count + 1:,} is over the limit of {MAX_LINE:,} characters. Save the table "
+                "with each row on a line of its own, and just the columns that you need."
+            )
+        count += block.count("\n")
+        unended = len(block.rpartition("\n")[2]) + unended * ("\n" not in block)
+    return count + bool(unended)
 
 
 def _delimiter(lines: list[str], wanted: set[str]) -> str:
@@ -128,11 +159,12 @@ def _short_rows(body: io.TextIOWrapper, delimiter: str, width: int, n: int) -> l
 def _split(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
     """Return the rows, and the number of lines up to the end of each."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        pairs = [(row, reader.line_num) for row in reader]
-    except csv.Error:
-        pairs = [([], 0)]
-    return [row for row, _ in pairs], [end for _, end in pairs]
+    rows, ends = [], []
+    with suppress(csv.Error):  # a cell too long for this reader ends the sample
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    return rows or [[]], ends or [0]
 
 
 def _parse(
@@ -145,7 +177,6 @@ def _parse(
                 sep=delimiter,
                 header=None,
                 names=range(width),
-                nrows=MAX_ROWS + 1,
                 skipinitialspace=True,
                 keep_default_na=False,
                 na_values=gaps,
@@ -153,6 +184,8 @@ def _parse(
             )
     except (pd.errors.ParserError, OverflowError) as error:
         cause = str(error).split("error: ")[-1].strip()
+        if cause == "out of memory":
+            raise MemoryError from None
         raise SimlabError(
             f"The rows do not line up ({cause}, counting from below the header). Close any open "
             f"quote, and put quotes round values that contain {delimiter!r}."

@@ -64,14 +64,16 @@ class Recipe:
         return value
 
     def matrix(self, inputs: dict[str, Column], rows: NDArray[Any]) -> tuple[Array, list[str]]:
-        values = {factor: self.value(factor, inputs, rows) for factor in self.factors}
+        values, held = {}, 0
+        for factor in self.factors:
+            values[factor] = self.value(factor, inputs, rows)
+            held += values[factor].size // len(rows)
+            if held * len(rows) > MAX_CELLS:  # before the factors alone fill the memory
+                raise _too_large(f"at least {held:,}", len(rows))
         blocks = self._blocks(values)
         width = sum(math.prod(map(len, parts)) - skip for parts, skip in blocks)
         if width > formula.MAX_TERMS or width * len(rows) > MAX_CELLS:
-            raise SimlabError(
-                f"The model has {width:,} terms and {len(rows):,} rows. The limits are "
-                f"{formula.MAX_TERMS} terms and {MAX_CELLS:,} cells: use fewer terms or categories."
-            )
+            raise _too_large(f"{width:,}", len(rows))
         x, names = np.ones((len(rows), width), order="F"), list[str]()
         products = (itertools.islice(itertools.product(*it), skip, None) for it, skip in blocks)
         for parts in itertools.chain.from_iterable(products):
@@ -127,6 +129,13 @@ class Recipe:
         return {self.parsed.label(factor): levels[0] for factor, levels in self._levels.items()}
 
 
+def _too_large(terms: str, rows: int) -> SimlabError:
+    return SimlabError(
+        f"The model has {terms} terms and {rows:,} rows. The limits are {formula.MAX_TERMS} terms "
+        f"and {MAX_CELLS:,} cells: use fewer terms or categories."
+    )
+
+
 @dataclass(frozen=True)
 class Design:
     """The complete rows of a table, as a formula uses them, in time order if that was given."""
@@ -157,6 +166,7 @@ class Design:
         return numeric[0] if len(numeric) == len(self.inputs) == 1 else None
 
 
+@np.errstate(over="ignore", invalid="ignore")  # vast values are refused later, by their size
 def complete_rows(
     table: Table, columns: list[Any], *, usable: Any = True
 ) -> tuple[NDArray[np.intp], list[int], str]:

@@ -13,6 +13,7 @@ from simlab.checks import SimlabError, between, choose, whole
 from simlab.data import cells
 from simlab.kernels.jit import Array
 
+MAX_DEPTH = 100
 CATEGORICAL = ("C", "factor")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "I": np.positive, "log": np.log, "ln": np.log, "log2": np.log2, "log10": np.log10,
@@ -30,11 +31,19 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 
 def tree(expression: str) -> ast.expr:
     try:
-        return ast.parse(expression, mode="eval").body
+        root = ast.parse(expression, mode="eval").body
     except (SyntaxError, ValueError, RecursionError):
         raise SimlabError(
             "A term of the formula cannot be read. Check its brackets and signs."
         ) from None
+    level: list[ast.AST] = [root]
+    for _ in range(MAX_DEPTH + 1):
+        level = [it for node in level for it in ast.iter_child_nodes(node)]
+        if not any(isinstance(it, ast.expr) for it in level):
+            return root
+    raise SimlabError(
+        f"A term of the formula is over {MAX_DEPTH} operations deep. Compute it as a column first."
+    )
 
 
 def categorical_alias(node: ast.expr) -> str | None:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from formulaic import Formula
-from formulaic.errors import FormulaicError
 from formulaic.parser import DefaultFormulaParser
 
 from simlab.checks import SimlabError
 
 MAX_LENGTH, MAX_TERMS = 10_000, 500
-_NAME = r"[^\W\d](?:[\w.]|[^\x00-\x7f\s])*"  # \w lacks the vowel signs of many scripts
+# \w lacks the vowel signs of many scripts. The two classes overlap, so going back is exponential.
+_NAME = r"[^\W\d](?:[\w.]|[^\x00-\x7f\s])*+"
 _TEXT = r""" "[^"]*" | '[^']*' """
 _WORD = re.compile(
     rf"""`(?P<quoted>[^`]+)` | {_TEXT} | \d+\.?\d*(?:[eE][+-]?\d+)? | \.\d+
@@ -20,25 +20,27 @@ _WORD = re.compile(
     | (?P<call>{_NAME})(?=\s*(?:\(|=(?!=))) | (?P<bare>{_NAME}) | (?P<rest>\.)""",
     re.VERBOSE,
 )
+_ALIAS = re.compile(rf"{_TEXT} | \b_\d+_\b", re.VERBOSE)
 _SIGNS = {"^": "**", "%%": "%", "%in%": ":", "&": " and ", "&&": " and ", "|": " or ", "||": " or "}
 _CONSTANTS = {"TRUE": "True", "True": "True", "FALSE": "False", "False": "False"}
 _HELP = (
     "Write it like y ~ a + log(b), with backticks round names such as `Hours Studied`. "
     "For arithmetic, write I(2 * a)."
 )
+_TOO_MANY = f"The formula expands to over {MAX_TERMS} terms. Use fewer columns or interactions."
 
 
 class Parsed(NamedTuple):
-    """A formula as expressions in which `_0_`, `_1_`, ... stand for `columns`."""
+    """A formula as expressions in which aliases, `_0_`, `_1_`, ..., stand for columns."""
 
     response: str
     terms: list[tuple[str, ...]]  # each the product of its factors
     intercept: bool
-    columns: list[str]
+    columns: dict[str, str]  # by alias
 
     def label(self, expression: str) -> str:
         expression = expression.replace(" ** ", "^")
-        return re.sub(r"_(\d+)_", lambda found: self.columns[int(found[1])], expression)
+        return _ALIAS.sub(lambda found: self.columns.get(found[0], found[0]), expression)
 
 
 def named_columns(formula: str) -> list[str]:
@@ -60,12 +62,15 @@ def parse(formula: str, spelling: Mapping[str, str], others: Sequence[str]) -> P
         raise SimlabError(
             f"The formula is over {MAX_LENGTH:,} characters. Use . for all other columns."
         )
-    columns = list[str]()
+    if sum(bool(word["rest"]) for word in _WORD.finditer(formula)) * len(others) > 2 * MAX_TERMS:
+        raise SimlabError(
+            f"A dot stands for {len(others):,} columns, and the limit is {MAX_TERMS} terms. "
+            "Name the columns that you need."
+        )
+    aliases: dict[str, str] = {}
 
     def alias(name: str) -> str:
-        if name not in columns:
-            columns.append(name)
-        return f"_{columns.index(name)}_"
+        return aliases.setdefault(name, f"_{len(aliases)}_")
 
     def rewrite(word: re.Match[str]) -> str:
         if word["rest"]:
@@ -84,9 +89,7 @@ def parse(formula: str, spelling: Mapping[str, str], others: Sequence[str]) -> P
         raise SimlabError(f"The formula needs a response, one ~ and then its terms. {_HELP}")
     try:
         if _work(DefaultFormulaParser().get_ast(text)) > 50_000:
-            raise SimlabError(
-                f"The formula expands to over {MAX_TERMS} terms. Use fewer interactions."
-            )
+            raise SimlabError(_TOO_MANY)
         sides: Any = Formula(text)
         left, right = (
             [tuple(it.expr for it in term.factors) for term in side]
@@ -94,20 +97,13 @@ def parse(formula: str, spelling: Mapping[str, str], others: Sequence[str]) -> P
         )
     except SimlabError:
         raise
-    except (
-        FormulaicError,
-        SyntaxError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        StopIteration,
-    ):
+    except Exception:  # formulaic and Python's parser fail in many ways, even with MemoryError
         raise SimlabError(f"The formula {formula[:200]!r} cannot be read. {_HELP}") from None
     if len(left) != 1 or len(left[0]) != 1:
         raise SimlabError("The left of ~ must be one response. For arithmetic, write I(a - b).")
     terms = [term for term in right if term != ("1",)]
+    if len(terms) > MAX_TERMS:
+        raise SimlabError(_TOO_MANY)
     if any(not factor[:1].isidentifier() for term in [*left, *terms] for factor in term):
         raise SimlabError(
             "A number or quoted text stands as a term. For arithmetic, write I(2 * x); for a "
@@ -115,6 +111,7 @@ def parse(formula: str, spelling: Mapping[str, str], others: Sequence[str]) -> P
         )
     if left[0] in terms:
         raise SimlabError("The response is on both sides of ~. Take it off the right.")
+    columns = {alias: name for name, alias in aliases.items()}
     return Parsed(left[0][0], terms, ("1",) in right, columns)
 
 
@@ -122,7 +119,11 @@ def _work(node: Any) -> float:
     """Return a bound on the terms that expanding a node goes through."""
     if not hasattr(node, "operator"):
         return 1
-    symbol, sizes = node.operator.symbol, [_work(argument) for argument in node.args]
+    symbol, arguments = node.operator.symbol, list(node.args)
+    # A long sum nests to the left, more deeply than Python can recurse.
+    while symbol in ("+", "-") and _is_sum(arguments[0]):
+        arguments[:1] = arguments[0].args
+    sizes = [_work(argument) for argument in arguments]
     if symbol == "**":
         if not hasattr(node.args[0], "operator"):
             raise SimlabError(
@@ -132,3 +133,7 @@ def _work(node: Any) -> float:
     if symbol in ("*", ":", "/", "in"):
         return min((sizes[0] + (symbol != ":")) * (sizes[1] + (symbol != ":")), 1e9)
     return sum(sizes)
+
+
+def _is_sum(node: Any) -> bool:
+    return hasattr(node, "operator") and node.operator.symbol in ("+", "-")

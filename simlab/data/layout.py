@@ -4,10 +4,13 @@ The header is the row that names the columns which the user asked for. That one 
 the delimiter, the sheet, and any title above the table.
 """
 
+import functools
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simlab.checks import SimlabError
@@ -15,7 +18,7 @@ from simlab.data import cells
 from simlab.data.table import key
 
 HEADER_WITHIN, SAMPLE_LINES, _FOOTER_WITHIN = 50, 300, 5
-_SUMMARY = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?(total|sum|(?P<mean>mean|average))s?:?", re.IGNORECASE)
 
 
 def find_header(rows: Sequence[Sequence[Any]], wanted: set[str]) -> tuple[tuple[int, int], int]:
@@ -38,16 +41,43 @@ def data_rows(frame: pd.DataFrame, width: int) -> tuple[pd.DataFrame, list[str]]
             f"Row {beyond.argmax() + 1} has more cells than the header has names. Name every "
             'column, and put quotes round values that contain the delimiter, such as "1,5".'
         )
+    for row, label, is_mean in _summary_labels(frame):
+        # Unlike Total, Average is a usual label, between Poor and Good.
+        if not is_mean or _holds_means(frame, row):
+            raise SimlabError(
+                f"Row {row + 1}, {label!r}, is a summary of the others. Delete or rename it."
+            )
+        notes.append(f"Row {row + 1}, {label!r}, is kept, as it is not the mean of those above.")
+    return frame, notes
+
+
+def _summary_labels(frame: pd.DataFrame) -> Iterator[tuple[int, str, bool]]:
+    """Yield each of the last rows that alone has a label such as Total, and if it names a mean."""
     for row in range(max(len(frame) - _FOOTER_WITHIN, 0), len(frame)):
         filled = frame.iloc[row].dropna()
         # Above the last row, only a row's first cell is taken for its label.
         for j in filled.index if row == len(frame) - 1 else filled.index[:1]:
-            label = cells.tidy(filled[j])
-            if _SUMMARY.fullmatch(label) and (frame[j] == filled[j]).sum() == 1:
-                raise SimlabError(
-                    f"Row {row + 1}, {label!r}, is a summary of the others. Delete or rename it."
-                )
-    return frame, notes
+            found = _SUMMARY.fullmatch(cells.tidy(filled[j]))
+            if found and (frame[j] == filled[j]).sum() == 1:
+                yield row, found[0], bool(found["mean"])
+                break
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _holds_means(frame: pd.DataFrame, row: int) -> bool:
+    """Whether at least half of a row's numbers are the means of those above, as rounded."""
+    agree = []
+    for j in frame.iloc[row].dropna().index:
+        column = frame[j].iloc[: row + 1]
+        if column.dtype.kind not in "iuf":
+            mark = cells.decimal_mark(column.iloc[-SAMPLE_LINES:]) or "."
+            column = column.map(functools.partial(cells.number, decimal=mark))
+        values = column.to_numpy(float, na_value=np.nan)
+        last, above = values[-1], values[:-1][np.isfinite(values[:-1])]
+        if math.isfinite(last) and len(above) > 1:
+            decimals = len(np.format_float_positional(last).partition(".")[2])
+            agree.append(math.isclose(last, above.mean(), abs_tol=0.501 * 0.1**decimals))
+    return any(agree) and 2 * sum(agree) >= len(agree)
 
 
 def _is_footnote(frame: pd.DataFrame) -> bool:

@@ -17,7 +17,7 @@ from simlab.kernels.jit import Array
 # Numbers with NaN for missing, or labels
 Column = Array | pd.Categorical
 
-MAX_ROWS = 10_000_000
+MAX_ROWS, MAX_COLUMNS = 10_000_000, 20_000
 _FEW_LABELS = 8
 _TRUTH = {"true": 1.0, "false": 0.0}
 _DATE_FORMATS = (
@@ -31,11 +31,21 @@ def key(name: Any) -> str:
     return cells.tidy(name).casefold()
 
 
+def check_shape(rows: int, columns: int, max_cells: int) -> None:
+    """Refuse a file's table before it is parsed, when its empty cells would take memory too."""
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > max_cells:
+        raise SimlabError(
+            f"The table spans {rows:,} rows and {columns:,} columns. The limits for this kind of "
+            f"file are {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and {max_cells:,} cells, empty "
+            "or not. Save just the part that you need, as CSV."
+        )
+
+
 @dataclass
 class Table:
     """Rows are numbered from 1, below the header, not counting blank ones."""
 
-    names: Sequence[str]
+    names: Sequence[str]  # already tidy
     n: int
     cells_of: Callable[[int], "pd.Series[Any]"]
     decimal: str | None = None  # as the user gave it
@@ -64,8 +74,9 @@ class Table:
         return cls([*map(cells.tidy, frame.columns)], len(frame), lambda j: frame.iloc[:, j])
 
     def find(self, name: str) -> int:
-        for same in cells.tidy, key:
-            found = [j for j, each in enumerate(self.names) if same(each) == same(name)]
+        for same in str, str.casefold:
+            wanted = same(cells.tidy(name))
+            found = [j for j, each in enumerate(self.names) if same(each) == wanted]
             if len(found) > 1:
                 raise SimlabError(f"{len(found)} columns are named {name!r}. Rename all but one.")
             if found:

@@ -3,6 +3,7 @@
 import io
 import itertools
 import zipfile
+from typing import Any
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
@@ -10,7 +11,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 from simlab.checks import SimlabError, choose
 from simlab.data import cells
 from simlab.data.layout import HEADER_WITHIN, SAMPLE_LINES, data_rows, find_header
-from simlab.data.table import Table
+from simlab.data.table import Table, check_shape
+
+MAX_CELLS = 10**7  # each becomes a Python object
 
 
 def read_workbook(data: bytes, wanted: set[str], sheet: str | None, max_bytes: int) -> Table:
@@ -18,17 +21,12 @@ def read_workbook(data: bytes, wanted: set[str], sheet: str | None, max_bytes: i
         _refuse_huge(data, max_bytes)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = book.sheet_names if sheet is None else [choose("sheet", sheet, book.sheet_names)]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
-        found = {
-            name: find_header(it.to_python(nrows=HEADER_WITHIN), wanted)
-            for name, it in sheets.items()
-        }
-        name = max(found, key=lambda each: found[each][0][0])
-        header, *body = sheets[name].to_python()[found[name][1] :] or [[]]
+        name, rows, matches = _likeliest(book, names, wanted)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise SimlabError(
             f"The workbook cannot be opened: {error}. Save it again as xlsx or CSV."
         ) from None
+    header, *body = rows or [[]]
     frame = pd.DataFrame(body, dtype=object).replace(r"^\s*$", None, regex=True)
     frame, notes = data_rows(frame, len(header))
     table = Table(
@@ -38,11 +36,30 @@ def read_workbook(data: bytes, wanted: set[str], sheet: str | None, max_bytes: i
         usual_decimal=cells.decimal_mark(itertools.chain(*body[:SAMPLE_LINES])),
         notes=notes,
     )
-    if sum(score[0] == len(wanted) for score, _ in found.values()) > 1:
+    if matches > 1:
         table.notes.append(
             f"Several sheets have these columns. This is {name!r}; --sheet picks another."
         )
     return table
+
+
+def _likeliest(
+    book: CalamineWorkbook, names: list[str], wanted: set[str]
+) -> tuple[str, list[list[Any]], int]:
+    """Return the best sheet's name, its rows from the header on, and how many have every name."""
+    best, scores = None, list[int]()
+    for name in names:  # one at a time, since a sheet takes memory for its empty cells too
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        (score, _), top = find_header(sheet.to_python(nrows=HEADER_WITHIN), wanted)
+        if score > max(scores, default=-1):
+            best = name, sheet, top
+        scores.append(score)
+        del sheet
+    if best is None:
+        raise SimlabError("The workbook has no sheets. Save it again as xlsx or CSV.")
+    name, sheet, top = best
+    check_shape(sheet.height - top - 1, sheet.width, MAX_CELLS)
+    return name, sheet.to_python()[top:], scores.count(len(wanted))
 
 
 def _refuse_huge(data: bytes, max_bytes: int) -> None:
