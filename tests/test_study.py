@@ -348,3 +348,40 @@ def test_a_case_is_plotted_once_and_a_level_that_varies_has_no_line(tmp_path):
 def test_a_missing_module_stops_the_run_and_is_not_saved_as_failures():
     with pytest.raises(SimlabError, match="cannot import"):
         simlab.each(lambda y: __import__("not_installed"), np.zeros((2, 3)))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("a." * 30_000 + "a = 1", "over 20 deep"),
+        ('"a," . ' * 30_000 + "a = 1", "over 20 deep"),
+        ("title = " + "[" * 300 + "]" * 300, "over 20 deep"),
+        ("seed = 0x" + "f" * 5000, "seed has over 100 digits"),
+        ("errors.sd = nan", "errors.sd is 'nan'"),
+    ],
+    ids=["dots", "quoted dots", "brackets", "digits", "nan"],
+)
+def test_outlandish_toml_is_refused(cli, tmp_path, line, message):
+    (tmp_path / "odd.toml").write_text(f"n = 10\n{line}")
+    status, _, err = cli("study odd.toml")
+    assert status == 2
+    assert message in err
+
+
+def test_infinite_degrees_of_freedom_can_be_in_the_grid(cli, tmp_path):
+    (tmp_path / "df.toml").write_text("n = 10\nreps = 20\n[grid]\nmethods.HC3.df = [5, inf]")
+    rows = json.loads(cli("study df.toml --json --no-figure")[1])["results"]
+    assert {row["condition"]["methods.HC3.df"] for row in rows} == {5, "inf"}
+
+
+@pytest.mark.parametrize(
+    ("limit", "options", "message"),
+    [
+        ("varying.MAX_SCORED", "", "Split the study"),
+        ("replications.MAX_CELLS", "--replay 0", "Choose fewer with --where"),
+    ],
+)
+def test_results_too_large_to_hold_are_refused(cli, tmp_path, monkeypatch, limit, options, message):
+    monkeypatch.setattr(f"simlab.study.{limit}", 3)
+    (tmp_path / "big.toml").write_text('methods = ["HC1", "HC3"]\n[grid]\nn = [10, 20]')
+    assert message in cli(f"study big.toml {options}")[2]

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from simlab.analysis.digits import figures, p_value
 from simlab.analysis.model import Model
-from simlab.analysis.report import figures, p_value
 from simlab.checks import SimlabError
 from simlab.data.table import name_rows
 from simlab.pages.sections import Section
 from simlab.regression import diagnostics
 from simlab.regression.diagnostics import Test
+from simlab.regression.fit import ols
 from simlab.theory import durbin_watson_cdf
 
 EXACT_ROWS = 1000
@@ -71,13 +72,13 @@ def check_assumptions(model: Model) -> list[dict[str, Any]]:
 
 
 def _breusch_pagan(model: Model) -> Test:
-    x = model.design.x
+    x, resid = model.design.x, model.weighted_resid
+    with suppress(SimlabError):
+        return diagnostics.breusch_pagan(resid, x)
     # A model with no intercept may hold a constant in its dummies; then one of them is spare.
-    for dropped in [None] if model.design.intercept else [None, *range(x.shape[1])]:
-        with suppress(SimlabError):
-            return diagnostics.breusch_pagan(
-                model.weighted_resid, x if dropped is None else np.delete(x, dropped, 1)
-            )
+    with suppress(SimlabError):
+        shares = ols(np.ones(len(x)), x, intercept=False).coef * np.linalg.norm(x, axis=0)
+        return diagnostics.breusch_pagan(resid, np.delete(x, np.abs(shares).argmax(), 1))
     return Test()
 
 

@@ -1,9 +1,22 @@
 """Write numbers to as many digits as their context needs."""
 
 import math
+from typing import Any
 
-from simlab.analysis.report import figures
 from simlab.lesson.words import number
+
+
+def figures(value: Any, digits: int = 4) -> str:
+    """Write a number to so many significant digits, or a dash if it is undefined."""
+    if value is None or not math.isfinite(value):
+        return "–"
+    if value and not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.{digits - 1}e}"
+    return f"{value:z.{max(0, digits - 1 - math.floor(math.log10(abs(value) or 1)))}f}"
+
+
+def p_value(p: Any) -> str:
+    return "–" if p is None or math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
 
 
 def interval(low: float | None, high: float | None, digits: int = 4) -> list[str]:

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis.digits import interval
-from simlab.analysis.report import figures, p_value
+from simlab.analysis.digits import figures, interval, p_value
 from simlab.data.design import Design
 from simlab.pages.sections import Section
 

@@ -62,7 +62,7 @@ def fit(
         "dropped": design.dropped,
         **_summary(model),
         "se": method,
-        "variant": model.variant(method, lags),
+        "variant": model.full_name(method, lags),
         "level": level,
         "coefficients": coefficients,
         "correlations": _correlations(model),

@@ -14,7 +14,7 @@ from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit
 from simlab.regression.problem import read_problem
-from simlab.regression.variants import default_cosines, default_lags
+from simlab.regression.variants import variant
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,16 @@ class Model:
         )
 
     def options(self, method: str, lags: int | None) -> dict[str, Any]:
-        """Return the keywords that `Fit.estimate` needs for a method."""
+        """Return a method's settings, as keywords for `Fit.estimate`."""
         if method == "cluster" and self.design.groups is None:
             raise SimlabError(
                 "Cluster standard errors need --cluster, the column that names the groups."
             )
         if method == "cluster":
             return {"groups": self.design.groups}
-        return {"lags": lags} if method == "NW" else {}
+        if method == "NW":
+            return {"lags": variant(method, self.fit.n, lags)[1]}
+        return {"cosines": variant(method, self.fit.n)[1]} if method == "EWC" else {}
 
     def estimate(self, term: int, method: str, level: float, lags: int | None = None) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
@@ -95,19 +97,18 @@ class Model:
             "single cluster or row. Drop the term, or use another method."
         )
 
-    def variant(self, method: str, lags: int | None) -> str:
+    def full_name(self, method: str, lags: int | None) -> str:
         """Name a method with its settings."""
-        n, groups = self.fit.n, self.design.groups
-        if method == "NW":
-            used = default_lags(n) if lags is None else lags
-            return (
-                f"Newey-West ({used} lags, Bartlett weights, no prewhitening or "
-                "small-sample factor)"
-            )
-        if method == "EWC":
-            return f"EWC ({default_cosines(n)} cosines, and t on as many degrees of freedom)"
-        if method == "cluster" and groups is not None:
-            return f"cluster (CR1, {len(np.unique(groups))} groups, and t on one fewer)"
+        match self.options(method, lags):
+            case {"lags": used}:
+                return (
+                    f"Newey-West ({used} lags, Bartlett weights, no prewhitening or "
+                    "small-sample factor)"
+                )
+            case {"cosines": used}:
+                return f"EWC ({used} cosines, and t on as many degrees of freedom)"
+            case {"groups": groups}:
+                return f"cluster (CR1, {len(np.unique(groups))} groups, and t on one fewer)"
         return (
             "HC2-BM (HC2 with Bell-McCaffrey degrees of freedom)" if method == "HC2-BM" else method
         )

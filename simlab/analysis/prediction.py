@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlab.analysis.digits import interval
+from simlab.analysis.digits import figures, interval
 from simlab.analysis.model import Model
-from simlab.analysis.report import figures
+from simlab.analysis.report import check_listable
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.design import Design, check_size
@@ -31,6 +31,7 @@ def predict(model: Model, source: Any, level: float, decimal: str | None) -> lis
     elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
         source = [source]
     table: Table = files.read(source, [*names.values()], decimal=decimal)
+    check_listable(table.n, "new rows")
     rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
     outside: list[list[str]] = [[] for _ in rows]
     for alias, new in inputs.items():

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simlab.checks import printable
+from simlab.checks import SimlabError, printable
 from simlab.pages import html
 from simlab.pages.sections import Section
 from simlab.plot.slide import Slide, make_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MAX_LISTED = 1_000_000  # rows that a report lists one by one, at over a kilobyte each
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,11 +33,15 @@ class Report:
     further: Mapping[str, Callable[[], "Figure"]] = field(default_factory=dict)  # more figures
 
     def __post_init__(self) -> None:
-        # Result rows are plain already, and there may be a great many.
+        # There may be a great many rows: results are plain already, and others are made so once.
         rows = self.facts.get("results")
-        facts = {name: it if it is rows else plain(it) for name, it in self.facts.items()}
+        table = self.table if self.table is rows else plain(self.table)
+        facts = {
+            name: table if it is self.table else it if it is rows else plain(it)
+            for name, it in self.facts.items()
+        }
         object.__setattr__(self, "facts", facts)
-        object.__setattr__(self, "table", self.table if self.table is rows else plain(self.table))
+        object.__setattr__(self, "table", table)
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.__dict__.get("facts", {}):
@@ -64,6 +70,14 @@ def _as_text(section: Section) -> str:
     return "\n".join([section.heading, *lines, *section.text])
 
 
+def check_listable(rows: int, what: str) -> None:
+    if rows > MAX_LISTED:
+        raise SimlabError(
+            f"The limit is {MAX_LISTED:,} {what}, not {rows:,}, since the report lists each one. "
+            "Use fewer rows."
+        )
+
+
 def plain(value: Any) -> Any:
     """Return nested data in Python's own types, with None for whatever is not finite."""
     if isinstance(value, np.ndarray | np.generic):
@@ -73,19 +87,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def figures(value: Any, digits: int = 4) -> str:
-    """Write a number to so many significant digits, or a dash if it is undefined."""
-    if value is None or not math.isfinite(value):
-        return "–"
-    if value and not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.{digits - 1}e}"
-    return f"{value:z.{max(0, digits - 1 - math.floor(math.log10(abs(value) or 1)))}f}"
-
-
-def p_value(p: Any) -> str:
-    return "–" if p is None or math.isnan(p) else "<0.0001" if p < 1e-4 else f"{p:.4f}"
 
 
 def short(text: str, most: int = 34) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from simlab.analysis import retest_figure, retest_tables
 from simlab.analysis.digits import change
-from simlab.analysis.report import Report, short
+from simlab.analysis.report import Report, check_listable, short
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.design import check_size, complete_rows
@@ -43,6 +43,7 @@ def retest(
         )
     x, y = table.numbers(first), table.numbers(second)
     keep, dropped, used = complete_rows(table, [x, y])
+    check_listable(len(keep), "complete rows")
     x, y = x[keep], y[keep]
     for name, values in (first, x), (second, y):
         if len(values) < 4 or np.ptp(values) == 0:

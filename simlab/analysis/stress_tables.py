@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from simlab.analysis.digits import interval
-from simlab.analysis.report import figures
+from simlab.analysis.digits import figures, interval
 from simlab.engine.results import Results
 from simlab.pages.sections import Section
 

@@ -12,7 +12,6 @@ from simlab.kernels.jit import Array
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import ols
 from simlab.regression.standard_errors import Groups
-from simlab.regression.variants import default_cosines, default_lags
 from simlab.regression.wild_bootstrap import wild_interval
 from simlab.theory import exact_coverage
 
@@ -33,7 +32,6 @@ class Trials:
     ) -> None:
         self.model, self.term, self.level, self.cases = model, term, level, cases
         self.options = {method: model.options(method, lags) for method in methods}
-        self.lags = default_lags(model.fit.n) if lags is None else lags
         self.root = model.root_weights
         self.truth = model.fit.coef[term]
 
@@ -81,14 +79,6 @@ class Trials:
         x = x * self.root[:, None]
         x /= np.linalg.norm(x, axis=0)
         coverage = functools.partial(
-            exact_coverage,
-            x,
-            covariance(),
-            self.term,
-            level=self.level,
-            intercept=False,
-            lags=self.lags,
-            cosines=default_cosines(n),
-            groups=design.groups,
+            exact_coverage, x, covariance(), self.term, level=self.level, intercept=False
         )
-        return {(method, "coverage"): coverage(method) for method in self.options}
+        return {(it, "coverage"): coverage(it, **given) for it, given in self.options.items()}

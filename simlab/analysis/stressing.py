@@ -132,8 +132,8 @@ def _term(model: Model, coef: str | None) -> int:
 def _method_notes(model: Model, own: dict[str, Estimate], name: str, lags: int | None) -> list[str]:
     notes = [model.obstacle("HC3")]
     for method, interval in own.items():
-        if (variant := model.variant(method, lags)) != method:
-            notes.append(f"{variant}.")
+        if (full_name := model.full_name(method, lags)) != method:
+            notes.append(f"{full_name}.")
         if np.isnan(interval.se):
             notes.append(model.vanishing(method, [name]))
     if WILD in own:

@@ -1,11 +1,9 @@
 """Read a study from a TOML or Python file."""
 
 import ast
-import codecs
 import importlib
 import json
 import sys
-import tomllib
 from importlib import resources
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -20,9 +18,10 @@ from simlab.engine.outputs import Trial
 from simlab.engine.plan import digest
 from simlab.lesson.experiment import import_file
 from simlab.study import varying
+from simlab.study.settings import read_settings
 from simlab.study.spec import RUN_KEYS, Spec, spell_key
 
-_MAX_BYTES = 10**7
+MAX_BYTES = 10**7
 
 
 class Study(NamedTuple):
@@ -41,7 +40,7 @@ def load(path: Path) -> Study:
         raise SimlabError(
             f"There is no file {path}. Check the path, or start one with simlab study --new."
         )
-    if path.suffix.lower() not in (".py", ".toml") or path.stat().st_size > _MAX_BYTES:
+    if path.suffix.lower() not in (".py", ".toml") or path.stat().st_size > MAX_BYTES:
         raise SimlabError(f"{path} is not a study. Give a .toml or .py file of up to 10 MB.")
     return _load_python(path) if path.suffix.lower() == ".py" else _load_toml(path)
 
@@ -57,12 +56,7 @@ def write_starter(path: Path) -> None:
 
 
 def _load_toml(path: Path) -> Study:
-    try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
-        given = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
-    except (OSError, ValueError, RecursionError) as error:
-        raise SimlabError(f"{path} is not valid TOML in UTF-8: {error}. Mend it there.") from None
+    given = read_settings(path)
     base = {spell_key(key, [*RUN_KEYS, *Spec.model_fields]): it for key, it in given.items()}
     run = {key: base.pop(key) for key in RUN_KEYS if key in base}
     conditions = _distinct(varying.conditions(run.get("grid", {}), run.get("cases", [{}])))
@@ -72,7 +66,7 @@ def _load_toml(path: Path) -> Study:
         str(run.get("title", path.stem)),
         trial,
         conditions,
-        digest(json.dumps(base, sort_keys=True, default=str)),
+        digest(json.dumps(base, sort_keys=True)),
         run.get("reps"),
         run.get("seed"),
         n=base.get("n"),

@@ -5,7 +5,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from simlab.analysis.report import Report, figures
+from simlab.analysis.digits import figures
+from simlab.analysis.report import Report
 from simlab.checks import SimlabError, between
 from simlab.engine.results import Results, Row
 from simlab.pages.sections import Section

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis.report import Report, figures
+from simlab.analysis.digits import figures
+from simlab.analysis.report import Report
 from simlab.checks import SimlabError, choose
 from simlab.engine.chunks import batches, chunks
 from simlab.engine.outputs import Histogram, Keep, Trial
@@ -23,14 +24,22 @@ from simlab.study.running import Run
 from simlab.study.tables import describe, shortened, written
 from simlab.watching import watching
 
+MAX_CELLS = 5_000_000  # in the data of several conditions
+
 
 def report_replay(run: Run, number: int, where: dict[str, str]) -> Report:
-    found, data = [], []
+    found, data, cells = [], [], 0
     conditions = _chosen(run.study.conditions, where)
     with single_threaded_blas():
         make_plans(run.study.trial, conditions, run.seed)  # which refuses an unsound trial
         for condition in conditions:
             records, lines = replay(run.study.trial, condition, run.seed, number)
+            cells += sum(map(len, lines))
+            if cells > MAX_CELLS and len(conditions) > 1:
+                raise SimlabError(
+                    f"The data of {len(conditions):,} conditions have over {MAX_CELLS:,} cells. "
+                    "Choose fewer with --where."
+                )
             found += records
             data += lines
     table = [["condition", "method", "estimate", "SE", "from", "to", "truth"]]

@@ -12,6 +12,7 @@ from simlab.generate.generator import Generator
 from simlab.study import declared
 from simlab.study.spec import Spec, as_methods
 
+MAX_SCORED = 300_000  # methods in all conditions; the rows of each take some 10 kB
 _TAKEN_BY = {"df": {"t", "chi-square"}, "sigma": {"lognormal"}, "p": {"bernoulli"}}
 
 
@@ -44,18 +45,23 @@ class DeclaredTrial:
     """Runs the file's settings, with a condition's dotted keys laid over them."""
 
     def __init__(self, base: dict[str, Any]) -> None:
-        self._base = json.dumps(base, default=str)
+        self._base = json.dumps(base)
 
     def __call__(self, rng: Generator, /, **condition: Any) -> Any:
         return declared.trial(rng, self.spec(condition))
 
     def spec(self, condition: dict[str, Any]) -> Spec:
-        return _spec(self._base, json.dumps(condition, default=str))
+        return _spec(self._base, json.dumps(condition))
 
     def check(self, conditions: list[dict[str, Any]]) -> None:
         """Refuse any invalid condition, and point out a factor that no distribution takes."""
         used: dict[str, set[str]] = {"errors": set(), "regressors": set()}
+        scored = 0
         for spec in map(self.spec, conditions):
+            if (scored := scored + len(spec.methods)) > MAX_SCORED:
+                raise SimlabError(
+                    f"The conditions times the methods are over {MAX_SCORED:,}. Split the study."
+                )
             used["errors"].add(spec.errors.distribution)
             used["regressors"].update(spec.regressors.distribution)
         for name in sorted(set().union(*conditions)):
