@@ -279,3 +279,10 @@ def test_memory_grows_in_proportion_to_the_rows():
 
     peak(2000)
     assert peak(100_000) < 11 * peak(10_000)
+
+
+def test_the_variance_check_is_the_same_when_dummies_hold_the_constant():
+    rng = np.random.default_rng(3)
+    data = {"y": rng.normal(size=40), "x": 1e-6 * rng.normal(size=40), "g": [*"abcd"] * 10}
+    usual, hidden = (simlab.fit(data, it).checks[1] for it in ("y ~ x + g", "y ~ x + g - 1"))
+    assert hidden["p"] == pytest.approx(usual["p"])

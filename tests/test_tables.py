@@ -284,3 +284,15 @@ def test_doubtful_columns_share_one_further_reading(read, monkeypatch):
     monkeypatch.setattr(pd, "read_csv", readings)
     found = read("y;a;b;c\n0,5;1;2;3\n1,5;;;\n2,5;4;5;7\n", "y ~ .")
     assert (found.x.tolist(), readings.call_count) == ([[1, 2, 3], [4, 5, 7]], 2)
+
+
+def test_a_column_of_nothing_but_control_characters_is_empty():
+    with pytest.raises(SimlabError, match="Column 'b' is empty"):
+        simlab.retest({"a": [1, 2], "b": ["\0", " \0"]}, "a", "b")
+
+
+def test_the_parser_running_out_of_memory_is_not_blamed_on_the_file(cli, monkeypatch):
+    error = pd.errors.ParserError("Error tokenizing data. C error: out of memory")
+    monkeypatch.setattr(pd, "read_csv", Mock(side_effect=error))
+    status, _, err = cli(["fit", "test-scores", "Aptitude ~ 1"])
+    assert (status, err[:34]) == (2, "Error: There is not enough memory.")

@@ -129,6 +129,8 @@ class Table:
         codes, distinct = _factorize(name, series)
         texts = [cells.label(each) for each in distinct]
         levels = [it for it in dict.fromkeys(texts) if it.lower() not in cells.MISSING_LABELS]
+        if not levels:
+            raise _empty(name)
         if not isinstance(series.dtype, pd.CategoricalDtype):
             levels.sort(key=_natural)
         if twins := [it for it, count in Counter(map(str.casefold, levels)).items() if count > 1]:
@@ -162,7 +164,7 @@ class Table:
         if series.dtype.kind == "c":
             raise SimlabError(f"Column {name!r} holds complex numbers. Give their real parts.")
         if series.isna().all():
-            raise SimlabError(f"Column {name!r} is empty. Fill it in, or leave it out.")
+            raise _empty(name)
         return series
 
     def _decimal(self, name: str, distinct: NDArray[Any], codes: NDArray[Any]) -> str:
@@ -187,6 +189,10 @@ class Table:
             )
             break
         return self.usual_decimal or "."
+
+
+def _empty(name: str) -> SimlabError:
+    return SimlabError(f"Column {name!r} is empty. Fill it in, or leave it out.")
 
 
 def _factorize(name: str, values: Any) -> tuple[NDArray[Any], Any]:

@@ -1,0 +1,162 @@
+"""Try each size limit from both sides, and each command at ten times its size. Needs Linux.
+
+python benchmarks/limits.py [WORD ...]    # only the lines that hold one of these words
+"""
+
+import contextlib
+import os
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import openpyxl
+
+MEMORY, CPU_SECONDS = 8 * 2**30, 300
+WORKERS = min(2, len(os.sched_getaffinity(0)))
+RUN = ["run", "heteroscedasticity"]
+
+
+def table(rows, columns, width=1):
+    """Write a CSV of random numbers, each `width` digits wide, whose rows repeat after 1,000."""
+    draw = partial(random.Random(1).randrange, 10 ** (width - 1), 10**width)
+    block = [",".join(str(draw()) for _ in range(columns)) + "\n" for _ in range(min(rows, 1000))]
+    with Path("data.csv").open("w") as file:
+        file.write(",".join(["y", *(f"x{j}" for j in range(1, columns))]) + "\n")
+        for start in range(0, rows, 1000):
+            file.write("".join(block[: rows - start]))
+    return "data.csv"
+
+
+def workbook(rows, columns):
+    """Write a small table, and one stray cell that makes its sheet this large."""
+    book = openpyxl.Workbook()
+    for row in ["y", "x1"], [1, 2], [2, 5], [4, 4]:
+        book.active.append(row)
+    book.active.cell(rows + 1, columns, 1)
+    book.save("data.xlsx")
+    return "data.xlsx"
+
+
+def fit(rows, columns, formula="y ~ .", width=1):
+    return ["fit", table(rows, columns, width), formula]
+
+
+def stress(rows, *options):
+    return ["stress", table(rows, 3), "y ~ .", *options]
+
+
+def retest(rows):
+    return ["retest", table(rows, 2), "y", "x1"]
+
+
+def study(conditions=1, methods=1, n=20, reps=10, size=0):
+    named = ", ".join(f"m{j} = {{ se = 'HC3' }}" for j in range(methods))
+    text = f"n = {n}\nreps = {reps}\nmethods = {{ {named} }}\n"
+    text += f"[grid]\ncoefficients.x1 = {list(range(conditions))}"
+    Path("study.toml").write_text(text.ljust(size, "#"))
+    return ["study", "study.toml"]
+
+
+def python_study(result, size=10):
+    Path("study.py").write_text(
+        f"import simlab\nreps = 2\ndef trial(rng):\n    y = rng.normal({size})\n"
+        f"    return {{'mean': y[:, 0], 'result': {result}}}"
+    )
+    return ["study", "study.py"]
+
+
+# What is limited, the limit, and the command that asks for so many
+LIMITS = {
+    "Study: conditions": (100_000, study),
+    "Study: conditions × methods": (300_000, lambda k: study(-(-k // 100), 100)),
+    "Study: `n`": (10**6, lambda k: study(n=k)),
+    "Study: bytes": (10**7, lambda k: study(size=k)),
+    "File: MB": (1024, lambda k: fit(k * 2**20 // 180 - 1, 10, "y ~ x1", width=17)),
+    "File: rows": (10**7, lambda k: fit(k, 2)),
+    "File: columns": (20_000, lambda k: fit(30, k, "y ~ x1")),
+    "File: cells": (2 * 10**8, lambda k: fit(-(-k // 200), 200, "y ~ x1")),
+    "Workbook: cells": (10**7, lambda k: ["fit", workbook(-(-k // 10), 10), "y ~ x1"]),
+    "Formula: characters": (10_000, lambda k: fit(30, 2, ("y ~ x1" + " + x1" * 1998).ljust(k))),
+    "Formula: depth": (100, lambda k: fit(30, 2, f"y ~ I(x1{' + 1' * (k - 1)})")),
+    "Formula: terms": (500, lambda k: fit(1000, k + 1)),
+    "Formula: rows × terms": (10**8, lambda k: fit(-(-k // 20), 21)),
+    "`--predict`: rows": (10**6, lambda k: [*fit(k, 2), "--predict", "data.csv"]),
+    "`retest`: rows": (10**6, retest),
+    "`stress`: rows": (200_000, lambda k: stress(k, "--reps", 100)),
+    "`stress --wild`: rows": (5000, lambda k: stress(k, "--wild", "--reps", 100)),
+    "`--threads`": (1024, lambda k: [*RUN, "--threads", k]),
+    "List: items": (50, lambda k: [*RUN, "--gamma", ",".join(str(j / 50) for j in range(k))]),
+    "Trial: values in a draw": (2 * 10**7, lambda k: python_study("y[:, -1]", k)),
+    "Trial: bins": (10**6, lambda k: python_study(f"simlab.Histogram(y, -3, 3, {k})")),
+    "Trial: regressors": (
+        1000,
+        lambda k: python_study(f"simlab.ols(y, rng.normal((1100, {k}))).r2", 1100),
+    ),
+}
+# What grows, its usual size, and the command
+GROWTH = {
+    "`run`: replications": (10**5, lambda k: [*RUN, "--reps", k]),
+    "`report`: replications": (5000, lambda k: ["report", "--reps", k]),
+    "`fit`: rows": (10**5, lambda k: fit(k, 11)),
+    "`fit`: terms": (20, lambda k: fit(10_000, k + 1)),
+    "`stress`: rows": (1000, stress),
+    "`stress`: replications": (20_000, lambda k: stress(100, "--reps", k)),
+    "`retest`: rows": (10_000, retest),
+    "`study`: replications": (10**5, lambda k: study(8, 2, 100, k)),
+    "`study`: conditions": (100, lambda k: study(k, 2, 100, 10_000)),
+    "`study`: `n`": (1000, lambda k: study(8, 2, k, 10_000)),
+}
+
+
+def _cap():
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+
+
+def measure(command, size, refused=False):
+    """Return a command's CPU seconds and peak MB. Stop if it does not end as it should."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        line = [sys.executable, "-m", "simlab", *map(str, command(size))]
+        with Path("stderr").open("w") as errors:
+            child = subprocess.Popen(
+                line, stdout=subprocess.DEVNULL, stderr=errors, preexec_fn=_cap
+            )
+        _, status, usage = os.wait4(child.pid, 0)
+        said = Path("stderr").read_text()
+    if os.waitstatus_to_exitcode(status) != 2 * refused or "not enough memory" in said:
+        sys.exit(f"{line[3]} at {size:,} ended with status {status}:\n{said[-500:]}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def limit_line(name):
+    limit, command = LIMITS[name]
+    runs = measure(command, limit), measure(command, limit + 1, refused=True)
+    return f"| {name} |" + "".join(f" {cpu:.1f} | {mb:,.0f} |" for cpu, mb in runs)
+
+
+def growth_line(name):
+    size, command = GROWTH[name]
+    (cpu, mb), (cpu10, mb10) = measure(command, size), measure(command, 10 * size)
+    return f"| {name} | {size:,} | {cpu:.1f} | {cpu10:.1f} | {mb:,.0f} | {mb10:,.0f} |"
+
+
+def main():
+    tables = [
+        ("Limit | At it: seconds | MB | Just past it: seconds | MB", limit_line, LIMITS),
+        ("What grows | From | Seconds | At 10× | MB | At 10×", growth_line, GROWTH),
+    ]
+    with ProcessPoolExecutor(WORKERS) as pool:
+        for header, line, cases in tables:
+            names = [it for it in cases if any(word in it for word in sys.argv[1:] or [""])]
+            print(f"\n| {header} |\n|---{'|--:' * header.count('|')}|")
+            for text in pool.map(line, names):
+                print(text, flush=True)
+
+
+if __name__ == "__main__":
+    main()
