@@ -46,8 +46,8 @@ def fit(rows, columns, formula="y ~ .", width=1):
     return ["fit", table(rows, columns, width), formula]
 
 
-def stress(rows, *options):
-    return ["stress", table(rows, 3), "y ~ .", *options]
+def stress(rows, *options, terms=2):
+    return ["stress", table(rows, terms + 1), "y ~ .", *options]
 
 
 def retest(rows):
@@ -88,6 +88,7 @@ LIMITS = {
     "`--predict`: rows": (10**6, lambda k: [*fit(k, 2), "--predict", "data.csv"]),
     "`retest`: rows": (10**6, retest),
     "`stress`: rows": (200_000, lambda k: stress(k, "--reps", 100)),
+    "`stress`: rows × terms": (10**7, lambda k: stress(-(-k // 100), "--reps", 100, terms=100)),
     "`stress --wild`: rows": (5000, lambda k: stress(k, "--wild", "--reps", 100)),
     "`--threads`": (1024, lambda k: [*RUN, "--threads", k]),
     "List: items": (50, lambda k: [*RUN, "--gamma", ",".join(str(j / 50) for j in range(k))]),

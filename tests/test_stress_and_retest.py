@@ -220,3 +220,12 @@ def test_reports_that_list_every_row_have_a_limit(monkeypatch):
         simlab.retest(data, "a", "b")
     with pytest.raises(simlab.SimlabError, match="limit is 4 new rows, not 5"):
         simlab.fit(data, "a ~ b", predict=data)
+    monkeypatch.setattr("simlab.analysis.report.MAX_LISTED_CELLS", 6)
+    with pytest.raises(simlab.SimlabError, match="limit is 3 new rows, not 5"):
+        simlab.fit(data | {"c": [1, 0, 0, 1, 3]}, "a ~ b + c", predict=data | {"c": [1] * 5})
+
+
+def test_a_stress_test_limits_its_cells(monkeypatch):
+    monkeypatch.setattr("simlab.analysis.stressing.MAX_CELLS", 89)
+    with pytest.raises(simlab.SimlabError, match="89 rows times terms, not 30 and 90"):
+        simlab.stress("test-scores", "`Test Score` ~ `Hours Studied` + `Hours Slept` + Aptitude")

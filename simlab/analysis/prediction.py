@@ -31,7 +31,7 @@ def predict(model: Model, source: Any, level: float, decimal: str | None) -> lis
     elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
         source = [source]
     table: Table = files.read(source, [*names.values()], decimal=decimal)
-    check_listable(table.n, "new rows")
+    check_listable(table.n, len(names), "new rows")
     rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
     outside: list[list[str]] = [[] for _ in rows]
     for alias, new in inputs.items():

@@ -15,7 +15,8 @@ from simlab.plot.slide import Slide, make_figure
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_LISTED = 1_000_000  # rows that a report lists one by one, at over a kilobyte each
+# A report holds each row that it lists as a dict: a kilobyte, and 200 bytes for each further value.
+MAX_LISTED, MAX_LISTED_CELLS = 10**6, 10**7
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,10 +71,10 @@ def _as_text(section: Section) -> str:
     return "\n".join([section.heading, *lines, *section.text])
 
 
-def check_listable(rows: int, what: str) -> None:
-    if rows > MAX_LISTED:
+def check_listable(rows: int, columns: int, what: str) -> None:
+    if rows > (most := min(MAX_LISTED, MAX_LISTED_CELLS // max(columns, 1))):
         raise SimlabError(
-            f"The limit is {MAX_LISTED:,} {what}, not {rows:,}, since the report lists each one. "
+            f"The limit is {most:,} {what}, not {rows:,}, since the report lists each one. "
             "Use fewer rows."
         )
 

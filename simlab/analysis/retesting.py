@@ -43,7 +43,7 @@ def retest(
         )
     x, y = table.numbers(first), table.numbers(second)
     keep, dropped, used = complete_rows(table, [x, y])
-    check_listable(len(keep), "complete rows")
+    check_listable(len(keep), 2, "complete rows")
     x, y = x[keep], y[keep]
     for name, values in (first, x), (second, y):
         if len(values) < 4 or np.ptp(values) == 0:

@@ -64,10 +64,12 @@ def _log_sd(model: Model) -> Array:
     spare = np.maximum(1 - fit.leverage, 1e-10)
     squares = np.where(spare > 1e-9, (model.weighted_resid / fit.sigma) ** 2 / spare, 1.0)
     columns = np.column_stack([np.ones(fit.n), fit.basis / model.root_weights[:, None]])
-    left, lengths, _ = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), full_matrices=False)
-    q, log_variance = left[:, lengths > 1e-8], np.zeros(fit.n)
+    columns /= np.linalg.norm(columns, axis=0)
+    # These are close to orthogonal, and an SVD would hold several more copies of them.
+    inverse = np.linalg.pinv(columns.T @ columns, rcond=1e-12, hermitian=True)
+    log_variance = np.zeros(fit.n)
     for _ in range(60):  # Fisher scoring, with steps short enough never to overshoot far
-        step = q @ (q.T @ (squares * np.exp(-log_variance) - 1))
+        step = columns @ (inverse @ (columns.T @ (squares * np.exp(-log_variance) - 1)))
         log_variance += step / max(1.5, np.abs(step).max())
     return np.asarray(np.clip(log_variance, -8, 8) / 2)
 

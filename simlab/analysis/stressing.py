@@ -19,6 +19,7 @@ from simlab.lesson.running import DEFAULT_SEED
 from simlab.regression.estimate import Estimate
 
 MAX_ROWS, MAX_WILD_ROWS, EXACT_ROWS = 200_000, 5000, 600
+MAX_CELLS = 10**7  # every thread holds a few copies of the design
 WILD_REPS = 4000
 _CANNOT_CHECK = (
     "Simulation takes the fitted model as true and varies only its errors. It cannot check for a "
@@ -52,10 +53,10 @@ def stress(
         data, formula, weights=weights, cluster=cluster, time=time, sheet=sheet, decimal=decimal
     )
     n, most = len(design.y), MAX_WILD_ROWS if wild else MAX_ROWS
-    if n > most:
+    if n > most or design.x.size > MAX_CELLS:
         raise SimlabError(
-            f"The limit is {most:,} rows{' with --wild' * wild}, not {n:,}. Stress a "
-            "sample of them."
+            f"The limits are {most:,} rows{' with --wild' * wild} and {MAX_CELLS:,} rows times "
+            f"terms, not {n:,} and {design.x.size:,}. Stress a sample of the rows."
         )
     model = Model.of(design)
     if model.no_noise:
