@@ -6,16 +6,19 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
 
 from simlab.kernels.jit import Array
 
+T = TypeVar("T")
+
 CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
 
 _PART = 2**18  # cells; fewer spend their time in Python, and more fall out of the cache
+_sharing = threading.Lock()
 
 
 def split(batch: int, cells: int, multiple: int = 1) -> list[slice]:
@@ -25,26 +28,28 @@ def split(batch: int, cells: int, multiple: int = 1) -> list[slice]:
     return [slice(start, min(start + size, batch)) for start in range(0, batch, size)]
 
 
-def in_parts(work: Callable[[slice], None], parts: list[slice]) -> None:
-    waiting = iter(parts)
+def in_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
+    """Return `work` of each part, in order."""
+    # Off the main thread, or within a part, this is already one of several workers.
+    on_main = threading.current_thread() is threading.main_thread()
+    if len(parts) == 1 or not on_main or _sharing.locked():
+        return [work(part) for part in parts]
+    waiting, results = enumerate(parts), dict[int, T]()
 
     def drain() -> None:
         try:
-            for part in waiting:
-                work(part)
+            for index, part in waiting:
+                results[index] = work(part)
         finally:
             list(waiting)  # after an error or Ctrl-C, the other threads stop too
 
-    # Off the main thread, this is already one of several workers.
-    if len(parts) == 1 or threading.current_thread() is not threading.main_thread():
-        drain()
-        return
-    with single_threaded_blas():
+    with _sharing, single_threaded_blas():
         helpers = [_pool(os.getpid()).submit(drain) for _ in parts[1:CORES]]
         drain()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+    return [results[index] for index in range(len(parts))]
 
 
 def cut(part: slice, array: Array) -> Array:

@@ -9,15 +9,28 @@ BLOCK = 64  # rows that stay in the fastest cache while every column passes
 
 
 @inline
+def two_products(matrix: Array, j: int, values: Pack, start: int, stop: int) -> tuple[Pack, Pack]:
+    """Return rows j and j + 1 of matrix @ values, over that span. The last row comes twice.
+
+    Two at once keep the multipliers busy.
+    """
+    first = second = widen(0.0)
+    upper, lower = matrix[j, start:], matrix[min(j + 1, len(matrix) - 1), start:]
+    span = values[start:stop]
+    for i in range(len(span)):
+        first += upper[i] * span[i]
+        second += lower[i] * span[i]
+    return first, second
+
+
+@inline
 def _accumulate(totals: Pack, matrix: Array, values: Pack) -> None:
-    """Add matrix @ values to the totals. Two rows at once keep the multipliers busy."""
+    """Add matrix @ values to the totals."""
     for j in range(0, len(matrix), 2):
-        other = min(j + 1, len(matrix) - 1)
-        first, second = totals[j], totals[other]
-        for i in range(len(values)):
-            first += matrix[j, i] * values[i]
-            second += matrix[other, i] * values[i]
-        totals[j], totals[other] = first, second
+        first, second = two_products(matrix, j, values, 0, len(values))
+        totals[j] += first
+        if j + 1 < len(matrix):
+            totals[j + 1] += second
 
 
 @inline

@@ -15,7 +15,6 @@ from simlab.kernels.jit import (
     In3,
     Out1,
     Out2,
-    Out3,
     Scratch,
     Tiles,
     inline,
@@ -35,7 +34,7 @@ def room(terms: int, columns: int) -> Array:
 
 
 @inline
-def _discount(square: Pack, h: Pack, typical: Pack, kind: int) -> Pack:
+def discount(square: Pack, h: Pack, typical: Pack, kind: int) -> Pack:
     """Divide a squared score as HC0 to HC4 do, given its leverage and the mean leverage."""
     if kind < 2:
         return square / (1.0 - typical) if kind else square  # n / (n - p)
@@ -84,7 +83,7 @@ def white(
                 for m in range(columns - 1):
                     h += block[i, m] * block[i, m]
                 resid = weigh(block[i, columns - 1], block, i, columns)
-                squares[i] = _discount(resid * resid, weigh(h, block, i, columns), typical, kind)
+                squares[i] = discount(resid * resid, weigh(h, block, i, columns), typical, kind)
             for t in range(len(terms)):
                 total = loadings[t, columns]
                 for i in range(len(block)):
@@ -105,27 +104,6 @@ def scores(out: Out2, tiles: Tiles, inverse: In3, unit_se: In2, term: int, room:
         for i in range(len(sample)):
             resid = weigh(sample[i, columns - 1], sample, i, columns)
             store(out, (tile, i), _influence(loading, term, sample, i, columns) * resid)
-
-
-@kernel
-def square_influence(influence: Out3, q: In3, weights: In2, mean_leverage: In1, kind: int) -> None:
-    """Turn influences, (n, terms, designs), into what multiplies each squared residual.
-
-    Here the lanes hold rows. `q` is (n, p, designs), and `weights` (n or 0, designs).
-    """
-    for design in range(q.shape[2]):
-        typical = widen(mean_leverage[design % len(mean_leverage)])
-        for tile in range(count_tiles(q)):
-            h, weight = widen(0.0), widen(1.0)
-            if len(weights):
-                weight = load(weights, (tile, design % weights.shape[1]))
-            for m in range(q.shape[1] if kind >= 2 else 0):
-                value = load(q, (tile, m, design))
-                h += value * value
-            factor = _discount(weight, h * weight, typical, kind)
-            for term in range(influence.shape[1]):
-                value = load(influence, (tile, term, design))
-                store(influence, (tile, term, design), value * value * weight * factor)
 
 
 @kernel

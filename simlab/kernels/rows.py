@@ -3,6 +3,8 @@
 from simlab.kernels.jit import Counts, In1, In2, In3, Out1, Out2, Out3, Scratch, inline, kernel
 from simlab.kernels.lanes import WIDTH, Pack, count_tiles, fma, lane_index, lane_sum, where, widen
 from simlab.kernels.memory import load, packs, store
+from simlab.kernels.projection import two_products
+from simlab.kernels.residuals import discount
 
 
 @kernel
@@ -22,6 +24,49 @@ def centre_columns(out: Out3, centre: Out2, x: In3, anchors: Counts) -> None:
                 store(out, (tile, 0, design), widen(1.0))
             for j in range(first, out.shape[1]):
                 store(out, (tile, j, design), load(own, (tile, j - first)) - centre[design, j])
+
+
+@kernel
+def apply_steps(q: Out3, steps: In3, room: Scratch) -> None:
+    """Multiply each row of the columns `q`, (n, p, designs), by its design's triangular step.
+
+    In place and on half the matrix, this takes half the time of a general product.
+    """
+    row, p = packs(room)[0], q.shape[1]
+    for design in range(q.shape[2]):
+        for tile in range(count_tiles(q)):
+            for m in range(p):
+                row[m] = load(q, (tile, m, design))
+            for j in range(0, p, 2):
+                first, second = two_products(steps[design], j, row, 0, j + 2)
+                store(q, (tile, j, design), first)
+                store(q, (tile, min(j + 1, p - 1), design), second)
+
+
+@kernel
+def square_influence(
+    out: Out3, q: In3, loadings: In3, term: int, weights: In2, mean_leverage: In1, kind: int,
+    room: Scratch,
+) -> None:  # fmt: skip
+    """Write what multiplies each squared residual in HC`kind`, (n, terms, designs).
+
+    `loadings` are successive rows of each design's R⁻¹ from that term on, at unit length.
+    """
+    row, terms, p = packs(room)[0], out.shape[1], q.shape[1]
+    for design in range(q.shape[2]):
+        typical = widen(mean_leverage[design % len(mean_leverage)])
+        for tile in range(count_tiles(q)):
+            h, weight = widen(0.0), widen(1.0)
+            if len(weights):
+                weight = load(weights, (tile, design % weights.shape[1]))
+            for m in range(p):
+                row[m] = value = load(q, (tile, m, design))
+                h += value * value
+            factor = discount(weight, h * weight, typical, kind)
+            for j in range(0, terms, 2):
+                first, second = two_products(loadings[design], j, row, term + j, p)
+                store(out, (tile, j, design), first * first * weight * factor)
+                store(out, (tile, min(j + 1, terms - 1), design), second * second * weight * factor)
 
 
 @inline

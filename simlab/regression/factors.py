@@ -2,16 +2,17 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, listed
-from simlab.kernels import cholesky, residuals, rows
+from simlab.kernels import cholesky, rows
+from simlab.kernels.cores import in_parts, split
 from simlab.kernels.jit import Array
-from simlab.kernels.memory import scratch
+from simlab.kernels.lanes import WIDTH
+from simlab.kernels.memory import empty, scratch
 from simlab.regression.problem import Problem
 
 _REMEMBERED_CELLS = 10**6
@@ -25,7 +26,8 @@ class Factors(NamedTuple):
 
     @classmethod
     def empty(cls, designs: int, p: int, n: int) -> Self:
-        return cls(np.empty((designs, p, n)), np.empty((designs, 3 * p + cholesky.NOTES, p)))
+        q = empty(n + -n % 8, p, designs)[:n].T  # each column starts on a cache line
+        return cls(q, np.empty((designs, 3 * p + cholesky.NOTES, p)))
 
     @property
     def inverse(self) -> Array:
@@ -40,25 +42,30 @@ class Factors(NamedTuple):
 
     @np.errstate(all="ignore")  # a non-finite value fails its own design only
     def fill(self, x: Array, weights: Array) -> None:
-        columns, p = np.empty_like(self.q), self.q.shape[1]
-        gram, step = self.tables[:, :p], self.tables[:, p : 2 * p]
-        rows.centre_columns(columns.T, self.tables[:, cholesky.CENTRE], x, anchors(weights))
+        q, p = self.q, self.q.shape[1]
+        parts = split(q.shape[2], len(q) * p * (1 + p // 16), WIDTH)
+        gram, steps = self.tables[:, :p], self.tables[:, p : 2 * p]
+        rows.centre_columns(q.T, self.tables[:, cholesky.CENTRE], x, anchors(weights))
         for done in range(cholesky.ROUNDS):
-            roots = columns * np.sqrt(weights)[:, None] if weights.size else columns
+            roots = q * np.sqrt(weights)[:, None] if weights.size else q
             np.matmul(roots, roots.mT, out=gram)
             again = cholesky.advance_each(self.tables, done == 0)
-            np.matmul(step, columns, out=self.q)
+            in_parts(lambda part: rows.apply_steps(q.T[part], steps, scratch(1, p)), parts)
             if not again:
                 break
-            columns[...] = self.q
 
     def squared_influence(
-        self, terms: Sequence[int], kind: int, weights: Array, mean_leverage: Array
+        self, terms: range, kind: int, weights: Array, mean_leverage: Array, part: slice
     ) -> Array:
-        """Return what multiplies each squared residual in HC`kind`, (designs, terms, n)."""
-        found: Array = (self.inverse / self.unit_se[..., None]).take(terms, axis=1) @ self.q
-        residuals.square_influence(found.T, self.q.T, weights.T, mean_leverage, kind)
-        return found
+        """Return what multiplies those rows' squared residuals in HC`kind`, (designs, n, terms)."""
+        q, wanted = self.q.T[part], slice(terms.start, terms.stop)
+        out = empty(len(q), len(terms), len(self.q))
+        loadings = self.inverse[:, wanted] / self.unit_se[:, wanted, None]
+        room = scratch(1, q.shape[1])
+        rows.square_influence(
+            out, q, loadings, terms.start, weights.T[part], mean_leverage, kind, room
+        )
+        return out.transpose(2, 0, 1)
 
     def refine(self, problem: Problem, coef: Array, resid: Array, size: float) -> None:
         """Correct one fit in place, by the normal equations of its exact residuals."""

@@ -1,12 +1,11 @@
 """Solve by matrix products: one data set, a few responses to one design, or large designs."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from simlab.kernels import cholesky
 from simlab.kernels.cores import cut, in_parts, split
 from simlab.kernels.jit import Array
+from simlab.kernels.lanes import WIDTH
 from simlab.regression.factors import Factors, anchors, factor_shared, refuse_non_finite
 from simlab.regression.problem import Problem
 from simlab.regression.solution import ALL, Solution
@@ -24,7 +23,7 @@ class LargeDesigns(Solution):
         self._resid = np.empty_like(problem.y, order="K" if shared else "C")
         self.coef = np.empty((batch, p))
         self.residual_norm, self.explained_norm = np.empty((2, batch))
-        self.parts = [ALL] if shared else split(batch, n * p)
+        self.parts = split(batch, n, 4 * p) if shared else split(batch, n * p * (1 + p // 16))
         self.rank_deficient = np.zeros(batch, bool)
 
         def fit(part: slice) -> None:
@@ -69,16 +68,25 @@ class LargeDesigns(Solution):
     def columns(self, part: slice = ALL) -> Array:
         return self._factors.of(part).q.mT
 
-    def white(self, terms: Sequence[int], kind: int) -> Array:
+    def white(self, terms: range, kind: int) -> Array:
         def write(out: Array, part: slice) -> None:
-            influence = self._factors.of(part).squared_influence(
-                terms, kind, cut(part, self.weights), cut(part, self.mean_leverage)
-            )
-            squares = self._resid[part] * (1 / self.residual_unit[part, None])
-            squares *= squares
-            np.sqrt(self._grouped(squares) @ influence.mT, out=self._grouped(out))
+            factors, resid = self._factors.of(part), self._resid[part]
+            settings = kind, cut(part, self.weights), cut(part, self.mean_leverage)
+            shrink = 1 / self.residual_unit[part, None]
 
-        return self.by_parts(len(terms), write)
+            def total(rows: slice) -> Array:
+                squares = resid[:, rows] * shrink
+                squares *= squares
+                return self._grouped(squares) @ factors.squared_influence(terms, *settings, rows)
+
+            designs, p, n = factors.q.shape
+            totals = in_parts(total, split(n, len(resid) + 2 * designs * p, 8 * WIDTH))
+            np.sqrt(sum(totals), out=self._grouped(out))
+
+        if len(self._factors.q) > 1:
+            return self.by_parts(len(terms), write)
+        write(out := np.empty((len(self.coef), len(terms))), ALL)
+        return out
 
 
 def _norms(rows: Array) -> Array:

@@ -1,7 +1,5 @@
 """Solve one design for many responses, side by side in the vector lanes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from simlab.kernels import least_squares, projection
@@ -46,11 +44,12 @@ class ManyResponses(Solution):
     def columns(self, part: slice = ALL) -> Array:
         return self._factors.q.mT
 
-    def white(self, terms: Sequence[int], kind: int) -> Array:
-        influence = self._factors.squared_influence(terms, kind, self.weights, self.mean_leverage)
+    def white(self, terms: range, kind: int) -> Array:
+        settings = kind, self.weights, self.mean_leverage
+        influence = self._factors.squared_influence(terms, *settings, ALL)[0].T
 
         def write(out: Array, part: slice) -> None:
             room = scratch(2, max(len(terms), projection.BLOCK))
-            projection.weigh_squares(out, tiles_in(part, self._tiles), influence[0], room)
+            projection.weigh_squares(out, tiles_in(part, self._tiles), influence, room)
 
         return self.by_parts(len(terms), write)

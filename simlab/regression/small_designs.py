@@ -1,7 +1,5 @@
 """Solve a batch of small designs side by side, one in each vector lane."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from simlab.kernels import least_squares, residuals
@@ -54,7 +52,7 @@ class SmallDesigns(Solution):
             least_squares.read_column(out[..., j], tiles, j - 1, sound)
         return out[..., self._first :]
 
-    def white(self, terms: Sequence[int], kind: int) -> Array:
+    def white(self, terms: range, kind: int) -> Array:
         def write(out: Array, part: slice) -> None:
             residuals.white(
                 out, tiles_in(part, self._tiles), self._inverse[part], self._unit_se[part],

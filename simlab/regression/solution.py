@@ -1,7 +1,7 @@
 """What a solver hands to `Fit`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ class Solution(ABC):
         """Return the design made orthonormal under its weights, (batch, n, p)."""
 
     @abstractmethod
-    def white(self, terms: Sequence[int], kind: int) -> Array:
+    def white(self, terms: range, kind: int) -> Array:
         """Return each term's √Σ score² / (1 - h)^d, for HC0 to HC4 by their digits."""
 
     def scores(self, term: int, part: slice) -> Array:
