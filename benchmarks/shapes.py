@@ -14,6 +14,7 @@ import numpy as np
 from peers import THREADS
 
 import simlab
+from simlab.kernels.memory import keep_freed_memory
 
 RNG = np.random.default_rng(0)
 METHODS = "classical", "HC0", "HC1", "HC2", "HC3", "HC4", "HC2-BM", "NW", "EWC", "cluster"
@@ -27,14 +28,18 @@ LAYOUTS = {
 
 
 def race(ours, theirs):
-    """Return each side's best seconds over several turns."""
-    best, deadline, turns = [np.inf, np.inf], time.perf_counter() + 0.3, 0
-    while turns < 4 or time.perf_counter() < deadline:
+    """Return each side's best seconds for a call.
+
+    A turn outlasts the time for which BLAS's threads spin after the other side's last call.
+    """
+    best = [np.inf, np.inf]
+    for _ in range(2):
         for side, run in enumerate((ours, theirs)):
-            start = time.perf_counter()
-            run()
-            best[side] = min(best[side], time.perf_counter() - start)
-        turns += 1
+            deadline, calls = time.perf_counter() + 0.2, 0
+            while calls < 2 or time.perf_counter() < deadline:
+                start = time.perf_counter()
+                run()
+                best[side], calls = min(best[side], time.perf_counter() - start), calls + 1
     return best
 
 
@@ -240,6 +245,7 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    keep_freed_memory()  # or NumPy would lose by refaulting its temporaries
     print("| Task | simlab, ms | NumPy, ms | Ratio |\n|---|--:|--:|--:|")
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -12,9 +12,11 @@ import io
 import json
 import tempfile
 import time
+from functools import partial
+from pathlib import Path
 
 import numpy as np
-from peers import PEERS, WORKLOADS
+from peers import PEERS, THREADS, WORKLOADS
 
 import simlab
 from simlab.cli.app import app
@@ -35,28 +37,41 @@ COMMANDS = {
         ["second on first slope", "second on first r2"],
     ),
 }
+STUDY = """
+n = 100
+methods = ["classical", "HC3"]
+coefficients = {intercept = 1, x1 = 2}
+errors.gamma = 0.5
+"""
 
 
-def through_the_cli(name):
+def command_line(words, wanted, reps):
+    """Run a command in this process, and return the values of the wanted rows."""
+    printed = io.StringIO()
+    with (
+        tempfile.TemporaryDirectory() as out,
+        contextlib.redirect_stdout(printed),
+        contextlib.redirect_stderr(io.StringIO()),
+    ):
+        options = ["--reps", str(reps), "--out", out, "--no-figure", "--json"]
+        app([*words, *options], standalone_mode=False)
+    rows = json.loads(printed.getvalue())["results"]
+    values = {f"{row['method']} {row['measure']}": row["value"] for row in rows}
+    return [values[key] for key in wanted]
+
+
+def through_the_cli(name, threads=THREADS):
     command, wanted = COMMANDS[name]
-
-    def run(reps):
-        printed = io.StringIO()
-        with (
-            tempfile.TemporaryDirectory() as out,
-            contextlib.redirect_stdout(printed),
-            contextlib.redirect_stderr(io.StringIO()),
-        ):
-            options = ["--reps", str(reps), "--out", out, "--no-figure", "--json"]
-            app(["run", *command.split(), *options], standalone_mode=False)
-        rows = json.loads(printed.getvalue())["results"]
-        values = {f"{row['method']} {row['measure']}": row["value"] for row in rows}
-        return [values[key] for key in wanted]
-
-    return run
+    return partial(command_line, f"run {command} --threads {threads}".split(), wanted)
 
 
-def plain_numpy_trial(reps):
+def study_file(reps):
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "hetero.toml")).write_text(STUDY)
+        return command_line(["study", str(path)], COMMANDS["hetero"][1], reps)
+
+
+def plain_numpy_trial(threads=THREADS):
     def trial(rng, n, gamma):
         x = rng.normal(n)
         y = 1 + 2 * x + np.exp(gamma * x) * rng.normal(n)
@@ -64,8 +79,12 @@ def plain_numpy_trial(reps):
         estimates = {se: fit.estimate(1, truth=2, se=se) for se in ("classical", "HC3")}
         return estimates | {"r2": fit.r2}
 
-    results = simlab.simulate(trial, {"n": 100, "gamma": 0.5}, reps, seed=1, progress=False)
-    return [row["value"] for row in results.select(None, "coverage")]
+    def run(reps):
+        grid = {"n": 100, "gamma": 0.5}
+        results = simlab.simulate(trial, grid, reps, seed=1, threads=threads, progress=False)
+        return [row["value"] for row in results.select(None, "coverage")]
+
+    return run
 
 
 def race(contenders):
@@ -97,13 +116,14 @@ def main():
         contenders = {"simlab": (through_the_cli(name), reps)}
         contenders |= {it: (PEERS[it][0](workload), reps // PEERS[it][1]) for it in peers}
         if name == "hetero":
-            contenders["plain"] = plain_numpy_trial, reps
+            contenders["as a NumPy trial"] = plain_numpy_trial(), reps
+            contenders["as a study file"] = study_file, reps
         times = race(contenders)
-        for label, ours in (name, "simlab"), (f"{name}, as a NumPy trial", "plain"):
-            if ours in times:
-                cells = " | ".join(f"{times[it]:,.0f}" for it in [ours, *peers])
-                ratio = min(times[it] for it in peers) / times[ours]
-                print(f"| {label} | {cells} | {ratio:.1f}× |", flush=True)
+        for ours in (it for it in times if it not in peers):
+            label = name if ours == "simlab" else f"{name}, {ours}"
+            cells = " | ".join(f"{times[it]:,.0f}" for it in [ours, *peers])
+            ratio = min(times[it] for it in peers) / times[ours]
+            print(f"| {label} | {cells} | {ratio:.1f}× |", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ MAX_SEED = 2**128 - 1
 MAX_REPS = 10**12
 MAX_THREADS = 1024
 
+_MOST_SHOWN = 40  # choices in a message
 _REAL: Any = (int, float, Real)  # the abstract class is slow to test, so it comes last
 
 
@@ -43,9 +44,9 @@ def choose(what: str, name: str, known: Iterable[str]) -> str:
     near = [each for each in spellings if wanted and wanted in each]
     near = near or difflib.get_close_matches(wanted, spellings, n=1)
     guess = f" Did you mean {spellings[near[0]]!r}?" if near else ""
-    raise SimlabError(
-        f"Unknown {what} {name!r}.{guess} Choose from {', '.join(spellings.values())}."
-    )
+    shown = ", ".join(known[:_MOST_SHOWN])
+    more = f" and {len(known) - _MOST_SHOWN:,} more" if len(known) > _MOST_SHOWN else ""
+    raise SimlabError(f"Unknown {what} {name!r}.{guess} Choose from {shown}{more}.")
 
 
 def listed(words: Iterable[str]) -> str:

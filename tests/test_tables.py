@@ -296,3 +296,13 @@ def test_the_parser_running_out_of_memory_is_not_blamed_on_the_file(cli, monkeyp
     monkeypatch.setattr(pd, "read_csv", Mock(side_effect=error))
     status, _, err = cli(["fit", "test-scores", "Aptitude ~ 1"])
     assert (status, err[:34]) == (2, "Error: There is not enough memory.")
+
+
+@pytest.mark.parametrize("filled", [True, False])
+def test_a_far_cell_is_refused_unless_it_is_only_formatted(cli, filled):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(data=ROWS)))
+    far = book["data"]["XFD1048576"]
+    far.number_format, far.value = "0.00", 1 if filled else None
+    book.save("far.xlsx")
+    status, _, err = cli(["fit", "far.xlsx", "Größe ~ x", "--no-figure"])
+    assert (status, "stray cell" in err) == (2 * filled, filled)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from simlab.checks import SimlabError, choose
+from simlab.checks import SimlabError, choose, listed
 from simlab.data import cells
 from simlab.kernels.jit import Array
 
@@ -243,4 +243,4 @@ def name_rows(rows: Iterable[int], most: int = 10) -> str:
     words = [str(row) for row in rows]
     if len(words) > most:
         words[most:] = [f"{len(words) - most:,} more"]
-    return f"row {words[0]}" if len(words) == 1 else f"rows {', '.join(words[:-1])} and {words[-1]}"
+    return f"{'row' if len(words) == 1 else 'rows'} {listed(words)}"

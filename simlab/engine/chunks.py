@@ -14,14 +14,10 @@ from simlab.engine.plan import Plan, check_keys
 from simlab.engine.tallies import EstimateTally, Tallies, tally_for
 from simlab.generate.generator import Generator
 
-_SIZES = [digit * 10**power for power in range(5) for digit in (1, 2, 5)]
-_BATCHES = 8
-
 
 def chunk_end(plan: Plan, start: int) -> int:
     """Return where the chunk that begins at `start` ends. Early ones are short, for short runs."""
-    longest = max(size for size in _SIZES if size <= _BATCHES * plan.batch)
-    return start + min(longest, max(1000, 10 ** (len(str(start)) - 1)))
+    return start + min(plan.chunk, max(1000, 10 ** (len(str(start)) - 1)))
 
 
 def chunks(plan: Plan, start: int, reps: int) -> Iterator[tuple[int, int]]:

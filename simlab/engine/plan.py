@@ -17,7 +17,11 @@ from simlab.watching import watching
 
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
 _STORED, _DRAWN = 500_000, 4_000_000
-_LARGEST_BATCH = 32_768
+_LARGEST_BATCH = 50_016
+_CHUNKS, _BATCHES_IN_A_CHUNK = (
+    [*(digit * 10**power for power in range(5) for digit in (1, 2, 5)), 10**5],
+    8,
+)
 _MEMORY_VALUES = 2**25
 _AUDIT_BATCH, _SLOW_BATCH = 47, 13
 
@@ -28,6 +32,7 @@ class Plan(NamedTuple):
     condition: dict[str, Any]
     seed: int
     batch: int
+    chunk: int  # the most replications in one
     keys: tuple[Key, ...]
     all_measures: bool
     one_at_a_time: bool
@@ -75,11 +80,14 @@ def _plan(
     if size > 4 and any(_is_whole(parts[0]) for parts in few.values()):
         half = Generator(seed, size // 2, start=size // 2)
         _compare(whole, _arrays(trial, half, condition), half.start)
+    chunk = max(size for size in _CHUNKS if size <= _BATCHES_IN_A_CHUNK * batch)
     seen = digest(
-        repr((tuple(whole), batch, all_measures)),
+        repr((tuple(whole), batch, chunk, all_measures)),
         *(it.tobytes() for parts in whole.values() for it in parts),
     )
-    return Plan(condition, seed, batch, tuple(whole), all_measures, watch.one_at_a_time, seen)
+    return Plan(
+        condition, seed, batch, chunk, tuple(whole), all_measures, watch.one_at_a_time, seen
+    )
 
 
 def digest(*parts: str | bytes) -> str:

@@ -15,7 +15,7 @@ from simlab.kernels.lanes import WIDTH
 from simlab.kernels.memory import empty, scratch
 from simlab.regression.problem import Problem
 
-_REMEMBERED_CELLS = 10**6
+_REMEMBERED_CELLS = 10**7
 
 
 class Factors(NamedTuple):
@@ -23,11 +23,12 @@ class Factors(NamedTuple):
 
     q: Array  # (designs, p, n), orthonormal under the weights
     tables: Array  # as in `kernels.cholesky`
+    known: dict[object, Array]  # costly results that depend on the designs alone
 
     @classmethod
     def empty(cls, designs: int, p: int, n: int) -> Self:
         q = empty(n + -n % 8, p, designs)[:n].T  # each column starts on a cache line
-        return cls(q, np.empty((designs, 3 * p + cholesky.NOTES, p)))
+        return cls(q, np.empty((designs, 3 * p + cholesky.NOTES, p)), {})
 
     @property
     def inverse(self) -> Array:
@@ -38,7 +39,7 @@ class Factors(NamedTuple):
         return self.tables[:, cholesky.UNIT_SE]
 
     def of(self, part: slice) -> "Factors":
-        return Factors(self.q[part], self.tables[part]) if len(self.q) > 1 else self
+        return Factors(self.q[part], self.tables[part], {}) if len(self.q) > 1 else self
 
     @np.errstate(all="ignore")  # a non-finite value fails its own design only
     def fill(self, x: Array, weights: Array) -> None:
@@ -98,6 +99,8 @@ def factor_shared(problem: Problem) -> Factors:
     for seen, factors in tuple(_recent):
         if seen == key:
             return factors
+    if x.size > _REMEMBERED_CELLS // 4:
+        _recent.clear()
     _recent.append((key, factors := _factor_checked(problem)))
     return factors
 

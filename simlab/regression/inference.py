@@ -68,9 +68,7 @@ class Inference(NamedTuple):
     def own_df(self, terms: range, method: str, setting: Any) -> Any:
         """Return the degrees of freedom of a method's t: a number, or (batch or 1, terms or 1)."""
         if method == "HC2-BM":
-            basis = self.solution.weighted(self.solution.columns())
-            each = (self.solution.influence(term) for term in terms)
-            df = np.stack([standard_errors.bell_mccaffrey_df(it, basis) for it in each], -1)
+            df = np.stack([self._bell_mccaffrey_df(term) for term in terms], -1)
         elif method == "cluster":
             df = self._count(setting)[:, None] - 1
         elif method == "EWC":
@@ -78,6 +76,13 @@ class Inference(NamedTuple):
         else:
             return self.df if isinstance(self.df, int) else self.df[:, None]
         return df.item() if df.size == 1 else df
+
+    def _bell_mccaffrey_df(self, term: int) -> Array:
+        solution, key = self.solution, ("HC2-BM", term)
+        if key not in solution.known:
+            basis = solution.weighted(solution.columns())
+            solution.known[key] = standard_errors.bell_mccaffrey_df(solution.influence(term), basis)
+        return solution.known[key]
 
     def _sums(self, terms: range, method: str, setting: Any) -> Array:
         def write(out: Array, part: slice) -> None:

@@ -20,6 +20,7 @@ class LargeDesigns(Solution):
         shared = problem.shared
         self._factors = factor_shared(problem) if shared else Factors.empty(batch, p, n)
         self.inverse, self.unit_se = self._factors.inverse, self._factors.unit_se
+        self.known = self._factors.known
         self._resid = np.empty_like(problem.y, order="K" if shared else "C")
         self.coef = np.empty((batch, p))
         self.residual_norm, self.explained_norm = np.empty((2, batch))

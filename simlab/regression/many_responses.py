@@ -17,6 +17,7 @@ class ManyResponses(Solution):
         super().__init__(problem)
         (batch, n), p, keep = problem.y.shape, len(problem.names), problem.residuals
         self._factors = factors = factor_shared(problem)
+        self.known = factors.known
         self._tiles, results = tiles_for(batch * keep, n), empty(batch, p + 3)
         self.parts = split(batch, n * (1 + p // 8), WIDTH)
         q, weights = factors.q[0], self.weights

@@ -30,6 +30,7 @@ class Solution(ABC):
     parts: list[slice]  # of the batch, each a good size to work on
 
     def __init__(self, problem: Problem) -> None:
+        self.known: dict[object, Array] = {}  # results that the response plays no part in
         self.weights = problem.weights.copy()
         self.rows: Array | int = problem.y.shape[1]  # how many have a positive weight
         if self.weights.size:

@@ -112,7 +112,7 @@ def latex(title: str, basis: str, sections: Sequence[Section]) -> str:
     for heading, table, *_ in sections:
         lines += [
             rf"\begin{{longtable}}{{{'r' * len(table[0])}}}",
-            rf"\caption{{{text(f'{heading.capitalize()}. {title} ({basis})')}}} \\",
+            rf"\caption{{{text(f'{title} ({heading}). {basis}')}}} \\",
             *(r"\toprule", line(table[0]), r"\midrule", r"\endhead"),
             *map(line, table[1:]),
             *(r"\bottomrule", r"\end{longtable}", ""),
