@@ -158,6 +158,7 @@ def at_random(count=100):
     for label, times in found[:8]:
         show(f"among the worst: {label}", times)
     show(f"the median: {found[count // 2][0]}", found[count // 2][1])
+    print(f"\nNumPy is faster on {sum(ours > theirs for _, (ours, theirs) in found)} of {count}.\n")
 
 
 def single():

@@ -207,6 +207,7 @@ Y, X, _ = data(2)
         (lambda: ols(Y, [X[:, :5, 0]]), "last axis counts the rows"),
         (lambda: ols(Y[:, :2], X[:, :2]), "3 coefficients takes at least as many rows"),
         (lambda: ols([], []), "y is empty"),
+        (lambda: ols(Y[0], X[:0]), "is empty"),
         (lambda: ols(Y, [], intercept=False), "no terms"),
         (lambda: ols([1, 2, 3], {"g": ["a", "b", "a"]}), "g must be real numbers"),
         (lambda: ols(Y[0] + 1j, X[0]), "y must be real numbers"),

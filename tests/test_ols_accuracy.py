@@ -171,3 +171,22 @@ def test_a_close_fit_far_from_zero_keeps_its_standard_errors(batch):
     noise -= x.sum(-1)
     far = ols(2.0**42 + 2.0**23 * x[..., 0] + noise, x)
     assert_allclose(far.se("HC3"), ols(noise, x).se("HC3"), 1e-6)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_the_weights_unit_does_not_matter(unit, shared):
+    (y, x), weights = data(5, (3,)), np.arange(1.0, 26)
+    x = x[0] if shared else x
+    plain, scaled = ols(y, x, weights=weights), ols(y, x, weights=unit * weights)
+    for method in METHODS:
+        assert_allclose(scaled.interval(method), plain.interval(method), 1e-9)
+
+
+@alone_and_in_a_batch
+def test_exact_fits_at_the_ends_of_the_range(batch):
+    _, x = data(6, batch, k=1)
+    constant, tiny = ols(np.full((*batch, 25), 1e130), x), ols(1e-300 * (x[..., 0] / 10 + 0.3), x)
+    assert (constant.coef == [1e130, 0]).all()
+    assert np.isnan(constant.r2).all()
+    assert_allclose(tiny.coef / [3e-301, 1e-301], 1)

@@ -19,6 +19,7 @@ from simlab.engine.store import open_store
 from simlab.engine.workers import workers
 from simlab.kernels.cores import CORES, single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
+from simlab.regression.factors import forget_designs
 
 
 def simulate(
@@ -66,6 +67,7 @@ def simulate(
         trial, planned = labels.adapt(trial), labels.conditions
 
     keep_freed_memory()
+    forget_designs()
     with single_threaded_blas(), ExitStack() as stack:
         jobs = [Job(plan) for plan in make_plans(trial, planned, seed, batch, all_measures)]
         exact = [theory(**condition) if theory else {} for condition in conditions]

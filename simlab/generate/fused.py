@@ -12,6 +12,7 @@ from simlab.generate.processes import Gaussian
 from simlab.kernels import least_squares, pipeline, residuals
 from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
+from simlab.kernels.least_squares import SUMMARY
 from simlab.kernels.memory import empty, scratch
 
 _CODES = {f"HC{kind}": kind for kind in range(5)} | {"NW": pipeline.NEWEY_WEST}
@@ -34,12 +35,14 @@ def draw_and_fit(
     """
     p, robust = len(truth), [method for method in methods if method != "classical"]
     wanted = [_CODES[method] for method in robust] + [pipeline.DURBIN_WATSON] * durbin_watson
-    coef, unit_se, summary, sums = (empty(rng.batch, width) for width in (p, p, 4, len(wanted)))
+    coef, unit_se, summary, sums = (
+        empty(rng.batch, width) for width in (p, p, SUMMARY, len(wanted))
+    )
     pipeline.draw_and_fit(
         rng.next_key(n * (p - 1)), rng.next_key(n), rng.start, np.array([x.steps, errors.steps]),
         np.asarray(truth, float), gamma, np.array([term]), np.array(wanted, np.int64),
-        methods.get("NW", 0), np.array([p / n]), residuals.room(1, p), empty(WIDTH, n),
-        *_workspace(n, p), coef, unit_se, summary, sums,
+        methods.get("NW", 0), np.array([p / n]), np.ones(1), residuals.new_room(1, p),
+        empty(WIDTH, n), *_workspace(n, p), coef, unit_se, summary, sums,
     )  # fmt: skip
     rng.stored += 2 * p
     norm, _, unit, _ = summary.T
@@ -52,7 +55,7 @@ def draw_and_fit(
 def _workspace(n: int, p: int) -> tuple[Array, Array, Array, Array]:
     """Return one tile's sample, as packs and as an ordinary batch, and the room to fit it in."""
     tiles = scratch(1, n, p)
-    return tiles, tiles[0].transpose(2, 0, 1), least_squares.table(p - 1), empty(WIDTH, p, p)
+    return tiles, tiles[0].transpose(2, 0, 1), least_squares.new_table(p - 1), empty(WIDTH, p, p)
 
 
 class ScoreSummary(NamedTuple):
@@ -75,7 +78,7 @@ def summarise_scores(
     n = whole("n", n, 2, _MOST_PLAYERS)
     skill_sd = between("skill_sd", skill_sd, -1e-300, 1e150)
     luck_sd = between("luck_sd", luck_sd, -1e-300, 1e150)
-    coef, unit_se, summary, means = (empty(rng.batch, width) for width in (2, 2, 4, 4))
+    coef, unit_se, summary, means = (empty(rng.batch, width) for width in (2, 2, SUMMARY, 4))
     pipeline.score_twice(
         rng.next_key(n), rng.next_key(n), rng.next_key(n), rng.start, skill_sd, luck_sd, cut,
         *_workspace(n, 2), coef, unit_se, summary, means,

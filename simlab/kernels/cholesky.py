@@ -23,13 +23,14 @@ _LEVEL_NOISE, _SPREAD_NOISE = 5e-16, 1e-12
 _HARMLESS_GROWTH, _MOST_GROWTH = 40.0, 1e6
 
 # A table is three square blocks, and then these rows with an entry for each column.
-NOTES = 8
+NOTES = 9
 CENTRE = -1  # what the caller took off; column 0 is the constant, if anything was
 SPREAD = -2  # the length of the centred column
 DEPENDENT = -3  # 1 or 0
 LENGTH = -4  # after the step: 1, unless next to nothing is left
 UNIT_SE = -5
-_NORM, _GROWTH, _UNFINISHED = -6, -7, -8
+_NORM, _NOISE, _GROWTH, _UNFINISHED = -6, -7, -8, -9
+_UNKNOWN = -1.0  # a spread, until its column has been rescaled
 
 
 @inline
@@ -58,9 +59,10 @@ def _ingredients(amounts: Pack, sizes: Pack) -> Pack:
 
 
 @inline
-def _rescaling(norm: Pack) -> Pack:
+def _rescaling(norm: Pack, centre: Pack) -> Pack:
     """Return 1, or a power of two for a column whose squares may have overflowed or vanished."""
-    return where(norm > 1e100, 2.0**-600, where(norm < 1e-100, 2.0**600, 1.0))
+    tiny = (norm < 1e-100) & (abs(centre) < 1e-50)  # about a larger centre, it is constant
+    return where(norm > 1e100, 2.0**-600, where(tiny, 2.0**600, 1.0))
 
 
 @inline
@@ -78,7 +80,7 @@ def _eliminate(table: Pack, going: Pack, rescaling: Pack) -> None:
         factor = 1.0 / where(left > least, left, least)
         table[_GROWTH, j] = size * factor
         table[LENGTH, j] = where(going, left * factor, table[LENGTH, j])
-        factor = where(going, factor, where(rescaling, _rescaling(norm[j]), 1.0))
+        factor = where(going, factor, where(rescaling, _rescaling(norm[j], table[CENTRE, j]), 1.0))
         for m in range(j + 1):
             step[j, m] *= factor
         for m in range(j + 1, len(gram)):
@@ -105,7 +107,7 @@ def advance(table: Pack, terms: int, first: bool) -> Pack:
     has finished gets the identity as its step, so that its neighbours do not affect it.
     """
     gram, step, recipe = blocks(table)
-    norm, spread, noise = table[_NORM], table[SPREAD], table[UNIT_SE]
+    norm, spread, noise = table[_NORM], table[SPREAD], table[_NOISE]
     extreme = gram[0, 0] < 0.0
     for j in range(len(gram)):
         norm[j] = sqrt(gram[j, j])
@@ -120,11 +122,11 @@ def advance(table: Pack, terms: int, first: bool) -> Pack:
 
     again = lost = going & ~going
     for j in range(len(gram)):
-        spread[j] = where(extreme, -1.0, where(spread[j] < math.inf, spread[j], math.nan))
+        spread[j] = where(extreme, _UNKNOWN, where(spread[j] < math.inf, spread[j], math.nan))
         noise[j] = _LEVEL_NOISE * abs(table[CENTRE, j]) * spread[0] + _SPREAD_NOISE * spread[j]
         dependent = (_ingredients(recipe[j, : j + 1], noise) > 1.0) | (norm[j] < 1e-300)
         table[DEPENDENT, j] = where(going, where(dependent, 1.0, 0.0), table[DEPENDENT, j])
-        anything_left = recipe[j, j] * spread[j] < 1e16
+        anything_left = (recipe[j, j] * spread[j] < 1e16) & (recipe[j, j] < 1e280)
         again |= (table[_GROWTH, j] > _HARMLESS_GROWTH) & anything_left
         if j < terms:
             lost |= dependent

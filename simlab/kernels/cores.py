@@ -45,10 +45,12 @@ def in_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
 
     with _sharing, single_threaded_blas():
         helpers = [_pool(os.getpid()).submit(drain) for _ in parts[1:CORES]]
-        drain()
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        try:
+            drain()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
     return [results[index] for index in range(len(parts))]
 
 

@@ -12,22 +12,22 @@ from simlab.kernels import cholesky
 from simlab.kernels.cholesky import CENTRE, DEPENDENT, LENGTH, UNIT_SE
 from simlab.kernels.jit import Array, In1, In2, In3, Out2, Out3, Scratch, Tiles, inline, kernel
 from simlab.kernels.lanes import Pack, any_lane, count_tiles, sqrt, where, widen
-from simlab.kernels.memory import load, packs, scratch, store
+from simlab.kernels.memory import empty, load, packs, scratch, store
 
-# The columns of `summary`
-RESIDUAL_NORM, EXPLAINED_NORM, RESIDUAL_UNIT, RANK_LOST = range(4)
+SUMMARY = 4  # columns
+RESIDUAL_NORM, EXPLAINED_NORM, RESIDUAL_UNIT, RANK_LOST = range(SUMMARY)
 
-BLOCK = 128  # packs that stay in the fastest cache while they are worked on
+BLOCK_PACKS = 128  # packs that stay in the fastest cache while they are worked on
 
 
-def table(regressors: int) -> Array:
+def new_table(regressors: int) -> Array:
     """Return `fit_tile`'s working space."""
     return scratch(3 * (regressors + 2) + cholesky.NOTES, regressors + 2)
 
 
 @inline
 def block_height(columns: int) -> int:
-    return max(BLOCK // columns, 8)
+    return max(BLOCK_PACKS // columns, 8)
 
 
 @inline
@@ -142,9 +142,8 @@ def fit_tile(
     lost = widen(0.0)
     for j in range(terms):
         lost += table[DEPENDENT, j]
-    poison = where(
-        lost > 0.0, math.nan, table[LENGTH, terms] * 0.0
-    )  # also if a value is not finite
+    # This is also NaN if a value was not finite, or the residuals' unit is too small to hold.
+    poison = where(lost > 0.0, math.nan, table[LENGTH, terms] * recipe[terms, terms] * 0.0)
     cholesky.conclude(table, terms)
     unit, found = 1.0 / recipe[terms, terms] + poison, gram
     found[0, 0] = constant
@@ -178,10 +177,15 @@ def fit_batch(
         fit_tile(rows, intercept, keep, room, tile, inverse, coef, unit_se, summary)
 
 
+def column(tiles: Array, j: int, factors: Array) -> Array:
+    """Return one column of the samples as an ordinary batch, each times its factor."""
+    _read_column(out := empty(len(factors), tiles.shape[1]), tiles, j, factors)
+    return out
+
+
 @kernel
-def read_column(out: Out2, tiles: Tiles, column: int, factors: In1) -> None:
-    """Write one column of the samples as an ordinary batch, each times its factor."""
+def _read_column(out: Out2, tiles: Tiles, j: int, factors: In1) -> None:
     for tile in range(count_tiles(out)):
         sample, factor = packs(tiles)[tile], load(factors, (tile,))
         for i in range(len(sample)):
-            store(out, (tile, i), sample[i, column] * factor)
+            store(out, (tile, i), sample[i, j] * factor)

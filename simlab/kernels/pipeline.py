@@ -18,8 +18,8 @@ NEWEY_WEST, DURBIN_WATSON = 5, 6
 @kernel
 def draw_and_fit(
     x_key: Key, error_key: Key, start: int, steps: In2, truth: In1, gamma: float,
-    term: Counts, wanted: Counts, lags: int, mean_leverage: In1, room: Scratch, series: Out2,
-    tiles: Tiles, sample: Out3, table: Scratch, inverse: Out3,
+    term: Counts, wanted: Counts, lags: int, mean_leverage: In1, one: In1,
+    room: Scratch, series: Out2, tiles: Tiles, sample: Out3, table: Scratch, inverse: Out3,
     coef: Out2, unit_se: Out2, summary: Out2, out: Out2,
 ) -> None:  # fmt: skip
     """Fit a Gaussian linear model to each replication, and write the `wanted` sums to `out`.
@@ -37,7 +37,7 @@ def draw_and_fit(
         for column in range(len(wanted)):
             result = out[tile, column : column + 1]
             if wanted[column] == DURBIN_WATSON:
-                durbin_watson(result[:, 0], mean_leverage, y, y[:0])  # any unit near 1 will do
+                durbin_watson(result[:, 0], one, y, y[:0])
             elif wanted[column] == NEWEY_WEST:
                 scores(series, tiles, inverse, se, term[0], room)
                 bartlett(result[:, 0], series, lags)

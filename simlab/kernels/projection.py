@@ -5,7 +5,7 @@ from simlab.kernels.lanes import Pack, count_tiles, sqrt, where, widen
 from simlab.kernels.least_squares import EXPLAINED_NORM, RESIDUAL_NORM, RESIDUAL_UNIT
 from simlab.kernels.memory import load, packs, store
 
-BLOCK = 64  # rows that stay in the fastest cache while every column passes
+BLOCK_ROWS = 64  # rows that stay in the fastest cache while every column passes
 
 
 @inline
@@ -41,34 +41,36 @@ def _zero(totals: Pack) -> None:
 
 @kernel
 def project(
-    y: In2, anchor: int, q: In2, weighted_q: In2, weights: In2, inverse: In2,
+    y: In2, anchor: int, q: In2, weighted_q: In2, roots: In2, inverse: In2,
     tiles: Scratch, room: Scratch, coef: Out2, summary: Out2,
 ) -> None:  # fmt: skip
     """Fit every response, and leave its residuals in `tiles`, or in the first if there is one.
 
-    `q` is (p, n). With an intercept, `anchor` is a row to centre on, and otherwise -1.
+    `q` is (p, n), and `roots` are those of the weights. With an intercept, `anchor` is a row to
+    centre on, and otherwise -1.
     """
     (p, n), effects, found = q.shape, packs(room)[0], packs(room)[1]
     for tile in range(count_tiles(coef)):
         resid = packs(tiles)[tile % len(tiles)]
         centre, size = load(y, (tile, anchor)) if anchor >= 0 else widen(0.0), widen(0.0)
         _zero(effects)
-        for top in range(0, n, BLOCK):
-            for i in range(top, min(top + BLOCK, n)):
+        for top in range(0, n, BLOCK_ROWS):
+            for i in range(top, min(top + BLOCK_ROWS, n)):
                 resid[i] = value = load(y, (tile, i)) - centre
-                size += abs(value) * weights[0, i] if weights.size else abs(value)
-            _accumulate(effects, weighted_q[:, top:], resid[top : top + BLOCK])
+                size += abs(value) * roots[0, i] if roots.size else abs(value)
+            _accumulate(effects, weighted_q[:, top:], resid[top : top + BLOCK_ROWS])
 
         unit = where(size > 0.0, size, 1.0)
         shrink, left, explained = 1.0 / unit, widen(0.0), widen(0.0)
         for m in range(p):
             found[m] = -effects[m]
-        for top in range(0, n, BLOCK):
-            block = resid[top : top + BLOCK]
-            _accumulate(block, q.T[top : top + BLOCK], found)
+        for top in range(0, n, BLOCK_ROWS):
+            block = resid[top : top + BLOCK_ROWS]
+            _accumulate(block, q.T[top : top + BLOCK_ROWS], found)
             for i in range(len(block)):
                 block[i] = value = block[i] * shrink
-                left += value * (value * weights[0, top + i] if weights.size else value)
+                weighted = value * roots[0, top + i] if roots.size else value
+                left += weighted * weighted
         for m in range(anchor >= 0, p):
             explained += (effects[m] * shrink) * (effects[m] * shrink)
 
@@ -90,8 +92,8 @@ def weigh_squares(out: Out2, tiles: Scratch, matrix: In2, room: Scratch) -> None
     for tile in range(count_tiles(out)):
         resid = packs(tiles)[tile]
         _zero(totals[: len(matrix)])
-        for top in range(0, len(resid), BLOCK):
-            block = resid[top : top + BLOCK]
+        for top in range(0, len(resid), BLOCK_ROWS):
+            block = resid[top : top + BLOCK_ROWS]
             for i in range(len(block)):
                 squares[i] = block[i] * block[i]
             _accumulate(totals, matrix[:, top:], squares[: len(block)])

@@ -21,16 +21,16 @@ from simlab.kernels.jit import (
     kernel,
 )
 from simlab.kernels.lanes import Pack, count_tiles, sqrt, where, widen
-from simlab.kernels.least_squares import BLOCK, block_height, weigh
+from simlab.kernels.least_squares import BLOCK_PACKS, block_height, weigh
 from simlab.kernels.memory import load, packs, scratch, store
 
 # Past this leverage a residual is rounding error, and dividing it by 1 - h gives noise.
 FULL_LEVERAGE = 1 - 1e-10
 
 
-def room(terms: int, columns: int) -> Array:
+def new_room(terms: int, columns: int) -> Array:
     """Return the working space of `white` and `scores`, for some of a sample's terms."""
-    return scratch(terms + 1, max(columns + 1, BLOCK))
+    return scratch(terms + 1, max(columns + 1, BLOCK_PACKS))
 
 
 @inline

@@ -35,6 +35,11 @@ class Factors(NamedTuple):
         return self.tables[:, : self.tables.shape[2]]
 
     @property
+    def steps(self) -> Array:
+        p = self.tables.shape[2]
+        return self.tables[:, p : 2 * p]
+
+    @property
     def unit_se(self) -> Array:
         return self.tables[:, cholesky.UNIT_SE]
 
@@ -45,7 +50,7 @@ class Factors(NamedTuple):
     def fill(self, x: Array, weights: Array) -> None:
         q, p = self.q, self.q.shape[1]
         parts = split(q.shape[2], len(q) * p * (1 + p // 16), WIDTH)
-        gram, steps = self.tables[:, :p], self.tables[:, p : 2 * p]
+        gram, steps = self.inverse, self.steps  # each round replaces the one by the inverse
         rows.centre_columns(q.T, self.tables[:, cholesky.CENTRE], x, anchors(weights))
         for done in range(cholesky.ROUNDS):
             roots = q * np.sqrt(weights)[:, None] if weights.size else q
@@ -71,7 +76,7 @@ class Factors(NamedTuple):
     def refine(self, problem: Problem, coef: Array, resid: Array, size: float) -> None:
         """Correct one fit in place, by the normal equations of its exact residuals."""
         table, gradient, room = self.tables[0], np.empty(len(coef)), scratch(3, len(coef))
-        shrink = 0.5 ** math.frexp(size)[1]  # a power of two multiplies exactly
+        shrink = 0.5 ** math.frexp(max(size, 1e-300))[1]  # a power of two multiplies exactly
         y, x, weights = problem.y[0], problem.x[0], problem.weights[0]
         rows.exact_gradient(
             gradient, resid, y, x, weights, shrink, coef, table[cholesky.CENTRE], room
@@ -87,6 +92,11 @@ def anchors(weights: Array) -> NDArray[np.int64]:
 
 
 _recent: deque[tuple[object, Factors]] = deque(maxlen=4)
+
+
+def forget_designs() -> None:
+    """Start afresh, since a design factored on more threads may have been rounded differently."""
+    _recent.clear()
 
 
 def factor_shared(problem: Problem) -> Factors:

@@ -42,7 +42,8 @@ def ols(
 class Fit:
     """A fitted regression. Every result has the batch's shape in front.
 
-    A replication that is rank-deficient or holds a non-finite value is NaN throughout.
+    A replication that is rank-deficient or holds a non-finite value is NaN throughout, apart from
+    what it has from a shared design.
     """
 
     def __init__(self, problem: Problem) -> None:
@@ -65,17 +66,17 @@ class Fit:
     @functools.cached_property
     def resid(self) -> Array:
         """y less its fitted values, (..., n), not multiplied by any weights."""
-        return self._shaped(self._inference.rows.resid())
+        return self._shaped(self._inference.with_rows.resid())
 
     @functools.cached_property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix, (..., n)."""
-        return self._shaped(self._inference.rows.leverage())
+        return self._shaped(self._inference.with_rows.leverage())
 
     @functools.cached_property
     def basis(self) -> Array:
         """Orthonormal columns that span the design times the roots of its weights, (..., n, p)."""
-        return self._shaped(self._solution.weighted(self._inference.rows.columns()))
+        return self._shaped(self._solution.weighted(self._inference.with_rows.columns()))
 
     @property
     def rank_deficient(self) -> NDArray[np.bool_]:
@@ -136,7 +137,7 @@ class Fit:
     def durbin_watson(self) -> Array:
         """Near 2 for independent residuals, and nearer 0 the more they run in streaks."""
         self._inference.spare_rows()
-        out, solution = np.empty(self._batch), self._inference.rows
+        out, solution = np.empty(self._batch), self._inference.with_rows
         resid = self.resid.reshape(self._batch, self.n)
         residuals.durbin_watson(out, solution.residual_unit, resid, solution.weights)
         return self._shaped(out)
@@ -145,7 +146,7 @@ class Fit:
     @_quiet
     def cooks_distance(self) -> Array:
         """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
-        resid = self._solution.weighted(self._inference.rows.resid())
+        resid = self._solution.weighted(self._inference.with_rows.resid())
         h, standard = self.leverage, self._shaped(resid / self._inference.sigma[:, None])
         distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
         return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
@@ -226,7 +227,7 @@ class Fit:
 
     def influence(self, term: int | str) -> Array:
         """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
-        return self._shaped(self._inference.rows.influence(self._index(term)))
+        return self._shaped(self._inference.with_rows.influence(self._index(term)))
 
     def _estimates(
         self,

@@ -27,7 +27,7 @@ class Inference(NamedTuple):
     has_rows: bool
 
     @property
-    def rows(self) -> Solution:
+    def with_rows(self) -> Solution:
         """The solution, for uses that read it row by row."""
         if not self.has_rows:
             raise SimlabError("That needs the residuals. Fit again without residuals=False.")
@@ -86,13 +86,13 @@ class Inference(NamedTuple):
 
     def _sums(self, terms: range, method: str, setting: Any) -> Array:
         def write(out: Array, part: slice) -> None:
-            for column, term in enumerate(terms):
-                out[:, column] = _SUMS[method](self.solution.scores(term, part), setting)
+            sums = [_SUMS[method](it, setting) for it in self.solution.scores(terms, part)]
+            out[...] = np.concatenate(sums).reshape(len(terms), -1).T
 
-        return self.rows.by_parts(len(terms), write)
+        return self.with_rows.by_parts(len(terms), write)
 
     def _white(self, terms: range, method: str) -> Array:
-        found = self.rows.white(terms, int(method[2]))
+        found = self.with_rows.white(terms, int(method[2]))
         if self.single and np.isnan(found[0, 0]):
             row = self.solution.leverage().argmax() + 1
             raise SimlabError(

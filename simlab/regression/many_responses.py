@@ -18,29 +18,28 @@ class ManyResponses(Solution):
         (batch, n), p, keep = problem.y.shape, len(problem.names), problem.residuals
         self._factors = factors = factor_shared(problem)
         self.known = factors.known
-        self._tiles, results = tiles_for(batch * keep, n), empty(batch, p + 3)
+        self._tiles = tiles_for(batch * keep, n)
+        self.coef, summary = empty(batch, p), empty(batch, least_squares.SUMMARY)
         self.parts = split(batch, n * (1 + p // 8), WIDTH)
         q, weights = factors.q[0], self.weights
-        weighted_q = q * weights if weights.size else q
+        weighted_q, roots = q * weights if weights.size else q, np.sqrt(weights)
         anchor = int(anchors(weights)[0]) if problem.intercept else -1
 
         def fit(part: slice) -> None:
             projection.project(
-                problem.y[part], anchor, q, weighted_q, weights, factors.inverse[0],
+                problem.y[part], anchor, q, weighted_q, roots, factors.inverse[0],
                 tiles_in(part, self._tiles) if keep else scratch(1, n), scratch(2, p),
-                results[part, :p], results[part, p:],
+                self.coef[part], summary[part],
             )  # fmt: skip
 
         in_parts(fit, self.parts)
-        self.coef, self.inverse, self.unit_se = results[:, :p], factors.inverse, factors.unit_se
-        self.residual_norm, self.explained_norm, self.residual_unit = results[:, p:].T
+        self.inverse, self.unit_se = factors.inverse, factors.unit_se
+        self.residual_norm, self.explained_norm, self.residual_unit, _ = summary.T
         self.rank_deficient = np.zeros(batch, bool)
 
     def resid(self, part: slice = ALL) -> Array:
-        tiles, units = tiles_in(part, self._tiles), self.residual_unit[part]
-        out = empty(len(units), tiles.shape[1])
-        least_squares.read_column(out, tiles[:, :, None], 0, units)
-        return out
+        tiles = tiles_in(part, self._tiles)[:, :, None]
+        return least_squares.column(tiles, 0, self.residual_unit[part])
 
     def columns(self, part: slice = ALL) -> Array:
         return self._factors.q.mT
@@ -50,7 +49,7 @@ class ManyResponses(Solution):
         influence = self._factors.squared_influence(terms, *settings, ALL)[0].T
 
         def write(out: Array, part: slice) -> None:
-            room = scratch(2, max(len(terms), projection.BLOCK))
+            room = scratch(2, max(len(terms), projection.BLOCK_ROWS))
             projection.weigh_squares(out, tiles_in(part, self._tiles), influence, room)
 
         return self.by_parts(len(terms), write)

@@ -55,18 +55,18 @@ def read_problem(
 
     varying = [design.shape[:-2]] + ([] if mass is None else [mass.shape[:-1]])
     shape = _batch_shape([response.shape[:-1], *varying])
+    if 0 in shape:
+        raise SimlabError(f"The batch has shape {shape}, and is empty. Give it a replication.")
     shared = not any(varying)
     if not shared and n * len(names) > MAX_BATCH_CELLS:
         raise SimlabError(
             f"Each design in a batch may have {MAX_BATCH_CELLS:,} cells, not {n * len(names):,}. "
             "Fit data sets this large one at a time."
         )
+    if response.shape[:-1] != shape:
+        response = np.broadcast_to(response, (*shape, n))
     problem = Problem(
-        y=_flatten(
-            np.broadcast_to(response, (*shape, n)) if response.ndim == 1 and shape else response,
-            shape,
-            1,
-        ),
+        y=_flatten(response, shape, 1),
         x=_flatten(design, shape, 2),
         weights=UNWEIGHTED if mass is None else _flatten(mass, shape, 1),
         intercept=bool(intercept),

@@ -1,5 +1,7 @@
 """Solve a batch of small designs side by side, one in each vector lane."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from simlab.kernels import least_squares, residuals
@@ -19,15 +21,15 @@ class SmallDesigns(Solution):
         self._tiles = tiles_for(batch * keep, *shape)
         # The kernels always number the constant, whether or not the model has it.
         self._first = first = 0 if problem.intercept else 1
-        self._inverse, results = empty(batch, k + 1, k + 1), empty(batch, 2 * k + 6)
-        coef, self._unit_se, summary = results[:, : k + 1], results[:, k + 1 : -4], results[:, -4:]
+        self._inverse, self._unit_se = empty(batch, k + 1, k + 1), empty(batch, k + 1)
+        coef, summary = empty(batch, k + 1), empty(batch, least_squares.SUMMARY)
         self.parts = split(batch, n * (k + 1), WIDTH)
 
         def fit(part: slice) -> None:
             tiles = tiles_in(part, self._tiles) if keep else scratch(1, *shape)
             least_squares.fit_batch(
                 cut(part, problem.x), cut(part, problem.y), cut(part, self.weights),
-                problem.intercept, keep, tiles, least_squares.table(k),
+                problem.intercept, keep, tiles, least_squares.new_table(k),
                 self._inverse[part], coef[part], self._unit_se[part], summary[part],
             )  # fmt: skip
 
@@ -38,10 +40,8 @@ class SmallDesigns(Solution):
         self.rank_deficient = lost > 0
 
     def resid(self, part: slice = ALL) -> Array:
-        tiles, units = tiles_in(part, self._tiles), self.residual_unit[part]
-        out = empty(len(units), tiles.shape[1])
-        least_squares.read_column(out, tiles, self._inverse.shape[1] - 1, units)
-        return out
+        last = self._inverse.shape[1] - 1
+        return least_squares.column(tiles_in(part, self._tiles), last, self.residual_unit[part])
 
     def columns(self, part: slice = ALL) -> Array:
         sound = 1.0 + 0.0 * self.residual_unit[part]  # NaN where the fit failed
@@ -49,7 +49,7 @@ class SmallDesigns(Solution):
         out = empty(len(sound), tiles.shape[1], inverse.shape[1])
         out[..., 0] = (inverse[:, 0, 0] * sound)[:, None]
         for j in range(1, out.shape[2]):
-            least_squares.read_column(out[..., j], tiles, j - 1, sound)
+            out[..., j] = least_squares.column(tiles, j - 1, sound)
         return out[..., self._first :]
 
     def white(self, terms: range, kind: int) -> Array:
@@ -57,13 +57,14 @@ class SmallDesigns(Solution):
             residuals.white(
                 out, tiles_in(part, self._tiles), self._inverse[part], self._unit_se[part],
                 np.add(terms, self._first), cut(part, self.mean_leverage), kind,
-                residuals.room(len(terms), self._inverse.shape[1]),
+                residuals.new_room(len(terms), self._inverse.shape[1]),
             )  # fmt: skip
 
         return self.by_parts(len(terms), write)
 
-    def scores(self, term: int, part: slice) -> Array:
+    def scores(self, terms: range, part: slice) -> Iterator[Array]:
         tiles, inverse = tiles_in(part, self._tiles), self._inverse[part]
-        out, room = empty(len(inverse), tiles.shape[1]), residuals.room(1, inverse.shape[1])
-        residuals.scores(out, tiles, inverse, self._unit_se[part], term + self._first, room)
-        return out
+        out, room = empty(len(inverse), tiles.shape[1]), residuals.new_room(1, inverse.shape[1])
+        for term in terms:
+            residuals.scores(out, tiles, inverse, self._unit_se[part], term + self._first, room)
+            yield out

@@ -1,13 +1,14 @@
 """What a solver hands to `Fit`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simlab.kernels.cores import cut, in_parts
 from simlab.kernels.jit import Array
+from simlab.kernels.lanes import WIDTH
 from simlab.kernels.memory import empty
 from simlab.regression.problem import Problem
 
@@ -31,7 +32,7 @@ class Solution(ABC):
 
     def __init__(self, problem: Problem) -> None:
         self.known: dict[object, Array] = {}  # results that the response plays no part in
-        self.weights = problem.weights.copy()
+        self.weights = problem.weights.copy("K")
         self.rows: Array | int = problem.y.shape[1]  # how many have a positive weight
         if self.weights.size:
             rows = np.maximum(np.count_nonzero(self.weights, axis=1), 1)
@@ -50,11 +51,17 @@ class Solution(ABC):
     def white(self, terms: range, kind: int) -> Array:
         """Return each term's √Σ score² / (1 - h)^d, for HC0 to HC4 by their digits."""
 
-    def scores(self, term: int, part: slice) -> Array:
-        pull = self._pull(term, part) / cut(part, self.unit_se)[:, term, None]
+    def scores(self, terms: range, part: slice) -> Iterator[Array]:
+        """Yield arrays of shape (series, n), which together hold each term's for the whole part."""
+        wanted = slice(terms.start, terms.stop)
+        loadings = cut(part, self.inverse)[:, wanted] / cut(part, self.unit_se)[:, wanted, None]
+        pulls = (loadings @ self.columns(part).mT).swapaxes(0, 1)
         if self.weights.size:
-            pull *= cut(part, self.weights)
-        return pull * (self.resid(part) / self.residual_unit[part, None])
+            pulls *= cut(part, self.weights)
+        resid = self.resid(part) * (1 / self.residual_unit[part, None])
+        together = max(1, WIDTH // len(resid))  # enough terms to fill the lanes
+        for start in range(0, len(terms), together):
+            yield (pulls[start : start + together] * resid).reshape(-1, resid.shape[1])
 
     def by_parts(self, columns: int, write: Callable[[Array, slice], None]) -> Array:
         """Return a (batch, columns) array, in which `write(rows, part)` has filled each part."""
@@ -68,11 +75,8 @@ class Solution(ABC):
 
     def influence(self, term: int) -> Array:
         """Return each row's pull on a coefficient, which is Σ influence·√weight·y."""
-        return self.weighted(self._pull(term, ALL))
+        return self.weighted((self.columns() @ self.inverse[:, term, :, None])[..., 0])
 
     def leverage(self) -> Array:
         basis = self.weighted(self.columns())
         return np.asarray(np.einsum("bim,bim->bi", basis, basis))
-
-    def _pull(self, term: int, part: slice) -> Array:
-        return np.asarray(self.columns(part) @ cut(part, self.inverse)[:, term, :, None])[..., 0]

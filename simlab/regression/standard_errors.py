@@ -69,11 +69,10 @@ class Groups(NamedTuple):
         labels = np.asarray(labels)
         if labels.shape != (n,) or (labels != labels).any():
             raise SimlabError(f"groups must hold one label for each of the {n} rows, none missing.")
-        codes = np.unique(
-            labels.astype(str) if labels.dtype == object else labels, return_inverse=True
-        )[1]
-        order = np.argsort(codes, kind="stable")
-        return cls(order, np.flatnonzero(np.diff(codes[order], prepend=-1)))
+        labels = labels.astype(str) if labels.dtype == object else labels
+        order = np.argsort(labels, kind="stable")
+        labels = labels[order]
+        return cls(order, np.flatnonzero(np.append(True, labels[1:] != labels[:-1])))
 
 
 @functools.lru_cache(maxsize=4)
