@@ -5,32 +5,34 @@ from simlab.kernels.lanes import Pack, count_tiles, sqrt, where, widen
 from simlab.kernels.least_squares import EXPLAINED_NORM, RESIDUAL_NORM, RESIDUAL_UNIT
 from simlab.kernels.memory import load, packs, store
 
-BLOCK_ROWS = 64  # rows that stay in the fastest cache while every column passes
+AT_ONCE = 3  # sums that keep the multipliers busy, and still fit in the registers
+BLOCK_ROWS = 66  # rows that stay in the fastest cache while every column passes
 
 
 @inline
-def two_products(matrix: Array, j: int, values: Pack, start: int, stop: int) -> tuple[Pack, Pack]:
-    """Return rows j and j + 1 of matrix @ values, over that span. The last row comes twice.
+def products(matrix: Array, j: int, values: Pack, start: int, stop: int) -> tuple[Pack, ...]:
+    """Return AT_ONCE rows of matrix @ values, from row j and over that span of columns.
 
-    Two at once keep the multipliers busy.
+    Past the matrix's end, its last row is repeated.
     """
-    first = second = widen(0.0)
-    upper, lower = matrix[j, start:], matrix[min(j + 1, len(matrix) - 1), start:]
-    span = values[start:stop]
+    first = second = third = widen(0.0)
+    span, last = values[start:stop], len(matrix) - 1
+    a, b, c = matrix[j, start:], matrix[min(j + 1, last), start:], matrix[min(j + 2, last), start:]
     for i in range(len(span)):
-        first += upper[i] * span[i]
-        second += lower[i] * span[i]
-    return first, second
+        first += a[i] * span[i]
+        second += b[i] * span[i]
+        third += c[i] * span[i]
+    return first, second, third
 
 
 @inline
 def _accumulate(totals: Pack, matrix: Array, values: Pack) -> None:
     """Add matrix @ values to the totals."""
-    for j in range(0, len(matrix), 2):
-        first, second = two_products(matrix, j, values, 0, len(values))
-        totals[j] += first
-        if j + 1 < len(matrix):
-            totals[j + 1] += second
+    for j in range(0, len(matrix), AT_ONCE):
+        found = products(matrix, j, values, 0, len(values))
+        for row in range(AT_ONCE):
+            if j + row < len(matrix):
+                totals[j + row] += found[row]
 
 
 @inline

@@ -3,7 +3,7 @@
 from simlab.kernels.jit import Counts, In1, In2, In3, Out1, Out2, Out3, Scratch, inline, kernel
 from simlab.kernels.lanes import WIDTH, Pack, count_tiles, fma, lane_index, lane_sum, where, widen
 from simlab.kernels.memory import load, packs, store
-from simlab.kernels.projection import two_products
+from simlab.kernels.projection import AT_ONCE, products
 from simlab.kernels.residuals import discount
 
 
@@ -30,17 +30,17 @@ def centre_columns(out: Out3, centre: Out2, x: In3, anchors: Counts) -> None:
 def apply_steps(q: Out3, steps: In3, room: Scratch) -> None:
     """Multiply each row of the columns `q`, (n, p, designs), by its design's triangular step.
 
-    In place and on half the matrix, this takes half the time of a general product.
+    NumPy has no triangular product, and a general one needs twice the work and a second array.
     """
     row, p = packs(room)[0], q.shape[1]
     for design in range(q.shape[2]):
         for tile in range(count_tiles(q)):
             for m in range(p):
                 row[m] = load(q, (tile, m, design))
-            for j in range(0, p, 2):
-                first, second = two_products(steps[design], j, row, 0, j + 2)
-                store(q, (tile, j, design), first)
-                store(q, (tile, min(j + 1, p - 1), design), second)
+            for j in range(0, p, AT_ONCE):
+                found = products(steps[design], j, row, 0, j + AT_ONCE)
+                for m in range(AT_ONCE):
+                    store(q, (tile, min(j + m, p - 1), design), found[m])
 
 
 @kernel
@@ -63,10 +63,11 @@ def square_influence(
                 row[m] = value = load(q, (tile, m, design))
                 h += value * value
             factor = discount(weight, h * weight, typical, kind)
-            for j in range(0, terms, 2):
-                first, second = two_products(loadings[design], j, row, term + j, p)
-                store(out, (tile, j, design), first * first * weight * factor)
-                store(out, (tile, min(j + 1, terms - 1), design), second * second * weight * factor)
+            for j in range(0, terms, AT_ONCE):
+                found = products(loadings[design], j, row, term + j, p)
+                for m in range(AT_ONCE):
+                    square = found[m] * found[m] * weight
+                    store(out, (tile, min(j + m, terms - 1), design), square * factor)
 
 
 @inline

@@ -13,7 +13,6 @@ def solve(problem: Problem) -> Solution:
     (batch, n), p = problem.y.shape, len(problem.names)
     fills_the_lanes = batch >= WIDTH * 3 // 4
     if problem.shared:
-        small = fills_the_lanes and p <= 128 and n * p <= 500_000
-        return (ManyResponses if small else LargeDesigns)(problem)
+        return (ManyResponses if fills_the_lanes and p <= 128 else LargeDesigns)(problem)
     small = p <= 40 and n * p <= (200_000 if fills_the_lanes else 4000)
     return (SmallDesigns if small else LargeDesigns)(problem)
