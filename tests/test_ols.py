@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 import simlab
 from simlab import SimlabError, ols
+from simlab.regression.factors import remembering_designs
 
 pytestmark = pytest.mark.usefixtures("each_solver")
 
@@ -145,6 +146,7 @@ def test_long_and_wide_designs_match_statsmodels(batch, n, k, shared):
     assert_allclose(fit.r2[-1], theirs.rsquared, 1e-9)
 
 
+@remembering_designs()
 def test_a_remembered_design_follows_an_edit():
     y, x, _ = data(2)
     design = x[0].copy()

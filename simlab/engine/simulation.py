@@ -19,7 +19,7 @@ from simlab.engine.store import open_store
 from simlab.engine.workers import workers
 from simlab.kernels.cores import CORES, single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
-from simlab.regression.factors import forget_designs
+from simlab.regression.factors import remembering_designs
 
 
 def simulate(
@@ -67,8 +67,7 @@ def simulate(
         trial, planned = labels.adapt(trial), labels.conditions
 
     keep_freed_memory()
-    forget_designs()
-    with single_threaded_blas(), ExitStack() as stack:
+    with single_threaded_blas(), remembering_designs(), ExitStack() as stack:
         jobs = [Job(plan) for plan in make_plans(trial, planned, seed, batch, all_measures)]
         exact = [theory(**condition) if theory else {} for condition in conditions]
         saved = None

@@ -17,6 +17,7 @@ from simlab.checks import SimlabError
 from simlab.engine.outputs import Trial
 from simlab.kernels.cores import single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
+from simlab.regression.factors import remembering_designs
 
 T = TypeVar("T")
 
@@ -114,7 +115,8 @@ def _remote(trial: Trial, executor: Any, count: int) -> Workers:
 
 def _run_packed(packed: bytes, task: bytes, home: tuple[str, int]) -> Any:
     work, args = pickle.loads(task)
-    return work(_unpack(packed, home), *args)
+    with remembering_designs():
+        return work(_unpack(packed, home), *args)
 
 
 @functools.lru_cache(maxsize=4)

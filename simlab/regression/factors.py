@@ -2,6 +2,8 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -92,19 +94,26 @@ def anchors(weights: Array) -> NDArray[np.int64]:
 
 
 _recent: deque[tuple[object, Factors]] = deque(maxlen=4)
+_simulations: list[None] = []  # one for each that is running; a list counts safely on any thread
 
 
-def forget_designs() -> None:
-    """Start afresh, since a design factored on more threads may have been rounded differently."""
-    _recent.clear()
+@contextmanager
+def remembering_designs() -> Iterator[None]:
+    """Factor a shared design only once, for a simulation that brings it with every batch."""
+    _simulations.append(None)
+    try:
+        yield
+    finally:
+        _simulations.pop()
+        if not _simulations:
+            _recent.clear()
 
 
 def factor_shared(problem: Problem) -> Factors:
     """Factor the one design that all responses share, or say why it cannot be."""
     x, weights = problem.x, problem.weights
-    if not problem.shape or x.size > _REMEMBERED_CELLS:
+    if not (_simulations and problem.shape) or x.size > _REMEMBERED_CELLS:
         return _factor_checked(problem)
-    # A simulation brings the same design with every batch.
     key = x.shape, x.flags.f_contiguous, problem.intercept, x.tobytes("A"), weights.tobytes()
     for seen, factors in tuple(_recent):
         if seen == key:

@@ -21,7 +21,7 @@ class LargeDesigns(Solution):
         self._factors = factor_shared(problem) if shared else Factors.empty(batch, p, n)
         self.inverse, self.unit_se = self._factors.inverse, self._factors.unit_se
         self.known = self._factors.known
-        self._resid = np.empty_like(problem.y, order="K" if shared else "C")
+        self._resid = np.empty_like(problem.y, order="K" if shared and batch > n else "C")
         self.coef = np.empty((batch, p))
         self.residual_norm, self.explained_norm = np.empty((2, batch))
         self.parts = split(batch, n, 4 * p) if shared else split(batch, n * p * (1 + p // 16))
