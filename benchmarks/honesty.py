@@ -25,6 +25,7 @@ def is_testable(row):
 
 def main():
     print("| Experiment | Measures | Covered | Lowest | Its measure |\n|---|--:|--:|--:|---|")
+    by_kind = defaultdict(list)
     for experiment in catalogue():
         covered = defaultdict(list)
         for seed in range(SEEDS):
@@ -35,6 +36,8 @@ def main():
                     abs(row["value"] - row["theory"]) <= 1.96 * row["mcse"]
                 )
         shares = {name: np.mean(hits) for name, hits in covered.items() if len(hits) >= SEEDS}
+        for name, share in shares.items():
+            by_kind[name].append(share)
         worst = min(shares, key=shares.get)
         overall = np.mean([*shares.values()])
         print(
@@ -42,6 +45,10 @@ def main():
             f"{shares[worst]:.1%} | {worst} |",
             flush=True,
         )
+    print("\n| Measure | Experiments | Covered |\n|---|--:|--:|")
+    for name, shares in by_kind.items():
+        if len(shares) > 1:
+            print(f"| {name} | {len(shares)} | {np.mean(shares):.1%} |")
 
 
 if __name__ == "__main__":

@@ -14,5 +14,5 @@ def solve(problem: Problem) -> Solution:
     fills_the_lanes = batch >= WIDTH * 3 // 4
     if problem.shared:
         return (ManyResponses if fills_the_lanes and p <= 128 else LargeDesigns)(problem)
-    small = p <= 40 and n * p <= (200_000 if fills_the_lanes else 4000)
-    return (SmallDesigns if small else LargeDesigns)(problem)
+    most_terms, most_cells = (40, 200_000) if fills_the_lanes else (16, 2000)
+    return (SmallDesigns if p <= most_terms and n * p <= most_cells else LargeDesigns)(problem)
