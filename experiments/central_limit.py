@@ -112,13 +112,12 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         out: dict[Any, Any] = {}
         for name, draws in _samples(rng, p, n):
             normal = p.normal(name, n)
-            mean = draws[:, 0]
             if n > 1:
                 interval = simlab.ols(draws, [], residuals=False).estimate(0, level=LEVEL)
-                mean = interval.value
                 out[name, "too_low"] = interval.high < normal.mean
                 out[name, "too_high"] = interval.low > normal.mean
-            z = (mean - normal.mean) / normal.sd
+            # A plain mean gives equal counts equal values, so no bin edge splits a spike.
+            z = (draws.mean(axis=-1) - normal.mean) / normal.sd
             out[name, "lower_tail"], out[name, "upper_tail"] = z < -CUT, z > CUT
             out[name, "ks_distance"] = gaps[name, n].score(z)
             out[name, "means"] = simlab.Histogram(z, -4, 4, 1600)

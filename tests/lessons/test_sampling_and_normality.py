@@ -140,3 +140,10 @@ def test_errors_with_no_skew_are_normal():
     outcome = simlab.run("non-normal-errors", n=6, skew=0, regressor="skewed", reps=5e4)
     assert_matches_theory(outcome.results)
     assert outcome.message.title.startswith("With normal errors")
+
+
+def test_each_count_of_successes_makes_one_spike():
+    results = simlab.run("central-limit", n="5,30", reps=5000).results
+    for n in 5, 30:
+        filled = np.flatnonzero(results.histogram(("Bernoulli", "means"), n=n).counts)
+        assert np.diff(filled).min() > 1
