@@ -153,7 +153,7 @@ def test_memory_does_not_grow_with_the_replications():
         return used
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("simlab.engine.simulation.keep_freed_memory", lambda: None)
+        patch.setattr("simlab.engine.workers.keep_freed_memory", lambda: None)
         peak(10)
         assert peak(10**7) < 1.2 * peak(10**6)
 

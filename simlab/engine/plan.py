@@ -18,10 +18,8 @@ from simlab.watching import watching
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
 _STORED, _DRAWN = 500_000, 4_000_000
 _LARGEST_BATCH = 50_016
-_CHUNKS, _BATCHES_IN_A_CHUNK = (
-    [*(digit * 10**power for power in range(5) for digit in (1, 2, 5)), 10**5],
-    8,
-)
+_CHUNKS = [digit * 10**power for power in range(5) for digit in (1, 2, 5)] + [10**5]
+_BATCHES_IN_A_CHUNK = 8
 _MEMORY_VALUES = 2**25
 _AUDIT_BATCH, _SLOW_BATCH = 47, 13
 

@@ -16,10 +16,8 @@ from simlab.engine.plan import digest, make_plans
 from simlab.engine.progress import progress_bar
 from simlab.engine.results import Results
 from simlab.engine.store import open_store
-from simlab.engine.workers import workers
-from simlab.kernels.cores import CORES, single_threaded_blas
-from simlab.kernels.memory import keep_freed_memory
-from simlab.regression.factors import remembering_designs
+from simlab.engine.workers import running_trials, workers
+from simlab.kernels.cores import CORES
 
 
 def simulate(
@@ -66,8 +64,7 @@ def simulate(
         identity, labels = identity or _identity(trial), Labels(conditions)
         trial, planned = labels.adapt(trial), labels.conditions
 
-    keep_freed_memory()
-    with single_threaded_blas(), remembering_designs(), ExitStack() as stack:
+    with running_trials(), ExitStack() as stack:
         jobs = [Job(plan) for plan in make_plans(trial, planned, seed, batch, all_measures)]
         exact = [theory(**condition) if theory else {} for condition in conditions]
         saved = None

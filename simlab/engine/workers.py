@@ -22,6 +22,14 @@ from simlab.regression.factors import remembering_designs
 T = TypeVar("T")
 
 
+@contextmanager
+def running_trials() -> Iterator[None]:
+    """Set this process up to call a trial for batch after batch."""
+    keep_freed_memory()
+    with single_threaded_blas(), remembering_designs():
+        yield
+
+
 class Workers(NamedTuple):
     submit: Callable[..., Any]  # takes work(trial, *args, halt) and its args; returns a future
     slots: Callable[[], int]

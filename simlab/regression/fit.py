@@ -76,7 +76,7 @@ class Fit:
     @functools.cached_property
     def basis(self) -> Array:
         """Orthonormal columns that span the design times the roots of its weights, (..., n, p)."""
-        return self._shaped(self._solution.weighted(self._inference.with_rows.columns()))
+        return self._shaped(self._inference.with_rows.basis())
 
     @property
     def rank_deficient(self) -> NDArray[np.bool_]:
@@ -146,7 +146,7 @@ class Fit:
     @_quiet
     def cooks_distance(self) -> Array:
         """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
-        resid = self._solution.weighted(self._inference.with_rows.resid())
+        resid = self._solution.weighted(self.resid.reshape(self._batch, self.n))
         h, standard = self.leverage, self._shaped(resid / self._inference.sigma[:, None])
         distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
         return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
@@ -227,7 +227,8 @@ class Fit:
 
     def influence(self, term: int | str) -> Array:
         """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
-        return self._shaped(self._inference.with_rows.influence(self._index(term)))
+        basis = self._inference.with_rows.basis()
+        return self._shaped(self._solution.influence(self._index(term), basis))
 
     def _estimates(
         self,

@@ -68,7 +68,7 @@ class Inference(NamedTuple):
     def own_df(self, terms: range, method: str, setting: Any) -> Any:
         """Return the degrees of freedom of a method's t: a number, or (batch or 1, terms or 1)."""
         if method == "HC2-BM":
-            df = np.stack([self._bell_mccaffrey_df(term) for term in terms], -1)
+            df = self._bell_mccaffrey_df(terms)
         elif method == "cluster":
             df = self._count(setting)[:, None] - 1
         elif method == "EWC":
@@ -77,11 +77,13 @@ class Inference(NamedTuple):
             return self.df if isinstance(self.df, int) else self.df[:, None]
         return df.item() if df.size == 1 else df
 
-    def _bell_mccaffrey_df(self, term: int) -> Array:
-        solution, key = self.solution, ("HC2-BM", term)
+    def _bell_mccaffrey_df(self, terms: range) -> Array:
+        solution, key = self.solution, ("HC2-BM", terms)
         if key not in solution.known:
-            basis = solution.weighted(solution.columns())
-            solution.known[key] = standard_errors.bell_mccaffrey_df(solution.influence(term), basis)
+            basis = solution.basis()
+            influences = (solution.influence(term, basis) for term in terms)
+            each = [standard_errors.bell_mccaffrey_df(it, basis) for it in influences]
+            solution.known[key] = np.stack(each, -1)
         return solution.known[key]
 
     def _sums(self, terms: range, method: str, setting: Any) -> Array:

@@ -73,10 +73,14 @@ class Solution(ABC):
         """Multiply an array of shape (batch, n, ...) by the roots of the weights."""
         return (rows.T * np.sqrt(self.weights).T).T if self.weights.size else rows
 
-    def influence(self, term: int) -> Array:
+    def basis(self) -> Array:
+        """Return Q of the weighted design, (batch, n, p)."""
+        return self.weighted(self.columns())
+
+    def influence(self, term: int, basis: Array) -> Array:
         """Return each row's pull on a coefficient, which is Σ influence·√weight·y."""
-        return self.weighted((self.columns() @ self.inverse[:, term, :, None])[..., 0])
+        return np.asarray(basis @ self.inverse[:, term, :, None])[..., 0]
 
     def leverage(self) -> Array:
-        basis = self.weighted(self.columns())
+        basis = self.basis()
         return np.asarray(np.einsum("bim,bim->bi", basis, basis))

@@ -15,9 +15,8 @@ from simlab.engine.outputs import Histogram, Keep, Trial
 from simlab.engine.plan import Plan, make_plans
 from simlab.engine.results import Results
 from simlab.engine.simulation import thread_count
-from simlab.engine.workers import workers
+from simlab.engine.workers import running_trials, workers
 from simlab.generate.generator import Generator
-from simlab.kernels.cores import single_threaded_blas
 from simlab.pages.sections import Section
 from simlab.regression.estimate import Estimate
 from simlab.study.running import Run
@@ -30,7 +29,7 @@ MAX_CELLS = 5_000_000  # in the data of several conditions
 def report_replay(run: Run, number: int, where: dict[str, str]) -> Report:
     found, data, cells = [], [], 0
     conditions = _chosen(run.study.conditions, where)
-    with single_threaded_blas():
+    with running_trials():
         make_plans(run.study.trial, conditions, run.seed)  # which refuses an unsound trial
         for condition in conditions:
             records, lines = replay(run.study.trial, condition, run.seed, number)
@@ -99,7 +98,7 @@ def _single_columns(columns: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
 
 def estimates(run: Run, results: Results) -> Iterator[list[dict[str, Any]]]:
     """Yield every replication's estimates, a chunk at a time. They are computed again."""
-    with single_threaded_blas():
+    with running_trials():
         plans = make_plans(run.study.trial, run.study.conditions, run.seed)
         tasks = (
             (None, (plan, *chunk))
