@@ -26,6 +26,15 @@ def reference():
 
 
 @pytest.fixture
+def panels(reference):
+    """The folder of published panels, beside the other outside data."""
+    folder = reference.parent / "cases" / "panels"
+    if not folder.is_dir():
+        pytest.skip("There is no folder cases/panels beside SIMLAB_REFERENCE_DATA")
+    return folder
+
+
+@pytest.fixture
 def command(tmp_path):
     """Run `simlab` in a process of its own, in an empty folder."""
 

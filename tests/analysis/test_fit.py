@@ -10,8 +10,8 @@ import pytest
 import statsmodels.api as sm
 from layout import layout_faults
 from numpy.testing import assert_allclose
+from samples import NIST
 from statsmodels.stats import diagnostic
-from test_reference_fits import NIST
 
 import simlab
 from simlab import theory

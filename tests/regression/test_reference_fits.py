@@ -6,12 +6,11 @@ from importlib import resources
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from samples import NIST
 
 from simlab import SimlabError, ols, theory
 
 X, Y = np.arange(1.0, 7), np.array([3.0, 5, 4, 8, 9, 12])
-NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley"]
-NIST += [f"Wampler{number}" for number in range(1, 6)]
 
 
 def read(path):

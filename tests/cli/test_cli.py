@@ -9,29 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
+from samples import OWN
 
 import simlab
 from simlab.lesson.experiment import catalogue, load
 
 QUICK = "run heteroscedasticity --reps 2e2"
-OWN = '''
-"""Is it [bold]mine[/bold]?"""
-import simlab
-from simlab import lesson
-
-class Parameters(lesson.Parameters):
-    label: str = lesson.option("=1+1", "A label.")
-
-def compute(p, simulate):
-    print("chatter")
-    return simulate(lambda rng: {p.label: rng.normal()})
-
-def explain(p, results):
-    return lesson.Message(r"$\\\\nonsense$ " + p.label, "[red]Done.")
-
-def draw(p, results, slide):
-    slide.panels("A")[0].set_title(p.label)
-'''
 
 
 def test_list_names_every_experiment(cli):

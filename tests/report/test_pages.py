@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from test_cli import OWN
+from samples import OWN
 
 import simlab
 from simlab.lesson import experiment

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 import pytest
-from test_cli import OWN
+from samples import OWN
 
 from simlab import lesson
 from simlab.lab import controls, work

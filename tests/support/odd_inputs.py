@@ -8,7 +8,7 @@ from pathlib import Path
 
 import openpyxl
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def damaged(rng, text, pieces):

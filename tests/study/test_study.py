@@ -18,7 +18,7 @@ from simlab import SimlabError, theory
 from simlab.study import loading, replications, summary
 from simlab.study.running import Run
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.fixture

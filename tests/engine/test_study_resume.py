@@ -17,7 +17,7 @@ import pytest
 import simlab
 from simlab import SimlabError, simulate
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 SLOW = """
 import time
