@@ -10,7 +10,7 @@ from scipy import special
 from simlab import plot
 from simlab.analysis.model import Model
 from simlab.analysis.report import short
-from simlab.data.design import Design
+from simlab.data.model_matrix import ModelMatrix
 from simlab.kernels.jit import Array
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _FORM_STYLES = {
 }
 
 
-def grid(design: Design) -> Array:
+def grid(design: ModelMatrix) -> Array:
     """Return values across the range of a model's lone predictor, among them some of its own."""
     assert design.lone_predictor
     x = design.lone_predictor[1]
@@ -139,7 +139,7 @@ def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
     _title(axes, "The fit", "Look for points that leave the band", name, design.response)
 
 
-def _draw_forms(axes: Axes, design: Design, curves: dict[str, Array], shown: Any) -> None:
+def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown: Any) -> None:
     assert design.lone_predictor
     alias, x = design.lone_predictor
     plot.sample(axes, x[shown], design.y[shown], plot.PALE)

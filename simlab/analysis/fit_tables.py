@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from simlab.analysis.digits import figures, interval, p_value
-from simlab.data.design import Design
+from simlab.data.model_matrix import ModelMatrix
 from simlab.pages.sections import Section
 
 _CORRELATIONS_SHOWN = 12
 
 
-def describe(design: Design, facts: dict[str, Any]) -> list[Section]:
+def describe(design: ModelMatrix, facts: dict[str, Any]) -> list[Section]:
     r2 = "R²" if design.intercept else "R² (uncentred)"
     summary = [
         ["R", r2, "adjusted R²", "standard error of the estimate"],
@@ -30,7 +30,7 @@ def describe(design: Design, facts: dict[str, Any]) -> list[Section]:
     ]
 
 
-def _equation(design: Design, facts: dict[str, Any]) -> str:
+def _equation(design: ModelMatrix, facts: dict[str, Any]) -> str:
     text = ""
     for j, it in enumerate(facts["coefficients"]):
         size = figures(abs(it["estimate"]), 5)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simlab.checks import SimlabError
-from simlab.data.design import Design
+from simlab.data.model_matrix import ModelMatrix
 from simlab.data.table import name_rows
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
@@ -19,11 +19,11 @@ from simlab.regression.variants import variant
 
 @dataclass(frozen=True)
 class Model:
-    design: Design
+    design: ModelMatrix
     fit: Fit
 
     @classmethod
-    def of(cls, design: Design) -> "Model":
+    def of(cls, design: ModelMatrix) -> "Model":
         problem = read_problem(design.y, design.x, design.intercept, design.weights)
         names = ("intercept", *design.names) if design.intercept else tuple(design.names)
         return cls(design, Fit(problem._replace(names=names)))

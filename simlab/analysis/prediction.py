@@ -13,7 +13,7 @@ from simlab.analysis.model import Model
 from simlab.analysis.report import check_listable
 from simlab.checks import SimlabError
 from simlab.data import files
-from simlab.data.design import Design, check_size
+from simlab.data.model_matrix import ModelMatrix, check_size
 from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
 from simlab.pages.sections import Section
@@ -86,7 +86,7 @@ def _typed_rows(text: str) -> dict[str, list[str]]:
     return {name: [row.get(name, "") for row in written] for name in written[0]}
 
 
-def describe_predictions(rows: list[dict[str, Any]], design: Design, level: float) -> Section:
+def describe_predictions(rows: list[dict[str, Any]], design: ModelMatrix, level: float) -> Section:
     table = [["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]]
     for it in rows[:_SHOWN]:
         mean = interval(it["low"], it["high"], 5)
@@ -98,7 +98,9 @@ def describe_predictions(rows: list[dict[str, Any]], design: Design, level: floa
     return Section(f"Predictions of {design.response}", table, text)
 
 
-def compare_forms(design: Design, grid: Array) -> tuple[list[dict[str, Any]], dict[str, Array]]:
+def compare_forms(
+    design: ModelMatrix, grid: Array
+) -> tuple[list[dict[str, Any]], dict[str, Array]]:
     """Return each form's errors on the scale of y, and its curve over `grid`."""
     assert design.lone_predictor
     x, y = design.lone_predictor[1], design.y

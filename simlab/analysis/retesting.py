@@ -10,7 +10,7 @@ from simlab.analysis.digits import change
 from simlab.analysis.report import Report, check_listable, short
 from simlab.checks import SimlabError
 from simlab.data import files
-from simlab.data.design import check_size, complete_rows
+from simlab.data.model_matrix import check_size, complete_rows
 from simlab.kernels.jit import Array
 from simlab.lesson.words import number
 from simlab.regression.fit import ols

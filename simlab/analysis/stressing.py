@@ -12,7 +12,7 @@ from simlab.analysis.scenarios import scenarios
 from simlab.analysis.stress_trials import WILD, WILD_DRAWS, Trials
 from simlab.analysis.verdict import choose_method
 from simlab.checks import MAX_REPS, SimlabError, between, choose, whole
-from simlab.data.design import build
+from simlab.data.model_matrix import build
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.lesson.running import DEFAULT_SEED

@@ -12,7 +12,7 @@ import simlab
 from simlab import SimlabError
 from simlab.analysis.model import Model
 from simlab.analysis.scenarios import scenarios
-from simlab.data.design import build
+from simlab.data.model_matrix import build
 from simlab.regression.standard_errors import Groups
 from simlab.regression.wild_bootstrap import wild_interval
 

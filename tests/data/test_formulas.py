@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import simlab
 from simlab import SimlabError
-from simlab.data.design import build
+from simlab.data.model_matrix import build
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
@@ -161,6 +161,6 @@ def test_a_label_that_looks_like_an_alias_is_left_alone():
 
 
 def test_factors_are_refused_before_they_fill_the_memory(monkeypatch):
-    monkeypatch.setattr("simlab.data.design.MAX_CELLS", 60 * 4)
+    monkeypatch.setattr("simlab.data.model_matrix.MAX_CELLS", 60 * 4)
     with pytest.raises(SimlabError, match="at least 5 terms"):
         build(DATA, "y ~ poly(x, 5) + poly(y, 9)")

@@ -12,7 +12,7 @@ import pytest
 
 import simlab
 from simlab import SimlabError
-from simlab.data import design, files
+from simlab.data import files, model_matrix
 
 FORMULA = "Größe ~ x + g"
 CLEAN = "Größe,x,g\n1200.5,1,a\n950.25,2,None\n-3100,3,a\n4000.75,4,None\n5,5,a\n"
@@ -25,7 +25,7 @@ def read(tmp_path):
     def build(content, formula=FORMULA, **options):
         path = tmp_path / "data"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return design.build(path, formula, **options)
+        return model_matrix.build(path, formula, **options)
 
     return build
 
@@ -230,9 +230,9 @@ def test_frames_and_dicts_give_the_files_result(read):
     frame = pd.DataFrame(ROWS[1:], columns=ROWS[0])
     nullable = frame.convert_dtypes().set_index(pd.Index([9, 7, 5, 3, 1]))
     for data in frame, frame.to_dict("list"), frame.to_dict("records"), nullable:
-        assert np.array_equal(design.build(data, FORMULA).x, read(CLEAN).x)
+        assert np.array_equal(model_matrix.build(data, FORMULA).x, read(CLEAN).x)
     frame["g"] = pd.Categorical(frame["g"], ["None", "unused", "a"])
-    assert design.build(frame, FORMULA).names == ["x", "g[a]"]
+    assert model_matrix.build(frame, FORMULA).names == ["x", "g[a]"]
 
 
 RATED = "y;x;g\n1,5;10;Poor\n2,5;20;Good\n4;31;Good\n"

@@ -1,4 +1,4 @@
-"""From a table and a formula to a response and a design, and from new rows to the same design."""
+"""From a table and a formula to a response and a model matrix, and from new rows to the same."""
 
 import ast
 import itertools
@@ -137,7 +137,7 @@ def _too_large(terms: str, rows: int) -> SimlabError:
 
 
 @dataclass(frozen=True)
-class Design:
+class ModelMatrix:
     """The complete rows of a table, as a formula uses them, in time order if that was given."""
 
     recipe: Recipe
@@ -215,7 +215,7 @@ def build(
     time: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
-) -> Design:
+) -> ModelMatrix:
     formula.check(text)  # a faulty formula is refused before a large file is read
     roles = [name for name in (weights, cluster, time) if name is not None]
     named = [name for name in formula.named_columns(text) if name != "pi"]
@@ -251,7 +251,7 @@ def build(
     for name, values in [(parsed.label(parsed.response), y), *zip(names, x.T, strict=True)]:
         check_size(name, values)
     notes = [sentence, *dict.fromkeys(table.notes)]
-    return Design(
+    return ModelMatrix(
         recipe,
         y,
         x,
