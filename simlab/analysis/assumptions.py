@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis.digits import figures, p_value
 from simlab.analysis.model import Model
 from simlab.checks import SimlabError
 from simlab.data.table import name_rows
-from simlab.pages.sections import Section
 from simlab.regression import diagnostics
 from simlab.regression.diagnostics import Test
 from simlab.regression.fit import ols
+from simlab.report import Section
+from simlab.report.digits import figures, p_value
 from simlab.theory import durbin_watson_cdf
 
 EXACT_ROWS = 1000

@@ -9,9 +9,9 @@ from scipy import special
 
 from simlab import plot
 from simlab.analysis.model import Model
-from simlab.analysis.report import short
 from simlab.data.model_matrix import ModelMatrix
 from simlab.kernels.jit import Array
+from simlab.report import short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

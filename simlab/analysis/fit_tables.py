@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis.digits import figures, interval, p_value
 from simlab.data.model_matrix import ModelMatrix
-from simlab.pages.sections import Section
+from simlab.report import Section
+from simlab.report.digits import figures, interval, p_value
 
 _CORRELATIONS_SHOWN = 12
 

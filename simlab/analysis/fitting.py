@@ -7,10 +7,10 @@ import numpy as np
 
 from simlab.analysis import assumptions, fit_figure, fit_tables, prediction
 from simlab.analysis.model import Model
-from simlab.analysis.report import Report, short
 from simlab.checks import SimlabError, between, choose
 from simlab.data.model_matrix import build
 from simlab.regression.variants import METHODS
+from simlab.report import Report, short
 
 
 def fit(

@@ -8,16 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simlab.analysis.digits import figures, interval
 from simlab.analysis.model import Model
-from simlab.analysis.report import check_listable
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.model_matrix import ModelMatrix, check_size
 from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
-from simlab.pages.sections import Section
 from simlab.regression.forms import FORMS
+from simlab.report import Section, check_listable
+from simlab.report.digits import figures, interval
 
 _SHOWN = 30
 

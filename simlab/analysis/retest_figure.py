@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simlab import plot
-from simlab.analysis.digits import change
-from simlab.analysis.report import short
 from simlab.analysis.retest_tables import PARTS
 from simlab.kernels.jit import Array
+from simlab.report import short
+from simlab.report.digits import change
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
-from simlab.analysis.digits import measurement
-from simlab.pages.sections import Section
+from simlab.report import Section
+from simlab.report.digits import measurement
 
 _SHOWN = 20
 PARTS = {

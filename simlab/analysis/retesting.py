@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from simlab.analysis import retest_figure, retest_tables
-from simlab.analysis.digits import change
-from simlab.analysis.report import Report, check_listable, short
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.model_matrix import check_size, complete_rows
 from simlab.kernels.jit import Array
 from simlab.lesson.words import number
 from simlab.regression.fit import ols
+from simlab.report import Report, check_listable, short
+from simlab.report.digits import change
 
 
 def retest(

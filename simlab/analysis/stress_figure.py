@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from simlab import plot
-from simlab.analysis.report import short
 from simlab.analysis.verdict import falls_short
 from simlab.engine.results import Results
+from simlab.report import short
 
 
 def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:

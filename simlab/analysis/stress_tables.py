@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from simlab.analysis.digits import figures, interval
 from simlab.engine.results import Results
-from simlab.pages.sections import Section
+from simlab.report import Section
+from simlab.report.digits import figures, interval
 
 
 def describe(facts: dict[str, Any], results: Results) -> list[Section]:

@@ -7,7 +7,6 @@ import numpy as np
 
 from simlab.analysis import stress_figure, stress_tables
 from simlab.analysis.model import Model
-from simlab.analysis.report import Report, short
 from simlab.analysis.scenarios import scenarios
 from simlab.analysis.stress_trials import WILD, WILD_DRAWS, Trials
 from simlab.analysis.verdict import choose_method
@@ -17,6 +16,7 @@ from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.lesson.running import DEFAULT_SEED
 from simlab.regression.estimate import Estimate
+from simlab.report import Report, short
 
 MAX_ROWS, MAX_WILD_ROWS, EXACT_ROWS = 200_000, 5000, 600
 MAX_CELLS = 10**7  # every thread holds a few copies of the design

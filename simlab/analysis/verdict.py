@@ -5,10 +5,10 @@ import statistics
 from collections.abc import Mapping
 from typing import Any
 
-from simlab.analysis.digits import interval
-from simlab.analysis.report import short
 from simlab.engine.results import Results
 from simlab.regression.estimate import Estimate
+from simlab.report import short
+from simlab.report.digits import interval
 
 TOLERANCE = 0.02
 

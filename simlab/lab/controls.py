@@ -7,7 +7,7 @@ from pydantic.fields import FieldInfo
 
 from simlab.lesson.experiment import Experiment
 from simlab.lesson.parameters import as_text, is_list, limits
-from simlab.pages import html
+from simlab.report import html
 
 _STEPS = 40
 

@@ -24,7 +24,7 @@ from starlette.routing import Route
 from simlab.checks import MAX_SEED, SimlabError, choose, whole
 from simlab.lab import controls, work
 from simlab.lesson.experiment import Experiment
-from simlab.pages import html
+from simlab.report import html
 
 HOST = "127.0.0.1"
 _MAX_BODY, _MAX_PAGES, _AT_ONCE = 16_384, 1000, 2

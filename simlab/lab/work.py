@@ -15,7 +15,7 @@ from simlab.generate.generator import Generator
 from simlab.lesson.experiment import Experiment
 from simlab.lesson.running import Outcome, conduct
 from simlab.output import documents
-from simlab.pages import html
+from simlab.report import html
 
 MAX_DRAWS, MAX_SECONDS = 4 * 10**9, 30
 _QUICK_SHARE, _QUICK_LEAST, _QUICK_DPI = 50, 200, 80

@@ -15,9 +15,8 @@ from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, Simulate, load
 from simlab.lesson.parameters import Parameters, as_text, brief, flag
 from simlab.lesson.table import tabulate
-from simlab.pages import html
-from simlab.pages.sections import Section
 from simlab.plot.slide import make_figure
+from simlab.report import Section, html
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from simlab.engine.results import Results, Row
 from simlab.lesson.parameters import brief
-from simlab.pages.sections import Section
+from simlab.report import Section
 
 
 def tabulate(results: Results, measures: Sequence[str], notes: Sequence[str]) -> Section:

@@ -18,7 +18,7 @@ from simlab.plot.slide import render
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from simlab.analysis.report import Report
+    from simlab.report import Report
 
 _LONGEST_STEM = 120
 

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from simlab.lesson.running import Outcome
-from simlab.pages import html
-from simlab.pages.html import tag
+from simlab.report import html
+from simlab.report.html import tag
 
 if TYPE_CHECKING:
-    from simlab.analysis.report import Report
+    from simlab.report import Report
 
 
 def of_experiments(outcomes: Sequence[Outcome]) -> str:

@@ -12,7 +12,7 @@ from simlab.checks import printable
 from simlab.lesson.running import Outcome
 
 if TYPE_CHECKING:
-    from simlab.analysis.report import Report
+    from simlab.report import Report
 
 _PROSE_WIDTH = 100
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from simlab import plot
-from simlab.analysis.report import short
 from simlab.engine.results import Results, Row
+from simlab.report import short
 from simlab.study.tables import describe, written
 
 Condition = dict[str, Any]

@@ -5,11 +5,10 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from simlab.analysis.digits import figures
-from simlab.analysis.report import Report
 from simlab.checks import SimlabError, between
 from simlab.engine.results import Results, Row
-from simlab.pages.sections import Section
+from simlab.report import Report, Section
+from simlab.report.digits import figures
 from simlab.study.running import Run
 from simlab.study.tables import describe
 

@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis.digits import figures
-from simlab.analysis.report import Report
 from simlab.checks import SimlabError, choose
 from simlab.engine.chunks import batches, chunks
 from simlab.engine.outputs import Histogram, Keep, Trial
@@ -17,8 +15,9 @@ from simlab.engine.results import Results
 from simlab.engine.simulation import thread_count
 from simlab.engine.workers import running_trials, workers
 from simlab.generate.generator import Generator
-from simlab.pages.sections import Section
 from simlab.regression.estimate import Estimate
+from simlab.report import Report, Section
+from simlab.report.digits import figures
 from simlab.study.running import Run
 from simlab.study.tables import describe, shortened, written
 from simlab.watching import watching

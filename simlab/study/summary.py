@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simlab.analysis.report import Report, short
 from simlab.engine.jobs import Target
 from simlab.engine.outputs import Keep
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
-from simlab.pages.sections import Section
 from simlab.plot.slide import make_figure
 from simlab.regression.estimate import Estimate
+from simlab.report import Report, Section, short
 from simlab.study import figures, tables
 from simlab.study.running import Run
 

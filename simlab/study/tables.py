@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from simlab.analysis.report import short
 from simlab.engine.plan import digest
 from simlab.engine.results import Failure, Row
 from simlab.lesson.parameters import as_text, brief
-from simlab.pages.sections import Section
+from simlab.report import Section, short
 
 _LINES_SHOWN = 40
 _LONGEST, _TYPED = 60, 14  # characters in a list; in a number that was typed, not computed

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from simlab.checks import printable
-from simlab.pages.sections import Section
+from simlab.report.sections import Section
 from simlab.plot.slide import render
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def section(part: Section) -> Markup:
 
 
 def stylesheet() -> str:
-    return (resources.files("simlab.pages") / "style.css").read_text(encoding="utf-8")
+    return (resources.files("simlab.report") / "style.css").read_text(encoding="utf-8")
 
 
 def page(title: str, *body: Markup) -> str:

@@ -1,1 +1,0 @@
-"""Results as sections of words and tables, and those as HTML."""
