@@ -8,6 +8,7 @@ import numpy as np
 from simlab.analysis import assumptions, fit_figure, fit_tables, prediction
 from simlab.analysis.model import Model
 from simlab.checks import SimlabError, between, choose
+from simlab.data.files import Codes
 from simlab.data.model_matrix import build
 from simlab.regression.variants import METHODS
 from simlab.report import Report, short
@@ -26,6 +27,8 @@ def fit(
     forms: bool = False,
     sheet: str | None = None,
     decimal: str | None = None,
+    na: Codes = None,
+    encoding: str | None = None,
 ) -> Report:
     """Fit an R-style formula to a data frame, a dict of columns or a file.
 
@@ -38,7 +41,8 @@ def fit(
         raise SimlabError(
             f"--lags goes with --se NW and --cluster with --se cluster, not {method}. Drop one."
         )
-    design = build(data, formula, weights=weights, cluster=cluster, sheet=sheet, decimal=decimal)
+    reading: dict[str, Any] = {"decimal": decimal, "na": na, "encoding": encoding}
+    design = build(data, formula, weights=weights, cluster=cluster, sheet=sheet, **reading)
     constant = np.ptp(design.y) == 0 and len(design.y) > 1
     if constant and (design.intercept or forms or design.y[0] == 0):
         raise SimlabError(
@@ -77,7 +81,7 @@ def fit(
         facts["forms"], curves = prediction.compare_forms(design, fit_figure.grid(design))
         sections.append(prediction.describe_forms(facts["forms"], design.response))
     if predict is not None:
-        facts["predictions"] = prediction.predict(model, predict, level, decimal)
+        facts["predictions"] = prediction.predict(model, predict, level, **reading)
         sections.append(prediction.describe_predictions(facts["predictions"], design, level))
 
     flagged = [each["check"] for each in facts["checks"] if each["flagged"]]

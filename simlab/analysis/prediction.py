@@ -21,15 +21,15 @@ from simlab.report.digits import figures, interval
 _SHOWN = 30
 
 
-def predict(model: Model, source: Any, level: float, decimal: str | None) -> list[dict[str, Any]]:
+def predict(model: Model, source: Any, level: float, **reading: Any) -> list[dict[str, Any]]:
     """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
     design, fit, recipe = model.design, model.fit, model.design.recipe
     names = {alias: recipe.parsed.label(alias.removeprefix("C")) for alias in design.inputs}
     if isinstance(source, str) and "=" in source and not os.path.exists(source):  # noqa: PTH110
-        source, decimal = _typed_rows(source), "."
+        source, reading["decimal"] = _typed_rows(source), "."
     elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
         source = [source]
-    table: Table = files.read(source, [*names.values()], decimal=decimal)
+    table: Table = files.read(source, [*names.values()], **reading)
     check_listable(table.n, len(names), "new rows")
     rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
     outside: list[list[str]] = [[] for _ in rows]

@@ -25,6 +25,8 @@ def retest(
     reliability: float | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    na: files.Codes = None,
+    encoding: str | None = None,
 ) -> Report:
     """Compare two measurements of the same units. `top` is the share in each extreme group.
 
@@ -36,7 +38,9 @@ def retest(
             "Give --top as a share above 0 and up to 0.5, and --reliability from 0 to 1."
         )
     first, second = str(first).strip("`"), str(second).strip("`")
-    table = files.read(data, [first, second], sheet, decimal)
+    table = files.read(
+        data, [first, second], sheet=sheet, decimal=decimal, na=na, encoding=encoding
+    )
     if table.find(first) == table.find(second):
         raise SimlabError(
             f"Both measurements are the column {first!r}. Name two different columns."

@@ -11,6 +11,7 @@ from simlab.analysis.scenarios import scenarios
 from simlab.analysis.stress_trials import WILD, WILD_DRAWS, Trials
 from simlab.analysis.verdict import choose_method
 from simlab.checks import MAX_REPS, SimlabError, between, choose, whole
+from simlab.data.files import Codes
 from simlab.data.model_matrix import build
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
@@ -44,13 +45,23 @@ def stress(
     threads: int | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
+    na: Codes = None,
+    encoding: str | None = None,
 ) -> Report:
     """Measure how often each method's interval for `coef` covers the truth, on this very design."""
     between("The level", level, 0, 1)
     if lags is not None and not time:
         raise SimlabError("--lags is for Newey-West, which needs --time. Add that, or drop --lags.")
     design = build(
-        data, formula, weights=weights, cluster=cluster, time=time, sheet=sheet, decimal=decimal
+        data,
+        formula,
+        weights=weights,
+        cluster=cluster,
+        time=time,
+        sheet=sheet,
+        decimal=decimal,
+        na=na,
+        encoding=encoding,
     )
     n, most = len(design.y), MAX_WILD_ROWS if wild else MAX_ROWS
     if n > most or design.x.size > MAX_CELLS:

@@ -28,7 +28,7 @@ def _text(metavar: str, help: str) -> Any:
 File = Annotated[
     str,
     typer.Argument(
-        metavar="FILE", help="CSV, TSV or xlsx; - for stdin; or the example, test-scores."
+        metavar="FILE", help="CSV, Excel, Stata or SPSS; - for stdin; or the example, test-scores."
     ),
 ]
 Formula = Annotated[
@@ -45,6 +45,11 @@ Sheet = Annotated[
     str | None, _text("NAME", "A workbook's sheet.  [default: the first with the columns]")
 ]
 Decimal = Annotated[str | None, _text(".|,", "The decimal mark, if the file leaves it in doubt.")]
+Na = Annotated[
+    list[str] | None,
+    _text("CODES|none", "Codes for missing, such as -999,-99. With none, NA is a label."),
+]
+Encoding = Annotated[str | None, _text("NAME", "Such as cp1250 or gbk.  [default: detected]")]
 
 
 def fit(
@@ -65,6 +70,8 @@ def fit(
     ] = False,
     sheet: Sheet = None,
     decimal: Decimal = None,
+    na: Na = None,
+    encoding: Encoding = None,
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
@@ -85,6 +92,8 @@ def fit(
             forms=forms,
             sheet=sheet,
             decimal=decimal,
+            na=na,
+            encoding=encoding,
         ),
         file,
         out,
@@ -113,6 +122,8 @@ def stress(
     threads: Threads = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
+    na: Na = None,
+    encoding: Encoding = None,
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
@@ -134,6 +145,8 @@ def stress(
             level=level,
             sheet=sheet,
             decimal=decimal,
+            na=na,
+            encoding=encoding,
             **given,
         ),
         file,
@@ -156,6 +169,8 @@ def retest(
     ] = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
+    na: Na = None,
+    encoding: Encoding = None,
     out: Out = FIGURES,
     format: Format = "png",
     no_figure: NoFigure = False,
@@ -165,7 +180,15 @@ def retest(
     """See how much of a change is regression to the mean."""
     _deliver(
         lambda: simlab.retest(
-            file, first, second, top=top, reliability=reliability, sheet=sheet, decimal=decimal
+            file,
+            first,
+            second,
+            top=top,
+            reliability=reliability,
+            sheet=sheet,
+            decimal=decimal,
+            na=na,
+            encoding=encoding,
         ),
         file,
         out,

@@ -14,9 +14,18 @@ from simlab.data.workbook import read_workbook
 EXAMPLE = "test-scores"
 MAX_BYTES = 2**30
 
+# What stands for a missing value: -999, "-999,-99", a list of codes, or "none"
+Codes = str | float | Collection[str | float] | None
+
 
 def read(
-    source: Any, wanted: Collection[str], sheet: str | None = None, decimal: str | None = None
+    source: Any,
+    wanted: Collection[str],
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    na: Codes = None,
+    encoding: str | None = None,
 ) -> Table:
     """Read a path, "-" for stdin, the built-in example, a data frame or a dict of columns."""
     if decimal not in (None, ".", ","):

@@ -213,13 +213,12 @@ def build(
     weights: str | None = None,
     cluster: str | None = None,
     time: str | None = None,
-    sheet: str | None = None,
-    decimal: str | None = None,
+    **reading: Any,
 ) -> ModelMatrix:
     formula.check(text)  # a faulty formula is refused before a large file is read
     roles = [name for name in (weights, cluster, time) if name is not None]
     named = [name for name in formula.named_columns(text) if name != "pi"]
-    table = files.read(source, [*named, *roles], sheet, decimal)
+    table = files.read(source, [*named, *roles], **reading)
     parsed = _parse_for(table, text, roles)
     recipe = Recipe(parsed)
 

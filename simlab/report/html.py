@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from simlab.checks import printable
-from simlab.report.sections import Section
 from simlab.plot.slide import render
+from simlab.report.sections import Section
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

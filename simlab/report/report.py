@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simlab.checks import SimlabError, printable
+from simlab.plot.slide import Slide, make_figure
 from simlab.report import html
 from simlab.report.sections import Section
-from simlab.plot.slide import Slide, make_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
