@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "SimlabError": "checks",
+    "dataset": "datasets",
     "Generator": "generate.generator",
     "summarise_scores": "generate.fused",
     "LinearModel": "generate.model",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from simlab.analysis.retesting import retest as retest
     from simlab.analysis.stressing import stress as stress
     from simlab.checks import SimlabError as SimlabError
+    from simlab.datasets import dataset as dataset
     from simlab.engine.adapter import each as each
     from simlab.engine.outputs import Histogram as Histogram
     from simlab.engine.outputs import Keep as Keep

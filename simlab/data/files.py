@@ -2,16 +2,15 @@
 
 import sys
 from collections.abc import Collection
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from simlab import datasets
 from simlab.checks import SimlabError
 from simlab.data.delimited import read_text
 from simlab.data.table import Table, key
 from simlab.data.workbook import read_workbook
 
-EXAMPLE = "test-scores"
 MAX_BYTES = 2**30
 
 # What stands for a missing value: -999, "-999,-99", a list of codes, or "none"
@@ -27,7 +26,7 @@ def read(
     na: Codes = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read a path, "-" for stdin, the built-in example, a data frame or a dict of columns."""
+    """Read a path, "-" for stdin, a built-in table, a data frame or a dict of columns."""
     if decimal not in (None, ".", ","):
         raise SimlabError(f"The decimal mark must be . or , and not {decimal!r}.")
     if strange := [name for name in wanted if not isinstance(name, str)]:
@@ -51,15 +50,15 @@ def read(
 def _bytes(source: str | Path) -> bytes:
     path = Path(source)
     try:
-        if source == EXAMPLE and not path.exists():
-            return (resources.files("simlab.data") / "test_scores.csv").read_bytes()
+        if source in datasets.CREDITS and not path.exists():
+            return datasets.csv_file(str(source)).read_bytes()
         large = source != "-" and path.stat().st_size > MAX_BYTES
         with sys.stdin.buffer if source == "-" else path.open("rb") as file:
             data = b"" if large else file.read(MAX_BYTES + 1)
     except OSError as error:
         raise SimlabError(
-            f"Cannot read {source}: {error.strerror}. Check the path, or try the "
-            f"example, {EXAMPLE}."
+            f"Cannot read {source}: {error.strerror}. Check the path, or try a "
+            f"built-in table: {', '.join(datasets.CREDITS)}."
         ) from None
     if large or len(data) > MAX_BYTES:
         raise SimlabError(

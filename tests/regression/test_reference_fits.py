@@ -18,7 +18,7 @@ def read(path):
 
 
 def test_test_scores_match_r():
-    table = read(resources.files("simlab.data") / "test_scores.csv")
+    table = read(resources.files("simlab.datasets") / "test-scores.csv")
     simple, fit = ols(table[:, 0], table[:, 1]), ols(table[:, 0], table[:, 1:])
     pairs = [
         (
