@@ -3,7 +3,9 @@
 Matplotlib is imported only when a slide is made, so runs without a figure never pay for it.
 """
 
-from simlab.plot.labels import label, label_ends, log_axis, percent_axis
+from simlab.plot.canvas import room
+from simlab.plot.counting import dots, pile
+from simlab.plot.labels import key, label, label_ends, log_axis, percent_axis
 from simlab.plot.panels import (
     bars,
     benchmark,
@@ -35,14 +37,18 @@ __all__ = [
     "coverage",
     "curves",
     "density",
+    "dots",
     "highest",
     "intervals",
+    "key",
     "label",
     "label_ends",
     "line",
     "log_axis",
     "look",
     "percent_axis",
+    "pile",
     "ridge",
+    "room",
     "sample",
 ]

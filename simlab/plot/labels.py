@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from simlab.plot.style import INK
+from simlab.plot.style import INK, readable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +32,7 @@ def label(
         "va": ("center", "bottom", "top")[up],
     }
     options: dict[str, Any] = {
-        "color": color,
+        "color": readable(color),
         "size": _SIZE,
         "textcoords": "offset points",
         "zorder": 5,
@@ -40,10 +40,44 @@ def label(
     axes.annotate(text, (x, y), at, **options | place | style)
 
 
-def label_ends(axes: Axes, ends: Sequence[tuple[str, float, float, str]]) -> None:
-    """Label curves, each given as (text, x, y, colour), down the right edge without overlap.
+def key(axes: Axes, colors: Mapping[str, str], *, side: str = "left", above: bool = False) -> None:
+    """Name each series in its own colour, in a top corner of the panel.
 
-    Call it after the limits are set.
+    Parameters
+    ----------
+    axes : The panel.
+    colors : Each series' words, and its colour.
+    side : "left" or "right".
+    above : Write one line over the panel instead. Make `room` for it first.
+
+    Examples
+    --------
+    >>> plot.key(axes, {"normal": plot.RED, "simulated": plot.GREY})  # doctest: +SKIP
+    """
+    style: dict[str, Any] = {"size": _SIZE + 1, "textcoords": "offset points", "zorder": 5}
+    last: Any = None
+    for words, color in colors.items():
+        if above:
+            anchor, offset = ((1, 0), (14, 0)) if last else ((0, 1), (0, 6))
+            style |= {"va": "bottom"}
+        else:
+            x = int(side == "right")
+            anchor, offset = ((x, 0), (0, -4)) if last else ((x, 1), (5 - 7 * x, 0))
+            style |= {"ha": side, "va": "top"}
+        corner = last or "axes fraction"
+        last = axes.annotate(words, anchor, offset, corner, color=readable(color), **style)
+
+
+def label_ends(
+    axes: Axes, ends: Sequence[tuple[str, float, float, str]], side: str = "right"
+) -> None:
+    """Label curves down one edge, without overlap. Call it after the limits are set.
+
+    Parameters
+    ----------
+    axes : The panel. Make `room` beside it first.
+    ends : Each curve's words, the x and y of its end, and its colour.
+    side : "right" or "left".
     """
     axes.autoscale_view()
     to_panel = axes.transData + axes.transAxes.inverted()
@@ -51,11 +85,12 @@ def label_ends(axes: Axes, ends: Sequence[tuple[str, float, float, str]]) -> Non
     wanted = np.array([to_panel.transform((x, y))[1] for _, x, y, _ in ends])
     line = 1.25 * _SIZE / 72 * axes.figure.dpi / axes.bbox.height
     heights = line * np.array([text.count("\n") + 1.15 for text, *_ in ends])
+    edge, align, inner = (1.04, "left", 0) if side == "right" else (-0.04, "right", 1)
     for (text, x, y, color), place in zip(ends, _spread(wanted, heights), strict=True):
-        leader = {"arrowstyle": "-", "color": color, "lw": 0.7, "relpos": (0, 0.5), "shrinkB": 5}
+        leader = {"arrowstyle": "-", "color": color, "lw": 0.7, "relpos": (inner, 0.5)}
         axes.annotate(
-            text, (x, y), (1.05, place), textcoords="axes fraction", color=color, size=_SIZE,
-            va="center", arrowprops=leader,
+            text, (x, y), (edge, place), textcoords="axes fraction", color=readable(color),
+            size=_SIZE, ha=align, va="center", arrowprops=leader | {"shrinkB": 5},
         )  # fmt: skip
 
 

@@ -1,9 +1,11 @@
 """The page that every figure is drawn on: a title, panels and a footer, at 16:9."""
 
+import functools
 import io
 import textwrap
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simlab.plot.style import FALLBACK_FONTS, GREY, RC
@@ -19,11 +21,20 @@ _TITLE_COLUMNS, _FOOTER_COLUMNS = 84, 165
 def styled() -> AbstractContextManager[None]:
     """Apply the house style, whatever the user's own Matplotlib settings are."""
     import matplotlib.style
+
+    return matplotlib.style.context(["default", RC, {"font.family": _fonts()}])
+
+
+@functools.cache
+def _fonts() -> list[str]:
+    """Load the house font, and return its name and those that fill in what it lacks."""
     from matplotlib.font_manager import fontManager
 
+    for file in (Path(__file__).parent / "fonts").glob("*.ttf"):
+        fontManager.addfont(file)
+        fontManager.ttflist.insert(0, fontManager.ttflist.pop())  # ahead of any installed version
     installed = {font.name for font in fontManager.ttflist}
-    fonts = ["DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)]
-    return matplotlib.style.context(["default", RC, {"font.family": fonts}])
+    return ["Open Sans", "DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)]
 
 
 def make_figure(title: str, footer: str, draw: Callable[["Slide"], None]) -> "Figure":

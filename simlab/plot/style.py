@@ -8,6 +8,9 @@ from typing import Any
 RED, BLUE, GREEN, ORANGE, PURPLE = "#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7"
 INK, GREY, PALE = "#222222", "#6E6E6E", "#C8C8C8"
 
+# The paler colours are too faint for words on white, which take a darker shade.
+_SHADES = {PALE: GREY, ORANGE: "#9A6700", GREEN: "#007A59", PURPLE: "#A8477C", RED: "#BD5200"}
+
 # The truth, a nominal level or exact theory
 BENCHMARK: dict[str, Any] = {
     "color": INK,
@@ -86,3 +89,8 @@ def distinct_looks(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 def _as_style(color: str, marker: str, dash: str) -> dict[str, Any]:
     return {"color": color, "marker": marker, "linestyle": dash}
+
+
+def readable(color: str) -> str:
+    """Return the shade of a colour in which words can be read on white."""
+    return _SHADES.get(color, color)
