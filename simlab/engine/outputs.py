@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, whole
+from simlab.generate.keep import Keep as Keep
 from simlab.kernels.jit import Array
-from simlab.regression.estimate import Estimate
 
 Key = str | tuple[str, str]
 Trial = Callable[..., Mapping[Any, Any]]
@@ -32,20 +32,6 @@ class Histogram:
                 f"A histogram from {self.low} to {self.high} is empty or endless. "
                 "Give finite limits, the lower first."
             )
-
-
-@dataclass(frozen=True)
-class Keep:
-    """Keep the `first` replications of `values`, of shape (batch, ...), for `Results.kept`.
-
-    An estimate is kept as rows of (low, value, high).
-    """
-
-    values: NDArray[Any] | Estimate
-    first: int = 100
-
-    def __post_init__(self) -> None:
-        whole("first", self.first, 1, 10**8)
 
 
 class Bins(NamedTuple):
