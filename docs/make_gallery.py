@@ -7,7 +7,8 @@ import itertools
 from pathlib import Path
 
 from simlab.lesson.experiment import catalogue
-from simlab.lesson.parameters import brief, flag, limits
+from simlab.lesson.parameters import flag, limits
+from simlab.report.digits import brief
 
 PAGE = Path(__file__).with_name("gallery.md")
 

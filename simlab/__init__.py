@@ -35,6 +35,7 @@ _HOMES = {
     "retest": "analysis.retesting",
     "stress": "analysis.stressing",
     "run": "lesson.running",
+    "Report": "report.report",
 }
 __all__ = [*_HOMES]
 
@@ -65,6 +66,7 @@ if TYPE_CHECKING:
     from simlab.regression.fit import ols as ols
     from simlab.regression.forms import FORMS as FORMS
     from simlab.regression.prais_winsten import prais_winsten as prais_winsten
+    from simlab.report.report import Report as Report
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,10 +2,11 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
+DEFAULT_SEED = 1
 MAX_SEED = 2**128 - 1
 MAX_REPS = 10**12
 MAX_THREADS = 1024
@@ -47,6 +48,22 @@ def choose(what: str, name: str, known: Iterable[str]) -> str:
     shown = ", ".join(known[:_MOST_SHOWN])
     more = f" and {len(known) - _MOST_SHOWN:,} more" if len(known) > _MOST_SHOWN else ""
     raise SimlabError(f"Unknown {what} {name!r}.{guess} Choose from {shown}{more}.")
+
+
+def explain_invalid(error: Mapping[str, Any], key: str, allowed: object = "") -> str:
+    """Word one of pydantic's errors about the setting `key`. `allowed` is its range, in words.
+
+    For example, "--n: '10.5' will not do; give a valid integer from 5 to 100."
+    """
+    where = f"{key}: " if key else ""
+    if error["type"] == "value_error":
+        return f"{where}{error['ctx']['error']}"
+    if error["type"] == "missing":
+        return f"{key} is missing. Give it a value."
+    wanted = re.split(", (?:unable|got) ", error["msg"])[0].replace("Input should be", "give")
+    wanted = wanted.replace("valid number", "decimal number")  # and so not 10% or 1/3
+    wanted = re.sub("^give (?=less|greater)", "give a value ", wanted[0].lower() + wanted[1:])
+    return f"{where}{error['input']!r} will not do; {wanted} {allowed}".rstrip() + "."
 
 
 def listed(words: Iterable[str]) -> str:

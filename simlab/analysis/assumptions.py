@@ -12,7 +12,7 @@ from simlab.regression import diagnostics
 from simlab.regression.diagnostics import Test
 from simlab.regression.fit import ols
 from simlab.report import Section
-from simlab.report.digits import figures, p_value
+from simlab.report.digits import p_value, significant
 from simlab.theory import durbin_watson_cdf
 
 EXACT_ROWS = 1000
@@ -133,6 +133,6 @@ def describe(checks: list[dict[str, Any]]) -> Section:
         remedy = f"{'Remedy' if each['flagged'] else 'If in doubt'}: {each['remedy']}"
         lines.append(
             f"{'!' if each['flagged'] else '·'} {each['check'].capitalize()} ({each['variant']}): "
-            f"{figures(each['statistic'])}{p}. {each['finding']} {remedy}"
+            f"{significant(each['statistic'])}{p}. {each['finding']} {remedy}"
         )
     return Section("Assumption checks", text=lines)

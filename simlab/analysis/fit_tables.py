@@ -6,7 +6,7 @@ import numpy as np
 
 from simlab.data.model_matrix import ModelMatrix
 from simlab.report import Section
-from simlab.report.digits import figures, interval, p_value
+from simlab.report.digits import interval, p_value, significant
 
 _CORRELATIONS_SHOWN = 12
 
@@ -15,7 +15,7 @@ def describe(design: ModelMatrix, facts: dict[str, Any]) -> list[Section]:
     r2 = "R²" if design.intercept else "R² (uncentred)"
     summary = [
         ["R", r2, "adjusted R²", "standard error of the estimate"],
-        [figures(facts[name]) for name in ("r", "r2", "adjusted_r2", "sigma")],
+        [significant(facts[name]) for name in ("r", "r2", "adjusted_r2", "sigma")],
     ]
     remarks = [f"SE, t, p and intervals: {facts['variant']}."]
     if design.intercept:
@@ -33,7 +33,7 @@ def describe(design: ModelMatrix, facts: dict[str, Any]) -> list[Section]:
 def _equation(design: ModelMatrix, facts: dict[str, Any]) -> str:
     text = ""
     for j, it in enumerate(facts["coefficients"]):
-        size = figures(abs(it["estimate"]), 5)
+        size = significant(abs(it["estimate"]), 5)
         part = size if design.intercept and j == 0 else f"{size} × {it['term']}"
         minus, plus = (" - ", " + ") if j else ("-", "")
         text += (minus if it["estimate"] < 0 else plus) + part
@@ -43,9 +43,9 @@ def _equation(design: ModelMatrix, facts: dict[str, Any]) -> str:
 def _anova(facts: dict[str, Any]) -> list[list[str]]:
     table = [["", "sum of squares", "df", "mean square", "F", "p"]]
     for it in facts["anova"]:
-        mean = "" if it["source"] == "total" else figures(it["ms"], 6)
-        table.append([it["source"], figures(it["ss"], 6), str(it["df"]), mean, "", ""])
-    table[1][4:] = figures(facts["f"]), p_value(facts["f_p"])
+        mean = "" if it["source"] == "total" else significant(it["ms"], 6)
+        table.append([it["source"], significant(it["ss"], 6), str(it["df"]), mean, "", ""])
+    table[1][4:] = significant(facts["f"]), p_value(facts["f_p"])
     return table
 
 
@@ -53,9 +53,9 @@ def _coefficients(facts: dict[str, Any]) -> list[list[str]]:
     percent = f"{100 * facts['level']:g}%"
     table = [["", "B", "SE", "HC3 SE", "beta", "t", "p", f"{percent} from", "to", "VIF"]]
     for it in facts["coefficients"]:
-        numbers = [figures(it[name]) for name in ("estimate", "se", "se_hc3", "beta", "t")]
+        numbers = [significant(it[name]) for name in ("estimate", "se", "se_hc3", "beta", "t")]
         ends = interval(it["low"], it["high"])
-        table.append([it["term"], *numbers, p_value(it["p"]), *ends, figures(it["vif"])])
+        table.append([it["term"], *numbers, p_value(it["p"]), *ends, significant(it["vif"])])
     return table
 
 

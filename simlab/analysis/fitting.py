@@ -7,11 +7,12 @@ import numpy as np
 
 from simlab.analysis import assumptions, fit_figure, fit_tables, prediction
 from simlab.analysis.model import Model
+from simlab.analysis.reports import FitReport
 from simlab.checks import SimlabError, between, choose
 from simlab.data.files import Codes
 from simlab.data.model_matrix import build
 from simlab.regression.variants import METHODS
-from simlab.report import Report, short
+from simlab.report import short, source_name
 
 
 def fit(
@@ -29,7 +30,7 @@ def fit(
     decimal: str | None = None,
     na: Codes = None,
     encoding: str | None = None,
-) -> Report:
+) -> FitReport:
     """Fit an R-style formula to a data frame, a dict of columns or a file.
 
     `se` is classical unless `cluster` or `lags` implies otherwise. `predict` holds new rows.
@@ -88,14 +89,14 @@ def fit(
     verdict = f"look into {', '.join(flagged)}" if flagged else "no check raises a concern"
     title = f"{short(design.response, 40)}: the model explains {facts['r2']:.0%} of the "
     title += "variation" if design.intercept else "uncentred sum of squares"
-    return Report(
-        "fit",
-        facts,
-        sections,
-        facts.get("predictions") or facts["coefficients"],
-        f"{title}; {verdict}" if facts["checks"] else title,
-        f"{short(formula, 110)}  ·  n = {model.fit.n:,}",
-        functools.partial(fit_figure.draw, model, level, curves),
+    return FitReport(
+        **facts,
+        source=source_name(data),
+        title=f"{title}; {verdict}" if facts["checks"] else title,
+        footer=f"{short(formula, 110)}  ·  n = {model.fit.n:,}",
+        sections=sections,
+        rows=facts.get("predictions") or facts["coefficients"],
+        draw=functools.partial(fit_figure.draw, model, level, curves),
     )
 
 

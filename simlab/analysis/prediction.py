@@ -16,7 +16,7 @@ from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
 from simlab.regression.forms import FORMS
 from simlab.report import Section, check_listable
-from simlab.report.digits import figures, interval
+from simlab.report.digits import interval, significant
 
 _SHOWN = 30
 
@@ -90,7 +90,7 @@ def describe_predictions(rows: list[dict[str, Any]], design: ModelMatrix, level:
     for it in rows[:_SHOWN]:
         mean = interval(it["low"], it["high"], 5)
         single = interval(it["prediction_low"], it["prediction_high"], 5)
-        table.append([str(it["row"]), figures(it["estimate"], 5), *mean, *single, it["reason"]])
+        table.append([str(it["row"]), significant(it["estimate"], 5), *mean, *single, it["reason"]])
     text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
     text += ["A new case is taken to have weight 1."] * (design.weights is not None)
     text += [f"The saved table has all {len(rows):,} rows."] * (len(rows) > _SHOWN)
@@ -149,9 +149,9 @@ def describe_forms(forms: list[dict[str, Any]], response: str) -> Section:
     table += [
         [
             it["form"],
-            figures(it["rmse"]),
-            figures(it["r2"]),
-            ", ".join(map(figures, it["coefficients"])),
+            significant(it["rmse"]),
+            significant(it["r2"]),
+            ", ".join(map(significant, it["coefficients"])),
         ]
         for it in fitted
     ]

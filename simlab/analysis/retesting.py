@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from simlab.analysis import retest_figure, retest_tables
+from simlab.analysis.reports import RetestReport
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.model_matrix import check_size, complete_rows
 from simlab.kernels.jit import Array
-from simlab.lesson.words import number
 from simlab.regression.fit import ols
-from simlab.report import Report, check_listable, short
-from simlab.report.digits import change
+from simlab.report import check_listable, short, source_name
+from simlab.report.digits import change, number
 
 
 def retest(
@@ -27,7 +27,7 @@ def retest(
     decimal: str | None = None,
     na: files.Codes = None,
     encoding: str | None = None,
-) -> Report:
+) -> RetestReport:
     """Compare two measurements of the same units. `top` is the share in each extreme group.
 
     `reliability` is the two's correlation with no treatment, known from elsewhere.
@@ -68,7 +68,7 @@ def retest(
         {"row": row, "first": before, "second": after, "forecast": expected}
         for row, before, after, expected in zip(*columns, strict=True)
     ]
-    facts = {
+    facts: dict[str, Any] = {
         "n": len(x),
         "dropped": dropped,
         "correlation": r,
@@ -88,10 +88,15 @@ def retest(
         f"alone predicts {change(moved['regression'], sd)}, at a "
         f"{'correlation' if reliability is None else 'reliability'} of {number(kept)}"
     )
-    draw = functools.partial(retest_figure.draw, facts, (first, x), (second, y), members)
-    footer = f"{short(first)} and then {short(second)}  ·  n = {len(x):,}"
-    sections = retest_tables.describe(facts, first, second)
-    return Report("retest", facts, sections, rows, title, footer, draw)
+    return RetestReport(
+        **facts,
+        source=source_name(data),
+        title=title,
+        footer=f"{short(first)} and then {short(second)}  ·  n = {len(x):,}",
+        sections=retest_tables.describe(facts, first, second),
+        rows=rows,
+        draw=functools.partial(retest_figure.draw, facts, (first, x), (second, y), members),
+    )
 
 
 def _extremes(x: Array, share: float) -> dict[str, Any]:

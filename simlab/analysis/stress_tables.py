@@ -5,7 +5,7 @@ from typing import Any
 
 from simlab.engine.results import Results
 from simlab.report import Section
-from simlab.report.digits import figures, interval
+from simlab.report.digits import interval, significant
 
 
 def describe(facts: dict[str, Any], results: Results) -> list[Section]:
@@ -30,7 +30,7 @@ def describe(facts: dict[str, Any], results: Results) -> list[Section]:
     return [
         Section("Scenarios", text=[*meanings, *notes]),
         Section(heading, grid("coverage", "{:.1%}".format), [basis]),
-        Section("Average width", grid("width", figures)),
+        Section("Average width", grid("width", significant)),
         Section("Your intervals", [["method", "from", "to"], *own]),
         Section("Verdict", text=[facts["verdict"]["text"], cannot_check]),
     ]

@@ -7,17 +7,17 @@ import numpy as np
 
 from simlab.analysis import stress_figure, stress_tables
 from simlab.analysis.model import Model
+from simlab.analysis.reports import StressReport
 from simlab.analysis.scenarios import scenarios
 from simlab.analysis.stress_trials import WILD, WILD_DRAWS, Trials
 from simlab.analysis.verdict import choose_method
-from simlab.checks import MAX_REPS, SimlabError, between, choose, whole
+from simlab.checks import DEFAULT_SEED, MAX_REPS, SimlabError, between, choose, whole
 from simlab.data.files import Codes
 from simlab.data.model_matrix import build
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
-from simlab.lesson.running import DEFAULT_SEED
 from simlab.regression.estimate import Estimate
-from simlab.report import Report, short
+from simlab.report import short, source_name
 
 MAX_ROWS, MAX_WILD_ROWS, EXACT_ROWS = 200_000, 5000, 600
 MAX_CELLS = 10**7  # every thread holds a few copies of the design
@@ -47,7 +47,7 @@ def stress(
     decimal: str | None = None,
     na: Codes = None,
     encoding: str | None = None,
-) -> Report:
+) -> StressReport:
     """Measure how often each method's interval for `coef` covers the truth, on this very design."""
     between("The level", level, 0, 1)
     if lags is not None and not time:
@@ -94,7 +94,7 @@ def stress(
     rows = [row for row in results.rows if row["measure"] in ("coverage", "width")]
     verdict = choose_method(results, own, level, names[term])
     notes = [*design.notes, *_method_notes(model, own, names[term], lags)]
-    facts = {
+    facts: dict[str, Any] = {
         "seed": seed,
         "reps": reps,
         "n": n,
@@ -118,14 +118,14 @@ def stress(
         "notes": [*notes, _CANNOT_CHECK],
         "results": rows,
     }
-    return Report(
-        "stress",
-        facts,
-        stress_tables.describe(facts, results),
-        rows,
-        verdict["headline"],
-        f"{short(formula, 90)}  ·  n = {n:,}, {reps:,} replications, seed {seed}",
-        functools.partial(stress_figure.draw, facts, results),
+    return StressReport(
+        **facts,
+        source=source_name(data),
+        title=verdict["headline"],
+        footer=f"{short(formula, 90)}  ·  n = {n:,}, {reps:,} replications, seed {seed}",
+        sections=stress_tables.describe(facts, results),
+        rows=rows,
+        draw=functools.partial(stress_figure.draw, facts, results),
     )
 
 

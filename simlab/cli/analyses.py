@@ -1,24 +1,11 @@
 """`simlab fit`, `simlab stress` and `simlab retest`."""
 
-import sys
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import simlab
-from simlab.cli.options import (
-    FIGURES,
-    Format,
-    Html,
-    Json,
-    NoFigure,
-    Out,
-    Reps,
-    Seed,
-    Threads,
-    counts,
-)
+from simlab.cli.options import Output, Reps, Seed, Threads, counts
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -72,14 +59,11 @@ def fit(
     decimal: Decimal = None,
     na: Na = None,
     encoding: Encoding = None,
-    out: Out = FIGURES,
-    format: Format = "png",
-    no_figure: NoFigure = False,
-    html: Html = False,
-    as_json: Json = False,
+    *,
+    output: Output,
 ) -> None:
     """Fit a regression to your data, and check its assumptions."""
-    _deliver(
+    output.deliver(
         lambda: simlab.fit(
             file,
             formula,
@@ -94,12 +78,7 @@ def fit(
             decimal=decimal,
             na=na,
             encoding=encoding,
-        ),
-        file,
-        out,
-        None if no_figure else format,
-        html,
-        as_json,
+        )
     )
 
 
@@ -124,15 +103,12 @@ def stress(
     decimal: Decimal = None,
     na: Na = None,
     encoding: Encoding = None,
-    out: Out = FIGURES,
-    format: Format = "png",
-    no_figure: NoFigure = False,
-    html: Html = False,
-    as_json: Json = False,
+    *,
+    output: Output,
 ) -> None:
     """Find out by simulation which interval to trust on your data."""
     given = counts(reps, seed, threads)
-    _deliver(
+    output.deliver(
         lambda: simlab.stress(
             file,
             formula,
@@ -148,12 +124,7 @@ def stress(
             na=na,
             encoding=encoding,
             **given,
-        ),
-        file,
-        out,
-        None if no_figure else format,
-        html,
-        as_json,
+        )
     )
 
 
@@ -171,14 +142,11 @@ def retest(
     decimal: Decimal = None,
     na: Na = None,
     encoding: Encoding = None,
-    out: Out = FIGURES,
-    format: Format = "png",
-    no_figure: NoFigure = False,
-    html: Html = False,
-    as_json: Json = False,
+    *,
+    output: Output,
 ) -> None:
     """See how much of a change is regression to the mean."""
-    _deliver(
+    output.deliver(
         lambda: simlab.retest(
             file,
             first,
@@ -189,31 +157,5 @@ def retest(
             decimal=decimal,
             na=na,
             encoding=encoding,
-        ),
-        file,
-        out,
-        None if no_figure else format,
-        html,
-        as_json,
+        )
     )
-
-
-def _deliver(
-    analyse: Any, file: str, out: Path, figure_format: str | None, html: bool, as_json: bool
-) -> None:
-    from simlab.output import files
-
-    files.prepare(out)
-    report, source = analyse(), "stdin" if file == "-" else Path(file).stem
-    announce(report, files.save_report(report, source, out, figure_format, html), as_json)
-
-
-def announce(report: Any, saved: list[Path], as_json: bool) -> None:
-    """Print a report, and say where it was saved."""
-    from simlab.output import documents, terminal
-
-    if as_json:
-        print(documents.as_json(report.facts | {"files": [*map(str, saved)]}), end="")
-    else:
-        terminal.show_report(report)
-    print(f"Saved {', '.join(map(str, saved))}", file=sys.stderr)

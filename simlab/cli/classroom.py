@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from simlab.checks import SimlabError
-from simlab.cli.errors import blaming
 from simlab.cli.options import FIGURES, Out, Reps, Seed, Threads, counts
+from simlab.user_files import locating_faults
 
 
 def lab(
@@ -34,7 +34,7 @@ def lab(
 
     named: dict[str, Experiment] = {}
     for source in files or []:
-        with blaming(source), redirect_stdout(sys.stderr):
+        with locating_faults(source), redirect_stdout(sys.stderr):
             experiment = load(source)
             describe(experiment)  # a faulty declaration shows here, with the file's name
         if named.setdefault(experiment.name, experiment).source != experiment.source:
@@ -55,24 +55,26 @@ def report(
 ) -> None:
     """Write a handout of experiments, as one HTML file."""
     given = counts(reps, seed, threads)
-    from simlab.lesson import running
+    from simlab.lesson import handout, running
     from simlab.lesson.experiment import Experiment, catalogue, load
-    from simlab.output import files, handout
+    from simlab.report import files
 
     sources = list(dict.fromkeys(names or ["all"]))
     chosen: dict[str, Experiment] = {}
     for source in sources:
-        with blaming(source), redirect_stdout(sys.stderr):
+        with locating_faults(source), redirect_stdout(sys.stderr):
             chosen |= {it.source: it for it in (catalogue() if source == "all" else [load(source)])}
     experiments = list(chosen.values())
     files.prepare(out)
     outcomes = []
     for experiment in experiments:
         print(f"Running {experiment.name}", file=sys.stderr)
-        with blaming(experiment.source), redirect_stdout(sys.stderr):
+        with locating_faults(experiment.source), redirect_stdout(sys.stderr):
             outcomes.append(running.run(experiment, **given))
-    with blaming(next((it for it in sources if it.endswith(".py")), "")):
+    with locating_faults(next((it for it in sources if it.endswith(".py")), "")):
         page = handout.of_experiments(outcomes)
     changes = [f"{name}={given[name]}" for name in ("reps", "seed") if name in given]
     parts = [] if sources == ["all"] else [Path(it).stem for it in sources]
-    print(files.save_page(page, "_".join(["report", *parts, *changes]), out))
+    folder = files.Folder(out, job=page)
+    stem = folder.free_stem("_".join(["report", *parts, *changes]), [".html"])
+    print(folder.write(f"{stem}.html", [page.encode()]))

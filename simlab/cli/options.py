@@ -1,12 +1,20 @@
 """Options that several commands share."""
 
+import dataclasses
+import functools
+import inspect
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, whole
+
+if TYPE_CHECKING:
+    from simlab.report import Report
 
 Reps = Annotated[str | None, typer.Option(metavar="N", help="Replications, such as 5000 or 1e6.")]
 Seed = Annotated[
@@ -17,14 +25,77 @@ Threads = Annotated[
     str | None, typer.Option(metavar="N", help="Never changes the numbers.  [default: all cores]")
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to save.")]
-Format = Annotated[
-    Literal["png", "svg", "pdf"], typer.Option(case_sensitive=False, help="The figure's format.")
-]
-NoFigure = Annotated[bool, typer.Option("--no-figure", help="Save only the table and the record.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-Html = Annotated[bool, typer.Option("--html", help="Also save the results as one web page.")]
 
 FIGURES = Path("figures")
+
+
+def switch(name: str, help: str) -> Any:
+    """Declare an option that is on or off, with no --no- form."""
+    return typer.Option(name, help=help)
+
+
+@dataclasses.dataclass(frozen=True)
+class Output:
+    """The options that say how a report is saved and printed."""
+
+    out: Out = FIGURES
+    format: Annotated[
+        Literal["png", "svg", "pdf"],
+        typer.Option(case_sensitive=False, help="The figure's format."),
+    ] = "png"
+    no_figure: Annotated[bool, switch("--no-figure", "Save only the table and the record.")] = False
+    html: Annotated[bool, switch("--html", "Also save the results as one web page.")] = False
+    as_json: Annotated[bool, switch("--json", "Print JSON instead of tables.")] = False
+
+    def deliver(self, make: Callable[[], "Report"]) -> None:
+        """Check the folder, and then make a report, save it and print it."""
+        self.prepare()
+        report = make()
+        self.show(report, self.save(report))
+
+    def prepare(self) -> None:
+        """Refuse a folder that takes no files."""
+        from simlab.report.files import prepare
+
+        prepare(self.out)
+
+    def save(self, report: "Report") -> dict[str, Any]:
+        """Save a report and say where. Return its JSON document, which lists the files."""
+        format = None if self.no_figure else self.format
+        files = [*map(str, report.save(self.out, format=format, html=self.html))]
+        print(f"Saved {', '.join(files)}", file=sys.stderr)
+        return report.facts | {"files": files}
+
+    def show(self, report: "Report", document: dict[str, Any]) -> None:
+        """Print the report's tables, or the document as JSON."""
+        from simlab.report import documents
+
+        if self.as_json:
+            print(documents.as_json(document), end="")
+        else:
+            report.show()
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each field of its dataclass parameters, such as `Output`."""
+    groups: dict[str, Any] = {}
+    options: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            options += inspect.signature(groups[name]).parameters.values()
+        else:
+            options.append(parameter)
+
+    @functools.wraps(command)
+    def ungrouped(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(*(given.pop(field.name) for field in dataclasses.fields(group)))
+        command(**given)
+
+    keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
+    ungrouped.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    return ungrouped
 
 
 def counts(reps: str | None, seed: str | None, threads: str | None) -> dict[str, Any]:

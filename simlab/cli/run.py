@@ -9,8 +9,8 @@ import typer
 from typer.core import TyperCommand
 
 from simlab.checks import SimlabError
-from simlab.cli.errors import blaming
-from simlab.cli.options import FIGURES, Format, Json, NoFigure, Out, Reps, Seed, Threads, counts
+from simlab.cli.options import Output, Reps, Seed, Threads, counts
+from simlab.user_files import locating_faults
 
 if TYPE_CHECKING:
     from simlab.lesson.experiment import Experiment
@@ -28,7 +28,7 @@ class RunCommand(TyperCommand):
 
         from simlab.lesson.experiment import load
 
-        with blaming(name), redirect_stdout(sys.stderr):
+        with locating_faults(name), redirect_stdout(sys.stderr):
             experiment = load(name)
         own = _options(experiment)
         common = {word for option in self.params for word in (option.name, *option.opts)}
@@ -43,7 +43,8 @@ class RunCommand(TyperCommand):
 
 def _options(experiment: "Experiment") -> list[Any]:
     """Declare each parameter as a text option. `Parameters.read` converts and checks it."""
-    from simlab.lesson.parameters import as_text, flag, is_list, limits
+    from simlab.lesson.parameters import flag, is_list, limits
+    from simlab.report.digits import as_text
 
     declared = []
     for name, field in experiment.parameters.model_fields.items():
@@ -75,10 +76,8 @@ def run(
     reps: Reps = None,
     seed: Seed = None,
     threads: Threads = None,
-    out: Out = FIGURES,
-    format: Format = "png",
-    no_figure: NoFigure = False,
-    as_json: Json = False,
+    *,
+    output: Output,
 ) -> None:
     """Run an experiment, and save its figure, table and record.
 
@@ -87,22 +86,19 @@ def run(
     given = counts(reps, seed, threads)
     from simlab.lesson import running
     from simlab.lesson.experiment import catalogue
-    from simlab.output import documents, files, terminal
 
     jobs = [ctx.obj] if ctx.obj else [(experiment, {}) for experiment in catalogue()]
     for experiment, settings in jobs:
-        with blaming(experiment.source):
+        with locating_faults(experiment.source):
             experiment.parameters.read(settings)
-    files.prepare(out)
+    output.prepare()
 
-    summaries = []
+    runs = []
     for experiment, settings in jobs:
-        with blaming(experiment.source), redirect_stdout(sys.stderr):
-            outcome = running.run(experiment, **given, **settings)
-            saved = files.save(outcome, out, None if no_figure else format)
-        summaries.append(documents.summary(outcome, saved))
-        if not as_json:
-            terminal.show(outcome)
-        print(f"Saved {', '.join(map(str, saved))}", file=sys.stderr)
-    if as_json:
-        print(documents.as_json(summaries[0] if ctx.obj else documents.combined(summaries)), end="")
+        with locating_faults(experiment.source), redirect_stdout(sys.stderr):
+            report = running.run(experiment, **given, **settings)
+            runs.append(output.save(report))
+        if not output.as_json:
+            output.show(report, runs[-1])
+    if output.as_json:
+        output.show(report, runs[0] if ctx.obj else running.combined(runs))

@@ -5,26 +5,15 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from simlab.checks import MAX_REPS, MAX_SEED, SimlabError, whole
-from simlab.cli.analyses import announce
-from simlab.cli.errors import blaming
-from simlab.cli.options import (
-    FIGURES,
-    Format,
-    Html,
-    Json,
-    NoFigure,
-    Out,
-    Reps,
-    Seed,
-    Threads,
-    counts,
-)
+from simlab.checks import DEFAULT_SEED, MAX_REPS, MAX_SEED, SimlabError, whole
+from simlab.cli.options import Output, Reps, Seed, Threads, counts
+from simlab.user_files import locating_faults
 
 STORE = "studies.sqlite"
 _REPS, _REPS_FOR_A_TARGET = 10_000, 10**8
@@ -59,15 +48,11 @@ def study(
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
     threads: Threads = None,
-    out: Out = FIGURES,
-    format: Format = "png",
-    no_figure: NoFigure = False,
-    html: Html = False,
-    as_json: Json = False,
+    *,
+    output: Output,
 ) -> None:
     """Run a simulation study. The same command resumes it, and a longer one extends it."""
-    from simlab.lesson.running import DEFAULT_SEED
-    from simlab.output import documents, files
+    from simlab.report import documents
     from simlab.study import loading, planning, replications, summary
     from simlab.study.running import Run
 
@@ -82,16 +67,16 @@ def study(
             "--power, --replay with --where, and a full run are separate commands. Choose one."
         )
 
-    with blaming(str(file)), _chatter_on_stderr():
+    with locating_faults(str(file)), _chatter_on_stderr():
         loaded = loading.load(file)
         usual_reps = _REPS if loaded.reps is None else loaded.reps
         usual_reps = usual_reps if target is None else _REPS_FOR_A_TARGET
         usual_seed = DEFAULT_SEED if loaded.seed is None else loaded.seed
         count = whole("reps", given.get("reps", usual_reps), 1, MAX_REPS)
         start = whole("seed", given.get("seed", usual_seed), 0, MAX_SEED)
-        files.prepare(out)
+        output.prepare()
         with _client(scheduler) as executor:
-            run = Run(loaded, count, start, out / STORE, given.get("threads"), executor)
+            run = Run(loaded, count, start, output.out / STORE, given.get("threads"), executor)
             if power is not None:
                 report = planning.plan(run, power)
             elif replay is not None:
@@ -99,13 +84,14 @@ def study(
                 report = replications.report_replay(run, number, _pairs(where or ""))
             else:
                 results, report = summary.summarise(run, target)
-            saved = files.save_report(report, file.stem, out, None if no_figure else format, html)
+            attachments = {}
             if estimates:
-                saved.append(saved[0].with_name(f"{saved[0].stem}_estimates.csv"))
                 factors = dict.fromkeys(name for it in loaded.conditions for name in it)
-                parts = documents.csv_parts(replications.estimates(run, results), factors)
-                files.write_atomically(saved[-1], parts)
-    announce(report, saved, as_json)
+                attachments["_estimates.csv"] = lambda: documents.csv_parts(
+                    replications.estimates(run, results), factors
+                )
+            document = output.save(replace(report, source=file.name, attachments=attachments))
+    output.show(report, document)
 
 
 @contextmanager

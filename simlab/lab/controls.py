@@ -6,8 +6,9 @@ import numpy as np
 from pydantic.fields import FieldInfo
 
 from simlab.lesson.experiment import Experiment
-from simlab.lesson.parameters import as_text, is_list, limits
+from simlab.lesson.parameters import is_list, limits
 from simlab.report import html
+from simlab.report.digits import as_text
 
 _STEPS = 40
 

@@ -3,11 +3,10 @@
 import gc
 import socket
 import threading
-import traceback
 import webbrowser
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from importlib import resources
 from typing import Annotated, Any
 
@@ -25,6 +24,7 @@ from simlab.checks import MAX_SEED, SimlabError, choose, whole
 from simlab.lab import controls, work
 from simlab.lesson.experiment import Experiment
 from simlab.report import html
+from simlab.user_files import locating_faults
 
 HOST = "127.0.0.1"
 _MAX_BODY, _MAX_PAGES, _AT_ONCE = 16_384, 1000, 2
@@ -68,7 +68,7 @@ def make_app(experiments: Sequence[Experiment]) -> Starlette:
         experiment = by_name[choose("experiment", wanted.name, by_name)]
         typed = int(wanted.seed) if wanted.seed.isdecimal() else wanted.seed
         seed = whole("--seed", typed, 0, MAX_SEED)
-        with _naming_faults(experiment):
+        with locating_faults(experiment.source):
             return work.answer(
                 experiment, wanted.settings, seed, wanted.quick, lambda: pages.is_stale(wanted)
             )
@@ -113,22 +113,6 @@ def _fixed(path: str, response: Response) -> Route:
 
 def _static(name: str) -> str:
     return (resources.files("simlab.lab") / "static" / name).read_text(encoding="utf-8")
-
-
-@contextmanager
-def _naming_faults(experiment: Experiment) -> Iterator[None]:
-    """Turn a fault in a user's own experiment into a message that gives its line."""
-    try:
-        yield
-    except (work.Stale, SimlabError):
-        raise
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [it.lineno for it in frames if it.filename == experiment.source]
-        where = f" at line {lines[-1]}" if lines else ""
-        raise SimlabError(
-            f"The experiment failed{where}: {type(error).__name__}: {error}"
-        ) from None
 
 
 def _refuse(status: int, message: str) -> Response:

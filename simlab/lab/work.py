@@ -13,8 +13,7 @@ from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.lesson.experiment import Experiment
-from simlab.lesson.running import Outcome, conduct
-from simlab.output import documents
+from simlab.lesson.running import LessonReport, run_with
 from simlab.report import html
 
 MAX_DRAWS, MAX_SECONDS = 4 * 10**9, 30
@@ -22,8 +21,8 @@ _QUICK_SHARE, _QUICK_LEAST, _QUICK_DPI = 50, 200, 80
 _drawing = threading.Lock()  # Matplotlib's settings are global
 
 
-class Stale(Exception):
-    """A newer request has come from the same page."""
+class Stale(BaseException):
+    """A newer request has come from the same page. Like a cancellation, it is not a fault."""
 
 
 def answer(
@@ -61,23 +60,23 @@ def answer(
         return simulate(guarded, grid, reps, **options)
 
     check()
-    outcome = conduct(experiment, settings, guarded_simulate)
+    report = run_with(experiment, settings, guarded_simulate)
     with _drawing:
         check()
-        figure = outcome.figure()
+        figure = report.figure()
         if quick:
             figure.set_dpi(_QUICK_DPI)
         check()
         image = html.data_url(figure)
-    return _present(outcome) | {"image": image, "quick": quick}
+    return _present(report) | {"image": image, "quick": quick}
 
 
-def _present(outcome: Outcome) -> dict[str, Any]:
+def _present(report: LessonReport) -> dict[str, Any]:
     return {
-        "title": outcome.message.title,
-        "takeaway": outcome.message.takeaway,
-        "table": html.section(outcome.table()),
-        "csv": b"".join(documents.csv_parts([outcome.results.rows])).decode(),
-        "command": outcome.command,
-        "reps": outcome.results.reps,
+        "title": report.message.title,
+        "takeaway": report.message.takeaway,
+        "table": html.section(report.table),
+        "csv": report.to_csv(),
+        "command": report.command,
+        "reps": report.results.reps,
     }

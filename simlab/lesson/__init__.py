@@ -4,7 +4,8 @@ from simlab.lesson.coverage import CoverageRace
 from simlab.lesson.experiment import Message, Simulate, Topic
 from simlab.lesson.methods import STANDARD_ERRORS, describe_method
 from simlab.lesson.parameters import Parameters, option
-from simlab.lesson.words import largest_mcse, number, percent
+from simlab.lesson.words import largest_mcse
+from simlab.report.digits import number, percent
 
 __all__ = [
     "STANDARD_ERRORS",

@@ -2,10 +2,8 @@
 
 import enum
 import importlib
-import importlib.util
 import inspect
 import pkgutil
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from simlab.checks import SimlabError, choose, listed
 from simlab.lesson.parameters import Parameters
+from simlab.user_files import import_file
 
 if TYPE_CHECKING:
     from simlab.engine.results import Results
@@ -121,14 +120,3 @@ def load(source: str | Path) -> Experiment:
 def _names() -> list[str]:
     modules = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
     return [module.name.replace("_", "-") for module in modules]
-
-
-def import_file(path: Path) -> ModuleType:
-    """Execute a user's Python file, and return it as a module."""
-    spec = importlib.util.spec_from_file_location(f"simlab_user_{path.stem}", path)
-    if not (path.is_file() and spec and spec.loader):
-        raise SimlabError(f"There is no Python file {path}. Check the path.")
-    sys.modules[spec.name] = module = importlib.util.module_from_spec(spec)
-    # Not through the loader, whose cached bytecode can miss an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), module.__dict__)
-    return module

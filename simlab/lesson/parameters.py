@@ -7,7 +7,8 @@ from typing import Any, Self, TypeVar, get_args, get_origin
 import pydantic
 from pydantic.fields import FieldInfo
 
-from simlab.checks import SimlabError, choose
+from simlab.checks import SimlabError, choose, explain_invalid
+from simlab.report.digits import as_text
 
 T = TypeVar("T")
 
@@ -66,20 +67,6 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def as_text(value: Any) -> str:
-    """Write a value as it is typed on the command line, with no loss of digits."""
-    if isinstance(value, tuple | list):
-        return ",".join(map(as_text, value))
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-
-
-def brief(value: Any) -> str:
-    """Write a value for reading, not for typing back."""
-    if isinstance(value, tuple | list):
-        return ",".join(map(brief, value))
-    return as_text(float(f"{value:.6g}") if isinstance(value, float) else value)
-
-
 class Parameters(pydantic.BaseModel):
     """The base of each experiment's `Parameters`. Override `check` for rules that span several."""
 
@@ -94,21 +81,13 @@ class Parameters(pydantic.BaseModel):
         named = {choose("parameter", name, cls.model_fields): it for name, it in settings.items()}
         try:
             parameters = cls(**named)
-        except pydantic.ValidationError as error:
-            raise SimlabError(cls._explain(error.errors()[0])) from None
+        except pydantic.ValidationError as invalid:
+            error = invalid.errors()[0]
+            name = str(error["loc"][0]) if error["loc"] else ""
+            allowed = limits(cls.model_fields[name]) if name else ""
+            raise SimlabError(explain_invalid(error, name and flag(name), allowed)) from None
         parameters.check()
         return parameters
-
-    @classmethod
-    def _explain(cls, error: Mapping[str, Any]) -> str:
-        name = error["loc"][0] if error["loc"] else None
-        where = f"{flag(name)}: " if name else ""
-        if error["type"] == "value_error":
-            return f"{where}{error['ctx']['error']}"
-        allowed = limits(cls.model_fields[name]) if name else ""
-        wanted = error["msg"].split(", ")[0].replace("Input should be", "give")
-        wanted = wanted.replace("valid number", "decimal number")  # and so not 10% or 1/3
-        return f"{where}{error['input']!r} will not do; {wanted} {allowed}".rstrip() + "."
 
     @pydantic.field_validator("*", mode="wrap")
     @classmethod

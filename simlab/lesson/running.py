@@ -1,38 +1,44 @@
 """Run an experiment."""
 
 import functools
+import hashlib
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from markupsafe import Markup
 
-from simlab.checks import SimlabError
+from simlab.checks import DEFAULT_SEED, SimlabError
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, Simulate, load
-from simlab.lesson.parameters import Parameters, as_text, brief, flag
+from simlab.lesson.parameters import Parameters, flag
 from simlab.lesson.table import tabulate
-from simlab.plot.slide import make_figure
-from simlab.report import Section, html
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-DEFAULT_SEED = 1
+from simlab.report import Report, Section, documents, html
+from simlab.report.digits import as_text, brief
 
 
-@dataclass(frozen=True, repr=False)
-class Outcome:
-    """A finished run of an experiment."""
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class LessonReport(Report):
+    """What `run` returns.
+
+    Attributes:
+        experiment: The lesson, with its question and exercises.
+        parameters: Its settings, defaults included.
+        findings: What its `compute` returned: `results`, or something that holds them.
+        results: The simulation's rows, with look-ups such as `value(method, measure)`.
+        message: The title, the takeaway and notes on the methods.
+        table: The measures that the lesson chose to show.
+    """
 
     experiment: Experiment
     parameters: Parameters
-    findings: Any  # what `compute` returned: Results, or something that has `results`
+    findings: Any
     results: Results
     message: Message
+    table: Section
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -48,30 +54,45 @@ class Outcome:
                 words += [flag(name), as_text(value)]
         return shlex.join(words)
 
-    def table(self) -> Section:
-        """Return the measures that the experiment chose to show, over notes on the methods."""
-        return tabulate(self.results, self.experiment.measures, self.message.notes)
-
-    def summary_html(self) -> Markup:
-        title, takeaway = self.message.title, self.message.takeaway
-        return html.picture(self.figure(), title) + html.tag("p", takeaway, class_="takeaway")
-
-    def _repr_html_(self) -> str:
-        return str(self.summary_html() + html.section(self.table()))
-
-    def __repr__(self) -> str:
-        return f"<{self.command}>"
-
-    def figure(self) -> "Figure":
-        facts = [
-            f"{name.replace('_', ' ')} = {brief(value)}"
-            for name, value in self.parameters
-            if not isinstance(value, tuple | list | None)
+    @property
+    def stem(self) -> str:
+        """The experiment's name, followed by each setting that is not the default."""
+        experiment = self.experiment
+        defaults = dict(experiment.parameters()) | {"reps": experiment.reps, "seed": DEFAULT_SEED}
+        changes = [
+            f"{name.replace('_', '-')}={as_text(value)}"
+            for name, value in self.settings.items()
+            if value != defaults[name]
         ]
-        facts += [f"{self.results.reps:,} replications", f"seed {self.results.seed}"]
-        footer = f"simlab {self.experiment.name}  ·  {', '.join(facts)}"
-        draw = functools.partial(self.experiment.module.draw, self.parameters, self.findings)
-        return make_figure(self.message.title, footer, draw)
+        return "_".join([experiment.name, *changes])
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "experiment": self.experiment.source,
+            "command": self.command,
+            "seed": self.results.seed,
+            "reps": self.results.reps,
+            "params": self.parameters.model_dump(mode="json"),
+            **self.message._asdict(),
+            "results": self.results.rows,
+        }
+
+    def __post_init__(self) -> None:
+        """Leave the fields as they are: `facts` is plain already."""
+
+    def _name(self) -> tuple[str, str]:
+        return self.stem, self.command
+
+    def _record(self) -> dict[str, Any]:
+        path = self.experiment.path
+        code = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()} if path else {}
+        return documents.versions() | code | self.facts
+
+    def _body(self) -> Markup:
+        takeaway = html.tag("p", self.message.takeaway, class_="takeaway")
+        return html.picture(self.figure(), self.title) + takeaway + html.section(self.table)
 
 
 def run(
@@ -82,17 +103,29 @@ def run(
     seed: int = DEFAULT_SEED,
     threads: int | None = None,
     **settings: Any,
-) -> Outcome:
-    """Run an experiment, given by its name or its file, with its parameters as keywords."""
+) -> LessonReport:
+    """Run an experiment, and return its report. Nothing is saved until `report.save()`.
+
+    Args:
+        experiment: A built-in's name, or the path of your own file.
+        reps: Replications in each condition. By default, the experiment's own number.
+        seed: The same seed gives the same numbers.
+        threads: All cores by default. It never changes the numbers.
+        **settings: The experiment's parameters, as `simlab run NAME --help` lists them.
+
+    >>> simlab.run("galton", r=0.5).message.takeaway
+    """
     if not isinstance(experiment, Experiment):
         experiment = load(experiment)
     reps = experiment.reps if reps is None else reps
-    return conduct(
+    return run_with(
         experiment, settings, functools.partial(simulate, reps=reps, seed=seed, threads=threads)
     )
 
 
-def conduct(experiment: Experiment, settings: Mapping[str, Any], simulate: Simulate) -> Outcome:
+def run_with(
+    experiment: Experiment, settings: Mapping[str, Any], simulate: Simulate
+) -> LessonReport:
     """Compute and explain an experiment, with a `simulate` that the caller has set up."""
     parameters = experiment.parameters.read(settings)
     findings = experiment.module.compute(parameters, simulate)
@@ -107,5 +140,43 @@ def conduct(experiment: Experiment, settings: Mapping[str, Any], simulate: Simul
         raise SimlabError(
             f"explain returned {type(message).__name__}. Return lesson.Message(title, takeaway)."
         )
-    notes = [note for note in message.notes if note]
-    return Outcome(experiment, parameters, findings, results, message._replace(notes=notes))
+    message = message._replace(notes=[note for note in message.notes if note])
+    table = tabulate(results, experiment.measures, message.notes)
+    return LessonReport(
+        kind=experiment.name,
+        title=message.title,
+        footer=_footer(parameters, results),
+        preamble=Section(experiment.question),
+        sections=[table, Section("", text=[message.takeaway])],
+        rows=results.rows,
+        draw=functools.partial(experiment.module.draw, parameters, findings),
+        experiment=experiment,
+        parameters=parameters,
+        findings=findings,
+        results=results,
+        message=message,
+        table=table,
+    )
+
+
+def _footer(parameters: Parameters, results: Results) -> str:
+    settings = [
+        f"{name.replace('_', ' ')} = {brief(value)}"
+        for name, value in parameters
+        if not isinstance(value, tuple | list | None)
+    ]
+    return ", ".join([*settings, f"{results.reps:,} replications", f"seed {results.seed}"])
+
+
+def combined(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Return one JSON document for several runs, each given as its facts and its `files`."""
+    return {
+        "seed": runs[0]["seed"],
+        "reps": max(facts["reps"] for facts in runs),
+        "params": {facts["experiment"]: facts["params"] for facts in runs},
+        "files": [file for facts in runs for file in facts["files"]],
+        "takeaways": {facts["experiment"]: facts["takeaway"] for facts in runs},
+        "results": [
+            {"experiment": facts["experiment"]} | row for facts in runs for row in facts["results"]
+        ],
+    }

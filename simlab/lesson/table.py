@@ -1,11 +1,10 @@
 """An experiment's rows as a table to read."""
 
-import math
 from collections.abc import Sequence
 
 from simlab.engine.results import Results, Row
-from simlab.lesson.parameters import brief
 from simlab.report import Section
+from simlab.report.digits import brief, mcse_format
 
 
 def tabulate(results: Results, measures: Sequence[str], notes: Sequence[str]) -> Section:
@@ -26,7 +25,7 @@ def tabulate(results: Results, measures: Sequence[str], notes: Sequence[str]) ->
     previous: list[str] = []
     for row, *cells in zip(rows, *numbers.values(), strict=True):
         place = [row["measure"], *(brief(row["condition"].get(name, "")) for name in factors)]
-        changed = ["" if place[: i + 1] == previous[: i + 1] else it for i, it in enumerate(place)]
+        changed = ["" if place[:i] == previous[:i] else name for i, name in enumerate(place, 1)]
         table.append([*changed, row["method"], *cells])
         previous = place
     basis = f"{results.reps:,} replications, seed {results.seed}. MCSE: Monte Carlo standard error."
@@ -44,10 +43,5 @@ def _in_order(rows: Sequence[Row], measures: Sequence[str]) -> list[Row]:
 
 
 def _number(row: Row, value: float | None, missing: str) -> str:
-    """Write at least four decimals, and enough to show the first digit of the row's MCSE."""
-    if value is None:
-        return missing
-    size, mcse = abs(row["value"] or 0), row["mcse"] or 0
-    real = mcse > 1e-9 * size + 1e-14  # anything less is rounding
-    decimals = math.ceil(-math.log10(mcse)) if real else 0
-    return format(value, "z.3e" if size > 1e7 or decimals > 8 else f"z.{max(decimals, 4)}f")
+    pattern = mcse_format(row["value"] or 0, row["mcse"], least=4)
+    return missing if value is None else format(value, pattern)

@@ -1,30 +1,13 @@
-"""Numbers as they are written in titles and takeaways."""
+"""Monte Carlo error, as it is written under a figure."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from simlab.engine.results import Row
-
-
-def number(value: float, decimals: int | str = 2) -> str:
-    """Write 1,234.50 or −0.25, with a true minus sign and never "-0.00".
-
-    In place of a count of decimals, give a format such as "g" or "#.3g".
-    """
-    if not math.isfinite(value):
-        return "undefined"
-    pattern = decimals if isinstance(decimals, str) else f",.{decimals}f"
-    return format(float(value), f"z{pattern}").replace("-", "−")
-
-
-def percent(share: float, decimals: int = 0) -> str:
-    """Write a share as a percentage."""
-    return f"{number(100 * share, decimals)}%" if math.isfinite(share) else "undefined"
 
 
 def largest_mcse(rows: Iterable[Row], *, shares: bool = False) -> str:

@@ -1,6 +1,6 @@
 """What every command returns, and each way to show or save it."""
 
-from simlab.report.report import Report, check_listable, short
+from simlab.report.report import Report, check_listable, short, source_name
 from simlab.report.sections import Section
 
-__all__ = ["Report", "Section", "check_listable", "short"]
+__all__ = ["Report", "Section", "check_listable", "short", "source_name"]

@@ -3,10 +3,56 @@
 import math
 from typing import Any
 
-from simlab.lesson.words import number
+
+def number(value: float, decimals: int | str = 2) -> str:
+    """Write 1,234.50 or −0.25, with a true minus sign and never "-0.00".
+
+    In place of a count of decimals, give a format such as "g" or "#.3g".
+    """
+    if not math.isfinite(value):
+        return "undefined"
+    pattern = decimals if isinstance(decimals, str) else f",.{decimals}f"
+    return format(float(value), f"z{pattern}").replace("-", "−")
 
 
-def figures(value: Any, digits: int = 4) -> str:
+def percent(share: float, decimals: int = 0) -> str:
+    """Write a share as a percentage: `percent(0.951, 1)` is "95.1%"."""
+    return f"{number(100 * share, decimals)}%" if math.isfinite(share) else "undefined"
+
+
+def as_text(value: Any) -> str:
+    """Write a value as it is typed on the command line, with no loss of digits."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(as_text, value))
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def brief(value: Any) -> str:
+    """Write a value for reading, not for typing back."""
+    if isinstance(value, tuple | list):
+        return ",".join(map(brief, value))
+    return as_text(float(f"{value:.6g}") if isinstance(value, float) else value)
+
+
+def mcse_format(value: float, mcse: float | None, least: int = 0) -> str:
+    """Return the format that shows a value down to its MCSE's first digit, or `least` decimals."""
+    decimals = math.ceil(-math.log10(mcse)) if mcse and _is_real(mcse, value) else 0
+    return "z.3e" if abs(value) > 1e9 or decimals > 8 else f"z.{max(decimals, least)}f"
+
+
+def with_mcse(value: float, mcse: float | None) -> str:
+    """Write a value with its MCSE in brackets, as in "0.945 (0.002)"."""
+    if not (mcse and _is_real(mcse, value)):
+        return f"{value:z.4g}"
+    pattern = mcse_format(value, mcse)
+    return f"{value:{pattern}} ({mcse:{pattern.replace('3e', '0e')}})"
+
+
+def _is_real(mcse: float, value: float) -> bool:
+    return mcse > 1e-9 * abs(value) + 1e-14  # anything less is rounding
+
+
+def significant(value: Any, digits: int = 4) -> str:
     """Write a number to so many significant digits, or a dash if it is undefined."""
     if value is None or not math.isfinite(value):
         return "–"
@@ -24,7 +70,7 @@ def interval(low: float | None, high: float | None, digits: int = 4) -> list[str
     if low is not None and high is not None and 0 < high - low < math.inf:
         shared = math.log10(max(abs(low), abs(high)) / (high - low))
         digits = min(max(digits, math.ceil(shared) + 2), 15)
-    return [figures(low, digits), figures(high, digits)]
+    return [significant(low, digits), significant(high, digits)]
 
 
 def measurement(value: float | None, sd: float, digits: int = 4) -> str:

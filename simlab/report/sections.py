@@ -1,13 +1,29 @@
 """The form in which every result is presented, whether in a terminal, a page or a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
 class Section(NamedTuple):
-    """A heading over a table, whose first row is its header, and then paragraphs."""
+    """A heading over a table, whose first row is its header, and then paragraphs.
+
+    >>> Section("Fit", [["term", "estimate"], ["x", "1.98"]], ["n = 30"])
+    """
 
     heading: str
     table: Sequence[Sequence[str]] = ()
     text: Sequence[str] = ()
     labels: int = 1  # how many of the table's columns are words rather than numbers
+    shown: int | None = None  # the most rows that a terminal shows; 0 leaves the section to files
+
+
+def abridged(sections: Iterable[Section]) -> list[Section]:
+    """Cut sections to what each allows a terminal to show."""
+    kept = []
+    for section in sections:
+        if section.shown and (more := len(section.table) - 1 - section.shown) > 0:
+            text = [*section.text, f"The saved tables have {more:,} more lines."]
+            section = section._replace(table=section.table[: section.shown + 1], text=text)
+        if section.shown != 0:
+            kept.append(section)
+    return kept

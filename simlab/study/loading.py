@@ -16,10 +16,10 @@ from simlab.checks import SimlabError
 from simlab.engine.grid import Labels, conditions_of
 from simlab.engine.outputs import Trial
 from simlab.engine.plan import digest
-from simlab.lesson.experiment import import_file
 from simlab.study import varying
 from simlab.study.settings import read_settings
 from simlab.study.spec import RUN_KEYS, Spec, spell_key
+from simlab.user_files import import_file
 
 MAX_BYTES = 10**7
 

@@ -7,29 +7,32 @@ from typing import Any
 
 from simlab.checks import SimlabError, between
 from simlab.engine.results import Results, Row
-from simlab.report import Report, Section
-from simlab.report.digits import figures
+from simlab.report import Section
+from simlab.report.digits import significant
+from simlab.study.reports import StudyReport
 from simlab.study.running import Run
 from simlab.study.tables import describe
 
 MAX_N = 100_000
 
 
-def plan(run: Run, power: float) -> Report:
+def plan(run: Run, power: float) -> StudyReport:
     between("--power", power, 0, 1)
     conditions = [{"n": run.study.n} | it for it in run.study.conditions]
     found, rows = _sample_sizes(run.simulate, conditions, power)
     table = [["condition", "method", "n", "plausibly from", "to", "power there"]]
     for it in found:
         sizes = [f"{n:,}" if n else f"over {MAX_N:,}" for n in (it["n"], it["n_low"], it["n_high"])]
-        table.append([describe(it["condition"]), it["method"], *sizes, figures(it["power"], 3)])
+        table.append([describe(it["condition"]), it["method"], *sizes, significant(it["power"], 3)])
     note = (
         f"{run.reps:,} replications at each n, seed {run.seed}. The range allows ±1.96 Monte Carlo "
         "standard errors in the power. Sizes below the study's smallest n were not tried."
     )
     sections = [Section(f"The least n for {100 * power:g}% power", table, [note], 2)]
-    facts = run.facts(power=power) | {"sample_sizes": found, "results": rows}
-    return Report("power", facts, sections, found)
+    facts = run.facts(power=power)
+    return StudyReport(
+        **facts, kind="power", sample_sizes=found, results=rows, sections=sections, rows=found
+    )
 
 
 def _sample_sizes(

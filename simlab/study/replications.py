@@ -16,16 +16,17 @@ from simlab.engine.simulation import thread_count
 from simlab.engine.workers import running_trials, workers
 from simlab.generate.generator import Generator
 from simlab.regression.estimate import Estimate
-from simlab.report import Report, Section
-from simlab.report.digits import figures
+from simlab.report import Section
+from simlab.report.digits import significant
+from simlab.study.reports import StudyReport
 from simlab.study.running import Run
-from simlab.study.tables import describe, shortened, written
+from simlab.study.tables import LINES_SHOWN, describe, written
 from simlab.watching import watching
 
 MAX_CELLS = 5_000_000  # in the data of several conditions
 
 
-def report_replay(run: Run, number: int, where: dict[str, str]) -> Report:
+def report_replay(run: Run, number: int, where: dict[str, str]) -> StudyReport:
     found, data, cells = [], [], 0
     conditions = _chosen(run.study.conditions, where)
     with running_trials():
@@ -42,14 +43,16 @@ def report_replay(run: Run, number: int, where: dict[str, str]) -> Report:
             data += lines
     table = [["condition", "method", "estimate", "SE", "from", "to", "truth"]]
     for it in found:
-        numbers = [figures(it[name], 6) for name in ("b", "se", "ci_low", "ci_high", "truth")]
+        numbers = [significant(it[name], 6) for name in ("b", "se", "ci_low", "ci_high", "truth")]
         table.append([describe(it["condition"]), it["method"], *numbers])
     note = "The saved table has its data."
     if not data:
         note = "It fits nothing through simlab; return Keep(data) to export its data."
-    facts = run.facts(replay=number, where=where) | {"reps": 1, "replication": found, "results": []}
-    section = Section(f"Replication {number:,}, seed {run.seed}", table, [note], 2)
-    return Report("replay", facts, [shortened(section)], data)
+    facts: dict[str, Any] = run.facts(replay=number, where=where) | {"reps": 1}
+    section = Section(f"Replication {number:,}, seed {run.seed}", table, [note], 2, LINES_SHOWN)
+    return StudyReport(
+        **facts, kind="replay", replication=found, results=[], sections=[section], rows=data
+    )
 
 
 def _chosen(conditions: list[dict[str, Any]], where: dict[str, str]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from simlab.checks import SimlabError, choose
+from simlab.checks import SimlabError, choose, explain_invalid
 from simlab.regression.variants import METHODS, variant
 from simlab.study.terms import factors, standard_form
 
@@ -222,10 +222,6 @@ def _explain(errors: list[Any]) -> str:
     # A key that is missing is often one that is misspelt or misplaced, which says more.
     error = min(errors, key=lambda it: it["type"] == "missing")
     key = ".".join(it for it in error["loc"][:3] if isinstance(it, str) and it != "[key]")
-    if error["type"] == "value_error":
-        return f"In {key}: {error['ctx']['error']}" if key else str(error["ctx"]["error"])
-    if error["type"] == "missing":
-        return f"{key} is missing. Give it a value, or list it under [grid]."
-    hint = " To vary it, list it under [grid]." if isinstance(error["input"], list) else ""
-    wanted = error["msg"].replace("Input should", "it must")
-    return f"{key} is {error['input']!r}, but {wanted}.{hint}"
+    varies = error["type"] == "missing" or isinstance(error["input"], list)
+    hint = " To vary it, list it under [grid]." if varies and error["type"] != "value_error" else ""
+    return explain_invalid(error, key) + hint

@@ -13,8 +13,9 @@ from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.plot.slide import make_figure
 from simlab.regression.estimate import Estimate
-from simlab.report import Report, Section, short
+from simlab.report import Section, short
 from simlab.study import figures, tables
+from simlab.study.reports import StudyReport
 from simlab.study.running import Run
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ _ZIP_REPS = 1000
 _HEADLINES = ("bias", "sd", "coverage", "rejection")
 
 
-def summarise(run: Run, target: Target | None) -> tuple[Results, Report]:
+def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
     study = run.study
     results = run.simulate(
         study.conditions, theory=study.theory, all_measures=True, target_mcse=target
@@ -35,26 +36,28 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, Report]:
     if target is not None and results.reps == run.reps:
         basis += " The limit on replications was reached, so some may miss the target."
 
-    sections = shown = tables.by_measure(results.rows)
+    sections = tables.by_measure(results.rows)
     if estimators := {row["method"] for row in results.select(None, "width")}:
         own = {row["measure"] for row in results.rows if row["method"] not in estimators}
-        shown = [it for it in sections if it.heading in {*_HEADLINES, *own}]
+        sections = [
+            section if section.heading in {*_HEADLINES, *own} else section._replace(shown=0)
+            for section in sections
+        ]
     failed = [tables.failure_table(results.failures)] if results.failures else []
-    found = {"reps": results.reps, "results": results.rows, "failures": results.failures}
+    facts: dict[str, Any] = run.facts(target_mcse=target) | {"reps": results.reps}
     levels = functools.partial(_levels, run, results)
     last = levels(study.conditions[-1])
-    return results, Report(
-        "study",
-        run.facts(target_mcse=target) | found,
-        [Section(study.title, text=[basis]), *map(tables.shortened, shown + failed)],
-        results.rows,
-        short(study.title, 160),
-        many,
-        functools.partial(figures.draw_curves, results, study.conditions, levels),
-        texts={
-            "md": tables.markdown(study.title, basis, sections + failed),
-            "tex": tables.latex(study.title, basis, sections + failed),
-        },
+    return results, StudyReport(
+        **facts,
+        results=results.rows,
+        failures=results.failures,
+        title=short(study.title, 160),
+        footer=many,
+        preamble=Section(study.title, text=[basis]),
+        sections=sections + failed,
+        rows=results.rows,
+        draw=functools.partial(figures.draw_curves, results, study.conditions, levels),
+        for_papers=True,
         further={"zip": functools.partial(_zip_figure, run, last)} if last else {},
     )
 

@@ -71,12 +71,12 @@ def test_retest_on_real_data(cli, reference, file, first, second):
 
 
 def test_reports_that_list_every_row_have_a_limit(monkeypatch):
-    monkeypatch.setattr("simlab.analysis.report.MAX_LISTED", 4)
+    monkeypatch.setattr("simlab.report.report.MAX_LISTED", 4)
     data = {"a": [1, 2, 4, 3, 7], "b": [2, 1, 5, 5, 6]}
     with pytest.raises(simlab.SimlabError, match="limit is 4 complete rows, not 5"):
         simlab.retest(data, "a", "b")
     with pytest.raises(simlab.SimlabError, match="limit is 4 new rows, not 5"):
         simlab.fit(data, "a ~ b", predict=data)
-    monkeypatch.setattr("simlab.analysis.report.MAX_LISTED_CELLS", 6)
+    monkeypatch.setattr("simlab.report.report.MAX_LISTED_CELLS", 6)
     with pytest.raises(simlab.SimlabError, match="limit is 3 new rows, not 5"):
         simlab.fit(data | {"c": [1, 0, 0, 1, 3]}, "a ~ b + c", predict=data | {"c": [1] * 5})

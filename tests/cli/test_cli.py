@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from glob import glob
 from pathlib import Path
 
 import pytest
@@ -36,8 +37,8 @@ def test_a_default_run_saves_under_its_name(cli):
     assert status == 0
     assert "coverage" in out
     assert "Saved" in err
-    assert sorted(os.listdir("figures")) == [
-        f"heteroscedasticity.{it}" for it in ("csv", "json", "png")
+    assert sorted(glob("figures/*")) == [
+        f"figures/heteroscedasticity.{kind}" for kind in ("csv", "json", "png")
     ]
 
 
@@ -63,7 +64,7 @@ def test_other_settings_never_replace_a_runs_files(cli):
     changes = ["", "--n 50", "--seed 2", "--reps 201", f"--gamma {many}", f"--gamma {many},3"]
     for change in changes:
         assert cli(f"{QUICK} --no-figure {change}")[0] == 0
-    assert len(os.listdir("figures")) == 2 * len(changes)
+    assert len(glob("figures/*")) == 2 * len(changes)
     assert Path("figures/heteroscedasticity_n=50_reps=200.csv").exists()
 
 
@@ -165,7 +166,7 @@ def test_a_failed_write_leaves_the_old_file_whole(cli, monkeypatch):
         yield b"half"
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("simlab.output.documents.csv_parts", fill_the_disk)
+    monkeypatch.setattr("simlab.report.documents.csv_parts", fill_the_disk)
     assert "No space left" in cli(f"{QUICK} --no-figure")[2]
     assert {path: path.read_bytes() for path in Path("figures").iterdir()} == before
 

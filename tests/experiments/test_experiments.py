@@ -13,7 +13,6 @@ import simlab
 from simlab import SimlabError, lesson, plot, theory
 from simlab.lesson.experiment import catalogue
 from simlab.lesson.parameters import is_list, limits
-from simlab.output import documents
 
 each_experiment = pytest.mark.parametrize("experiment", catalogue(), ids=lambda it: it.name)
 
@@ -31,7 +30,7 @@ def extremes(experiment):
 
 
 def assert_presentable(outcome):
-    json.loads(documents.as_json(documents.summary(outcome, [])))
+    json.loads(outcome.to_json())
     figure = outcome.figure()
     words = [text.get_text() for text in figure.findobj(lambda it: hasattr(it, "get_text"))]
     assert not re.search(r"\b(nan|inf|None)\b", " ".join([*words, outcome.message.takeaway]))

@@ -2,19 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from simlab.lesson.running import Outcome
+from simlab.lesson.running import LessonReport
 from simlab.report import html
 from simlab.report.html import tag
 
-if TYPE_CHECKING:
-    from simlab.report import Report
 
-
-def of_experiments(outcomes: Sequence[Outcome]) -> str:
+def of_experiments(outcomes: Sequence[LessonReport]) -> str:
     articles = [_article(number, outcome) for number, outcome in enumerate(outcomes, 1)]
     if len(outcomes) == 1:
         return html.page(outcomes[0].experiment.question, *articles)
@@ -22,7 +18,7 @@ def of_experiments(outcomes: Sequence[Outcome]) -> str:
     return html.page(title, tag("h1", title), _contents(outcomes), *articles)
 
 
-def _contents(outcomes: Sequence[Outcome]) -> Markup:
+def _contents(outcomes: Sequence[LessonReport]) -> Markup:
     parts, start = [], 1
     for topic, group in itertools.groupby(outcomes, lambda it: it.experiment.topic):
         links = [
@@ -34,7 +30,7 @@ def _contents(outcomes: Sequence[Outcome]) -> Markup:
     return tag("nav", *parts)
 
 
-def _article(number: int, outcome: Outcome) -> Markup:
+def _article(number: int, outcome: LessonReport) -> Markup:
     experiment = outcome.experiment
     exercises = [html.prose(text, "li") for text in experiment.exercises]
     return tag(
@@ -42,15 +38,11 @@ def _article(number: int, outcome: Outcome) -> Markup:
         tag("p", experiment.topic, class_="topic"),
         tag("h2", f"{number}. {experiment.question}"),
         html.prose(experiment.background),
-        outcome.summary_html(),
+        html.picture(outcome.figure(), outcome.title),
+        tag("p", outcome.message.takeaway, class_="takeaway"),
         *([tag("h3", "Exercises"), tag("ol", *exercises)] if exercises else []),
         tag("h3", "Repeat it"),
         tag("pre", outcome.command),
-        html.section(outcome.table()._replace(heading="The numbers")),
+        html.section(outcome.table._replace(heading="The numbers")),
         id=str(number),
     )
-
-
-def of_report(report: "Report") -> str:
-    title = report.title or f"simlab {report.command}"
-    return html.page(title, tag("h1", f"simlab {report.command}"), Markup(report._repr_html_()))

@@ -1,63 +1,35 @@
 """Results as JSON and CSV."""
 
 import csv
-import hashlib
 import io
 import json
+import math
 import platform
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from simlab.engine.grid import nameable
 from simlab.engine.results import flatten
-from simlab.lesson.running import Outcome
 
 
-def summary(outcome: Outcome, files: Sequence[Path]) -> dict[str, Any]:
-    """Return what `--json` prints."""
-    return {
-        "experiment": outcome.experiment.source,
-        "command": outcome.command,
-        "seed": outcome.results.seed,
-        "reps": outcome.results.reps,
-        "params": outcome.parameters.model_dump(mode="json"),
-        "files": [str(file) for file in files],
-        "title": outcome.message.title,
-        "takeaway": outcome.message.takeaway,
-        "notes": outcome.message.notes,
-        "results": outcome.results.rows,
-    }
-
-
-def combined(summaries: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Return one document, with the keys of a summary, for several experiments."""
-    return {
-        "seed": summaries[0]["seed"],
-        "reps": max(each["reps"] for each in summaries),
-        "params": {each["experiment"]: each["params"] for each in summaries},
-        "files": [file for each in summaries for file in each["files"]],
-        "takeaways": {each["experiment"]: each["takeaway"] for each in summaries},
-        "results": [
-            {"experiment": each["experiment"]} | row
-            for each in summaries
-            for row in each["results"]
-        ],
-    }
+def plain(value: Any) -> Any:
+    """Return nested data in Python's own types, with None for whatever is not finite."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {name: plain(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def versions() -> dict[str, Any]:
+    """Return the versions of Python and of the packages that the numbers depend on."""
     packages = {name: version(name) for name in ("simlab", "numpy", "numba", "scipy", "matplotlib")}
     return {"versions": {"python": platform.python_version()} | packages}
-
-
-def record(outcome: Outcome, files: Sequence[Path]) -> dict[str, Any]:
-    """Return the summary, with what it takes to repeat the run elsewhere."""
-    extra = versions()
-    if path := outcome.experiment.path:
-        extra["sha256"] = hashlib.sha256(path.read_bytes()).hexdigest()
-    return extra | summary(outcome, files)
 
 
 def as_json(document: Mapping[str, Any]) -> str:

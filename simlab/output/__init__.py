@@ -1,1 +1,0 @@
-"""Results as people and programs take them: terminal tables, CSV, JSON and files."""

@@ -1,0 +1,21 @@
+"""What a study returns. The fields are the keys of its JSON."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from simlab.engine.results import Failure, Row
+from simlab.report import Report
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class StudyReport(Report):
+    """What a study returns. The last three fields belong to a full run, `power` and `replay`."""
+
+    kind: str = "study"
+    seed: int
+    reps: int
+    params: dict[str, Any]
+    results: list[Row]
+    failures: list[Failure] | None = None
+    sample_sizes: list[dict[str, Any]] | None = None
+    replication: list[dict[str, Any]] | None = None
