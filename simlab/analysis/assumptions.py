@@ -1,138 +1,122 @@
-"""Check a fit's assumptions, and say in plain words what each result means."""
+"""Say in plain words what each check of a fit found, and what to do about it."""
 
-from contextlib import suppress
+import math
 from typing import Any
 
-import numpy as np
-
 from simlab.analysis.model import Model
-from simlab.checks import SimlabError
 from simlab.data.table import name_rows
-from simlab.regression import diagnostics
-from simlab.regression.diagnostics import Test
-from simlab.regression.fit import ols
+from simlab.diagnostics.diagnosis import ALPHA, HIGH_COOK, HIGH_LEVERAGE, Check
+from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.report import Section
-from simlab.report.digits import p_value, significant
-from simlab.theory import durbin_watson_cdf
-
-EXACT_ROWS = 1000
+from simlab.report.digits import figures, p_value
 
 
 def check_assumptions(model: Model) -> list[dict[str, Any]]:
-    design, fit, resid = model.design, model.fit, model.weighted_resid
-    serial, how = _durbin_watson(model)
-    return [
-        _tested(
-            "straightness",
+    """Return each check's numbers, finding and remedy."""
+    found, rows = model.diagnosis, model.design.rows
+    exact = "exact" if model.fit.n <= found.exact_rows else "approximate"
+    robust = "--weights" if model.obstacle("HC3") else "--se HC3 or --weights"
+    words = {
+        "straightness": (
             "Ramsey's RESET, powers 2 and 3",
-            diagnostics.reset(fit, design.y - fit.resid, model.root_weights),
-            "the relationship is curved",
+            _evidence(found.straightness, "the relationship is curved"),
             "add a square or an interaction, or take logs; --forms compares curves.",
         ),
-        _tested(
-            "equal variance",
+        "equal variance": (
             "Koenker's Breusch-Pagan",
-            _breusch_pagan(model),
-            "the errors' spread changes with the predictors",
-            "use --se HC3 or --weights; simlab stress shows what it costs.",
+            _evidence(found.equal_variance, "the errors' spread changes with the predictors"),
+            f"use {robust}; simlab stress shows what it costs.",
         ),
-        _tested(
-            "independence",
-            f"Durbin-Watson, {how} two-sided p",
-            serial,
-            "neighbouring rows' errors are correlated",
+        "independence": (
+            f"Durbin-Watson, {exact} two-sided p",
+            _independence(model),
             "use --se EWC or NW for rows in time order, or --cluster for groups.",
         ),
-        _tested(
-            "normality",
+        "normality": (
             "Anderson-Darling",
-            diagnostics.normality(resid),
-            "the errors are not normal",
+            _normality(model),
             "distrust prediction intervals, or take logs; slopes suffer little in large samples.",
         ),
-        _standing_out(
-            "leverage",
-            "hat values above 3p/n",
-            design.rows,
-            fit.leverage,
-            min(3 * len(fit.names) / fit.n, 0.99),
-            "unusual in the predictors",
-            "check those values, and prefer HC3 to classical errors.",
+        "leverage": (
+            f"hat values above {HIGH_LEVERAGE:g}",
+            _leverage(model),
+            "check those values, and collect more rows like them.",
         ),
-        _standing_out(
-            "influence",
-            "Cook's distance above 0.5",
-            design.rows,
-            fit.cooks_distance,
-            0.5,
-            "able to move the fit alone",
+        "influence": (
+            f"Cook's distance above {HIGH_COOK:g}",
+            _influence(model),
             "check those values, and report the fit with and without them.",
         ),
-    ]
-
-
-def _breusch_pagan(model: Model) -> Test:
-    x, resid = model.design.x, model.weighted_resid
-    with suppress(SimlabError):
-        return diagnostics.breusch_pagan(resid, x)
-    # A model with no intercept may hold a constant in its dummies; then one of them is spare.
-    with suppress(SimlabError):
-        shares = ols(np.ones(len(x)), x, intercept=False).coef * np.linalg.norm(x, axis=0)
-        return diagnostics.breusch_pagan(resid, np.delete(x, np.abs(shares).argmax(), 1))
-    return Test()
-
-
-def _durbin_watson(model: Model) -> tuple[Test, str]:
-    fit, exact = model.fit, model.fit.n <= EXACT_ROWS
-    statistic = float(fit.durbin_watson)
-    if fit.df < 2:
-        return Test(statistic), "exact"
-    if exact:
-        below = durbin_watson_cdf(fit.basis, statistic, intercept=False)
-    else:
-        below = diagnostics.durbin_watson_normal_cdf(fit)
-    return Test(statistic, 2 * min(below, 1 - below)), "exact" if exact else "approximate"
-
-
-def _tested(check: str, variant: str, test: Test, fault: str, remedy: str) -> dict[str, Any]:
-    if np.isnan(test.p):
-        finding = "Cannot be tested: there are too few rows or distinct values."
-    else:
-        finding = f"{'Evidence' if test.p < 0.05 else 'No clear evidence'} that {fault}."
-    named = {"check": check, "variant": variant, "finding": finding, "remedy": remedy}
-    return named | test._asdict() | {"flagged": test.p < 0.05}
-
-
-def _standing_out(
-    check: str, variant: str, rows: Any, values: Any, limit: float, fault: str, remedy: str
-) -> dict[str, Any]:
-    values = np.nan_to_num(values)
-    over = np.flatnonzero(values > limit)
-    over = rows[over[np.argsort(-values[over])]]  # the largest first
-    top, who = values.argmax(), "No row is"
-    if len(over):
-        who = f"{name_rows(over).capitalize()} {'is' if len(over) == 1 else 'are'}"
-    finding = f"{who} {fault}; the largest value is in row {rows[top]}."
-    return {
-        "check": check,
-        "variant": variant,
-        "finding": finding,
-        "remedy": remedy,
-        "statistic": values[top],
-        "p": None,
-        "flagged": len(over) > 0,
-        "row": rows[top],
-        "rows": over,
     }
+    largest = {"leverage": model.fit.leverage, "influence": found.cooks_distance}
+    return [
+        {"check": name}
+        | dict(zip(("variant", "finding", "remedy"), words[name], strict=True))
+        | {"statistic": check.statistic, "p": check.p, "flagged": check.flagged}
+        | ({"row": rows[largest[name].argmax()], "rows": rows[check.rows]} if name in largest else {})
+        for name, check in found.checks.items()
+    ]
 
 
 def describe(checks: list[dict[str, Any]]) -> Section:
     lines = []
-    for each in checks:
-        p = "" if each["p"] is None else f", p {p_value(each['p'])}"
-        remedy = f"{'Remedy' if each['flagged'] else 'If in doubt'}: {each['remedy']}"
+    for check in checks:
+        numbers = figures(check["statistic"])
+        numbers += "" if math.isnan(check["p"]) else f", p {p_value(check['p'])}"
         lines.append(
-            f"{'!' if each['flagged'] else '·'} {each['check'].capitalize()} ({each['variant']}): "
-            f"{significant(each['statistic'])}{p}. {each['finding']} {remedy}"
+            f"{'!' if check['flagged'] else '·'} {check['check'].capitalize()} "
+            f"({check['variant']}): {numbers}. {check['finding']}"
+            + f" Remedy: {check['remedy']}" * check["flagged"]
         )
-    return Section("Assumption checks", text=lines)
+    rule = f"A test is flagged at p < {ALPHA:g}, so that about one flawless sample in ten draws a flag."
+    return Section("Assumption checks", text=[*lines, rule])
+
+
+def _evidence(check: Check, flaw: str) -> str:
+    if math.isnan(check.p):
+        return "Cannot be tested: there are too few rows or distinct values."
+    return f"{'Evidence' if check.flagged else 'No clear evidence'} that {flaw}."
+
+
+def _independence(model: Model) -> str:
+    if model.diagnosis.sorted_by_response:
+        return (
+            f"Cannot be tested: the rows are sorted by {model.design.response}, which makes any "
+            "residuals run in streaks. Put them in the order in which they arose."
+        )
+    return _evidence(model.diagnosis.independence, "neighbouring rows' errors are correlated")
+
+
+def _normality(model: Model) -> str:
+    check = model.diagnosis.normality
+    if len(check.rows):
+        return f"{_subject(model, check)} further from the fit than normal errors allow."
+    return _evidence(check, "the errors are not normal")
+
+
+def _leverage(model: Model) -> str:
+    check, row = model.diagnosis.leverage, model.design.rows[model.fit.leverage.argmax()]
+    if check.flagged:
+        return f"{_subject(model, check)} far from the others in the predictors."
+    usual = ", which is usual with so few rows" * (check.statistic > HIGH_LEVERAGE)
+    return f"No row stands apart in the predictors; the largest value is in row {row}{usual}."
+
+
+def _influence(model: Model) -> str:
+    check, rows = model.diagnosis.influence, model.design.rows
+    row = rows[model.diagnosis.cooks_distance.argmax()]
+    if (lone := rows[model.fit.leverage >= FULL_LEVERAGE]).size:
+        return (
+            f"Part of the fit rests on {name_rows(lone)} alone: it goes wherever that value goes, "
+            "and could not be estimated without it."
+        )
+    if check.flagged:
+        return f"{_subject(model, check)} able to move the fit alone."
+    if len(check.rows):
+        return f"Row {row} moves the fit most, but with so few rows some row often does as much."
+    return f"No row is able to move the fit alone; the largest value is in row {row}."
+
+
+def _subject(model: Model, check: Check) -> str:
+    rows = model.design.rows[check.rows]
+    return f"{name_rows(rows).capitalize()} {'is' if len(rows) == 1 else 'are'}"

@@ -9,6 +9,7 @@ import numpy as np
 from simlab.checks import SimlabError
 from simlab.data.model_matrix import ModelMatrix
 from simlab.data.table import name_rows
+from simlab.diagnostics import Diagnosis, Reliance
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.regression.estimate import Estimate
@@ -29,12 +30,24 @@ class Model:
         return cls(design, Fit(problem._replace(names=names)))
 
     @cached_property
+    def diagnosis(self) -> Diagnosis:
+        return Diagnosis(self.fit, self.design.y, self.design.x, self.design.weights)
+
+    @property
     def root_weights(self) -> Array:
-        return np.ones(self.fit.n) if self.design.weights is None else np.sqrt(self.design.weights)
+        return self.diagnosis.root_weights
+
+    @property
+    def weighted_resid(self) -> Array:
+        return self.diagnosis.weighted_resid
 
     @cached_property
-    def weighted_resid(self) -> Array:
-        return self.fit.resid * self.root_weights
+    def _on_rows(self) -> Reliance:
+        return Reliance(self.fit)
+
+    @cached_property
+    def _on_clusters(self) -> Reliance:
+        return Reliance(self.fit, self.design.groups)
 
     @cached_property
     def no_noise(self) -> str:
@@ -54,16 +67,38 @@ class Model:
             )
         return ""
 
-    def obstacle(self, method: str) -> str:
-        """Why a standard error is undefined on this design, or "" if it is defined."""
-        if method not in ("HC2", "HC3", "HC4", "HC2-BM"):
+    def obstacle(self, method: str, term: int | None = None) -> str:
+        """Why a method gives a term no standard error, and what to do; or "" if it gives one."""
+        rows = self.design.rows
+        lone = rows[self.fit.leverage >= FULL_LEVERAGE]
+        if method in ("HC2", "HC3", "HC4", "HC2-BM") and lone.size:
+            return (
+                f"{name_rows(lone).capitalize()} {'has' if lone.size == 1 else 'have'} leverage 1: "
+                f"some term fits that row alone. {method} divides by 1 - leverage, so it is "
+                "undefined. Drop the row or the term."
+            )
+        if method == "classical" or term is None:
             return ""
-        if not (lone := self.design.rows[self.fit.leverage >= FULL_LEVERAGE]).size:
+        clustered = method in ("cluster", "wild") and self.design.groups is not None
+        essential = (self._on_clusters if clustered else self._on_rows).essential(term)
+        if not essential:
             return ""
+        if not clustered:
+            return (
+                f"It rests on a single row ({rows[essential[0][0]]}), which the fit passes through, "
+                "so the residuals show nothing of that row's error. Add rows like it, or use the "
+                "classical standard error, which takes all rows to be equally noisy."
+            )
+        if len(essential) > 1:
+            return (
+                "It compares single clusters, as a cluster's own dummy does, and the residuals show "
+                "nothing of how whole clusters vary. Treat it as a control, and do not test it."
+            )
         return (
-            f"{name_rows(lone).capitalize()} {'has' if lone.size == 1 else 'have'} leverage 1: "
-            "some term fits that row alone. HC2, HC3 and HC4 divide by 1 - leverage, so they are "
-            "undefined. Drop the row or the term."
+            f"It rests on a single cluster (the one with row {rows[essential[0][0]]}), as when only "
+            "one is treated or untreated, so the residuals cannot tell an effect from that "
+            "cluster's own luck. Add more such clusters, or rank the estimate among placebo "
+            "estimates that treat each other cluster in turn."
         )
 
     def options(self, method: str, lags: int | None) -> dict[str, Any]:
@@ -81,7 +116,7 @@ class Model:
     def estimate(self, term: int, method: str, level: float, lags: int | None = None) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
         undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
-        if self.fit.df == 0 or self.obstacle(method):
+        if self.fit.df == 0 or self.obstacle(method, term):
             return undefined
         found = self.fit.estimate(term, None, method, level, **self.options(method, lags))
         vanishes = found.se < 1e-9 * self.fit.se()[term] and not self.no_noise
@@ -89,12 +124,18 @@ class Model:
 
     def vanishing(self, method: str, terms: list[str]) -> str:
         """Say why these terms have no standard error, or "" if something else says so."""
-        if not terms or self.no_noise or self.obstacle(method):
+        if self.no_noise or self.obstacle(method):
             return ""
-        return (
-            f"The {method} standard error of {', '.join(terms[:5])}{', …' * (len(terms) > 5)} is "
-            "undefined: the residuals that it rests on cancel exactly, as when a term picks out a "
-            "single cluster or row. Drop the term, or use another method."
+        by_reason: dict[str, list[str]] = {}
+        for name in terms:
+            reason = self.obstacle(method, self.fit.names.index(name)) or (
+                "The residuals that it rests on cancel exactly. Drop the term, or use another method."
+            )
+            by_reason.setdefault(reason, []).append(name)
+        return " ".join(
+            f"The {method} standard error of {', '.join(names[:5])}{', …' * (len(names) > 5)} is "
+            f"undefined. {reason}"
+            for reason, names in by_reason.items()
         )
 
     def full_name(self, method: str, lags: int | None) -> str:

@@ -1,12 +1,14 @@
-"""Tests of one fit's assumptions. Each takes memory in proportion to its rows."""
+"""The test statistics behind the checks. Each takes memory in proportion to its rows."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
+from simlab.checks import SimlabError
 from simlab.kernels.jit import Array
 from simlab.regression.fit import Fit, ols
+from simlab.theory import durbin_watson_cdf
 
 
 class Test(NamedTuple):
@@ -40,12 +42,17 @@ def reset(fit: Fit, fitted: Array, root_weights: Array) -> Test:
 
 
 def breusch_pagan(resid: Array, x: Array) -> Test:
-    """Koenker's studentised form: n R² of the squared residuals on the regressors."""
+    """Koenker's (1981) studentised form: n R² of the squared residuals on the regressors."""
     squares = (resid / np.abs(resid).max()) ** 2
-    if not x.shape[1] or len(x) <= x.shape[1] + 1 or np.ptp(squares) < 1e-9:
+    if not x.shape[1] or np.ptp(squares) < 1e-9:
         return Test()
-    statistic = len(x) * float(ols(squares, x).r2)
-    return Test(statistic, float(special.chdtrc(x.shape[1], statistic)))
+    try:
+        fit = ols(squares, x)
+    except SimlabError:  # with no intercept, dummies may hold the constant; then one is spare
+        shares = ols(np.ones(len(x)), x, intercept=False).coef * np.linalg.norm(x, axis=0)
+        return breusch_pagan(resid, np.delete(x, np.abs(shares).argmax(), 1))
+    statistic = len(x) * float(fit.r2)
+    return Test(statistic, float(special.chdtrc(x.shape[1], statistic))) if fit.df else Test()
 
 
 def normality(resid: Array) -> Test:
@@ -64,13 +71,24 @@ def normality(resid: Array) -> Test:
     return Test(float(statistic), float(np.exp(np.polyval(curve, a))))
 
 
+def durbin_watson(fit: Fit, exact: bool) -> Test:
+    """Durbin and Watson's test, two-sided. The exact p-value takes an n × n matrix."""
+    statistic = float(fit.durbin_watson)
+    if fit.df < 2:
+        return Test(statistic)
+    if exact:
+        below = durbin_watson_cdf(fit.basis, statistic, intercept=False)
+    else:
+        below = durbin_watson_normal_cdf(fit)
+    return Test(statistic, 2 * min(below, 1 - below))
+
+
 def durbin_watson_normal_cdf(fit: Fit) -> float:
     """Approximate the statistic's null CDF by the normal with its exact mean and variance."""
     steps, n = np.diff(fit.basis, axis=0), fit.n
     inner = steps.T @ steps
-    bends = 2 * (
-        np.trace(inner) - np.einsum("ij,ij", steps[1:], steps[:-1])
-    )  # Σ (second differences)²
+    # The sum of the squared second differences
+    bends = 2 * (np.trace(inner) - np.einsum("ij,ij", steps[1:], steps[:-1]))
     first, second = 2 * (n - 1) - np.trace(inner), 2 * (3 * n - 4) - 2 * bends + np.sum(inner**2)
     mean = first / fit.df
     variance = 2 * (second - first * mean) / (fit.df * (fit.df + 2))

@@ -1,0 +1,163 @@
+"""The six checks of a fit, and when each raises a flag."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from simlab.diagnostics import statistics
+from simlab.diagnostics.order import sorted_by_response
+from simlab.diagnostics.statistics import Test
+from simlab.kernels.jit import Array
+from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.regression.fit import Fit
+
+# Five checks share a one-in-ten chance of flagging flawless data. Two rarer alarms add little.
+ALPHA, RARE = 0.02, 0.002
+HIGH_LEVERAGE = 0.5  # Huber (1981): above this, a row counts for more than all others together
+HIGH_COOK = 1.0  # Cook and Weisberg (1982)
+
+
+class Check(NamedTuple):
+    """The result of one check.
+
+    Attributes:
+        statistic: The test's statistic, or the largest of the rows' values. NaN if undefined.
+        p: How often flawless data would give one as extreme. NaN if the check does not apply.
+        flagged: Whether it calls for a look.
+        rows: The indexes of the rows to blame, if any, with the worst first.
+    """
+
+    statistic: float
+    p: float
+    flagged: bool
+    rows: NDArray[np.intp] = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """The checks of one fit, each computed when it is first asked for.
+
+    Attributes:
+        fit: The fit of `y` on `x`, with some residual variation left.
+        y: The response, (n,).
+        x: The regressors without the intercept, (n, k).
+        weights: The fit's inverse variances, if any. The checks use the weighted residuals.
+        exact_rows: The most rows for which the Durbin-Watson p-value is exact, which is slow.
+
+    Example:
+        >>> from simlab import dataset, ols
+        >>> quartet = dataset("anscombe")
+        >>> y, x = quartet["y2"], quartet["x2"][:, None]
+        >>> Diagnosis(ols(y, x), y, x).straightness.flagged
+        True
+    """
+
+    fit: Fit
+    y: Array
+    x: Array
+    weights: Array | None = None
+    exact_rows: int = 1000
+
+    @property
+    def checks(self) -> dict[str, Check]:
+        """Every check, by name."""
+        return {
+            "straightness": self.straightness,
+            "equal variance": self.equal_variance,
+            "independence": self.independence,
+            "normality": self.normality,
+            "leverage": self.leverage,
+            "influence": self.influence,
+        }
+
+    @cached_property
+    def fitted(self) -> Array:
+        return self.y - self.fit.resid
+
+    @cached_property
+    def root_weights(self) -> Array:
+        return np.ones(self.fit.n) if self.weights is None else np.sqrt(self.weights)
+
+    @cached_property
+    def weighted_resid(self) -> Array:
+        return self.fit.resid * self.root_weights
+
+    @cached_property
+    def standardised_resid(self) -> Array:
+        """Each residual over its own estimated SD, and 0 for a row of leverage 1."""
+        spare = np.where(self.fit.leverage < FULL_LEVERAGE, 1 - self.fit.leverage, np.inf)
+        return np.asarray(self.weighted_resid / self.fit.sigma / np.sqrt(spare))
+
+    @cached_property
+    def cooks_distance(self) -> Array:
+        """Infinite for a row of leverage 1, without which there would be no fit."""
+        return np.nan_to_num(self.fit.cooks_distance, nan=np.inf)
+
+    @cached_property
+    def sorted_by_response(self) -> bool:
+        return sorted_by_response(self.y, self.fitted)
+
+    @cached_property
+    def straightness(self) -> Check:
+        return _judged(statistics.reset(self.fit, self.fitted, self.root_weights))
+
+    @cached_property
+    def equal_variance(self) -> Check:
+        return _judged(statistics.breusch_pagan(self.weighted_resid, self.x))
+
+    @cached_property
+    def independence(self) -> Check:
+        if self.sorted_by_response:
+            return _judged(Test(float(self.fit.durbin_watson)))
+        return _judged(statistics.durbin_watson(self.fit, self.fit.n <= self.exact_rows))
+
+    @cached_property
+    def normality(self) -> Check:
+        """Anderson-Darling judges the shape, and can miss a lone outlier, so those are added."""
+        shape = _judged(statistics.normality(self.weighted_resid))
+        squares = self.standardised_resid**2
+        suspects = _largest_first(squares, squares > 4)
+        outliers = suspects[self.fit.n * self._beyond(squares[suspects]) < RARE]
+        return shape._replace(flagged=shape.flagged or len(outliers) > 0, rows=outliers)
+
+    @cached_property
+    def leverage(self) -> Check:
+        """With few rows for each term all leverages are high, so a row must also stand out."""
+        h, n, terms = self.fit.leverage, self.fit.n, len(self.fit.names)
+        slopes, least = terms - self.fit.intercept, self.fit.intercept / n
+        # Among normal predictors, (h - least) / (1 - least) has a beta distribution.
+        rare = least + (1 - least) * special.betainccinv(slopes / 2, self.fit.df / 2, RARE / n)
+        rows = _largest_first(h, (h > max(HIGH_LEVERAGE, rare)) | (h >= FULL_LEVERAGE))
+        return Check(float(h.max()), np.nan, len(rows) > 0, rows)
+
+    @cached_property
+    def influence(self) -> Check:
+        """In small samples some row often passes 1 by chance, so it must be unusual as well."""
+        cook, h = self.cooks_distance, np.clip(self.fit.leverage, 1e-300, FULL_LEVERAGE)
+        rows = _largest_first(cook, cook > HIGH_COOK)
+        if not len(rows):
+            return Check(float(cook.max()), np.nan, False)
+        # Bonferroni's bound on the chance that any row of this design would get as far
+        p = min(1.0, float(self._beyond(cook.max() * len(self.fit.names) * (1 - h) / h).sum()))
+        flagged = p < ALPHA or bool(np.isin(rows, self.leverage.rows).any())
+        return Check(float(cook.max()), p, flagged, rows)
+
+    def _beyond(self, squares: Array) -> Array:
+        """Return the chance that a squared standardised residual exceeds each of these."""
+        df = self.fit.df
+        if df < 2:  # each is then 1, whatever the errors
+            return np.ones_like(squares)
+        return np.asarray(special.betaincc(0.5, (df - 1) / 2, np.minimum(squares / df, 1)))
+
+
+def _judged(test: Test) -> Check:
+    return Check(*test, flagged=bool(test.p < ALPHA))
+
+
+def _largest_first(values: Array, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-values[rows], kind="stable")]
