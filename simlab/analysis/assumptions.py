@@ -8,7 +8,7 @@ from simlab.data.table import name_rows
 from simlab.diagnostics.diagnosis import ALPHA, HIGH_COOK, HIGH_LEVERAGE, Check
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.report import Section
-from simlab.report.digits import figures, p_value
+from simlab.report.digits import p_value, significant
 
 
 def check_assumptions(model: Model) -> list[dict[str, Any]]:
@@ -53,7 +53,11 @@ def check_assumptions(model: Model) -> list[dict[str, Any]]:
         {"check": name}
         | dict(zip(("variant", "finding", "remedy"), words[name], strict=True))
         | {"statistic": check.statistic, "p": check.p, "flagged": check.flagged}
-        | ({"row": rows[largest[name].argmax()], "rows": rows[check.rows]} if name in largest else {})
+        | (
+            {"row": rows[largest[name].argmax()], "rows": rows[check.rows]}
+            if name in largest
+            else {}
+        )
         for name, check in found.checks.items()
     ]
 
@@ -61,19 +65,20 @@ def check_assumptions(model: Model) -> list[dict[str, Any]]:
 def describe(checks: list[dict[str, Any]]) -> Section:
     lines = []
     for check in checks:
-        numbers = figures(check["statistic"])
+        numbers = significant(check["statistic"])
         numbers += "" if math.isnan(check["p"]) else f", p {p_value(check['p'])}"
         lines.append(
             f"{'!' if check['flagged'] else '·'} {check['check'].capitalize()} "
             f"({check['variant']}): {numbers}. {check['finding']}"
-            + f" Remedy: {check['remedy']}" * check["flagged"]
+            + f" Remedy: {check['remedy']}"
+            * check["flagged"]
         )
-    rule = f"A test is flagged at p < {ALPHA:g}, so that about one flawless sample in ten draws a flag."
+    rule = f"Tests flag at p < {ALPHA:g}, so about 1 flawless sample in 10 draws a flag."
     return Section("Assumption checks", text=[*lines, rule])
 
 
 def _evidence(check: Check, flaw: str) -> str:
-    if math.isnan(check.p):
+    if math.isnan(check.p) and not check.flagged:
         return "Cannot be tested: there are too few rows or distinct values."
     return f"{'Evidence' if check.flagged else 'No clear evidence'} that {flaw}."
 
@@ -89,9 +94,8 @@ def _independence(model: Model) -> str:
 
 def _normality(model: Model) -> str:
     check = model.diagnosis.normality
-    if len(check.rows):
-        return f"{_subject(model, check)} further from the fit than normal errors allow."
-    return _evidence(check, "the errors are not normal")
+    shape = _evidence(check, "the errors are not normal")
+    return f"{shape} {_subject(model, check)} very far from the fit." if len(check.rows) else shape
 
 
 def _leverage(model: Model) -> str:

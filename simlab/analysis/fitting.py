@@ -82,8 +82,12 @@ def fit(
         facts["forms"], curves = prediction.compare_forms(design, fit_figure.grid(design))
         sections.append(prediction.describe_forms(facts["forms"], design.response))
     if predict is not None:
-        facts["predictions"] = prediction.predict(model, predict, level, **reading)
+        facts["predictions"] = prediction.predict(model, predict, level, weights, **reading)
         sections.append(prediction.describe_predictions(facts["predictions"], design, level))
+        if any(np.isnan(row["prediction_low"]) for row in facts["predictions"]):
+            note = f"A new case's interval depends on its weight: give {weights} in the new rows."
+            facts["notes"].append(note)
+            sections[-1] = sections[-1]._replace(text=[*sections[-1].text, note])
 
     flagged = [each["check"] for each in facts["checks"] if each["flagged"]]
     verdict = f"look into {', '.join(flagged)}" if flagged else "no check raises a concern"

@@ -83,22 +83,23 @@ class Model:
         essential = (self._on_clusters if clustered else self._on_rows).essential(term)
         if not essential:
             return ""
+        row = rows[essential[0][0]]
         if not clustered:
             return (
-                f"It rests on a single row ({rows[essential[0][0]]}), which the fit passes through, "
-                "so the residuals show nothing of that row's error. Add rows like it, or use the "
-                "classical standard error, which takes all rows to be equally noisy."
+                f"It rests on a single row ({row}), which the fit passes through, so the residuals "
+                "show nothing of that row's error. Add rows like it, or use the classical standard "
+                "error, which takes all rows to be equally noisy."
             )
-        if len(essential) > 1:
+        if len(essential) > 1 or (self.fit.intercept and term == 0):
             return (
-                "It compares single clusters, as a cluster's own dummy does, and the residuals show "
-                "nothing of how whole clusters vary. Treat it as a control, and do not test it."
+                "Clusters have terms of their own, which the fit matches exactly, so the residuals "
+                "show nothing of their errors. Treat such terms as controls, and do not test them."
             )
         return (
-            f"It rests on a single cluster (the one with row {rows[essential[0][0]]}), as when only "
-            "one is treated or untreated, so the residuals cannot tell an effect from that "
-            "cluster's own luck. Add more such clusters, or rank the estimate among placebo "
-            "estimates that treat each other cluster in turn."
+            f"It rests on a single cluster (the one with row {row}), as when only one is treated "
+            "or untreated, so the residuals cannot tell an effect from that cluster's own luck. "
+            "Add more such clusters, or rank the estimate among placebo estimates that treat each "
+            "other cluster in turn."
         )
 
     def options(self, method: str, lags: int | None) -> dict[str, Any]:
@@ -116,11 +117,11 @@ class Model:
     def estimate(self, term: int, method: str, level: float, lags: int | None = None) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
         undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
-        if self.fit.df == 0 or self.obstacle(method, term):
+        if self.fit.df == 0 or self.obstacle(method):
             return undefined
         found = self.fit.estimate(term, None, method, level, **self.options(method, lags))
         vanishes = found.se < 1e-9 * self.fit.se()[term] and not self.no_noise
-        return undefined if vanishes else found
+        return undefined if vanishes or self.obstacle(method, term) else found
 
     def vanishing(self, method: str, terms: list[str]) -> str:
         """Say why these terms have no standard error, or "" if something else says so."""
@@ -129,7 +130,7 @@ class Model:
         by_reason: dict[str, list[str]] = {}
         for name in terms:
             reason = self.obstacle(method, self.fit.names.index(name)) or (
-                "The residuals that it rests on cancel exactly. Drop the term, or use another method."
+                "The residuals that it rests on cancel exactly. Use another method."
             )
             by_reason.setdefault(reason, []).append(name)
         return " ".join(

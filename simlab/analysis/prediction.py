@@ -12,8 +12,9 @@ from simlab.analysis.model import Model
 from simlab.checks import SimlabError
 from simlab.data import files
 from simlab.data.model_matrix import ModelMatrix, check_size
-from simlab.data.table import Table, name_rows
+from simlab.data.table import Table, key, name_rows
 from simlab.kernels.jit import Array
+from simlab.regression.estimate import Estimate
 from simlab.regression.forms import FORMS
 from simlab.report import Section, check_listable
 from simlab.report.digits import interval, significant
@@ -21,7 +22,9 @@ from simlab.report.digits import interval, significant
 _SHOWN = 30
 
 
-def predict(model: Model, source: Any, level: float, **reading: Any) -> list[dict[str, Any]]:
+def predict(
+    model: Model, source: Any, level: float, weights: str | None, **reading: Any
+) -> list[dict[str, Any]]:
     """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
     design, fit, recipe = model.design, model.fit, model.design.recipe
     names = {alias: recipe.parsed.label(alias.removeprefix("C")) for alias in design.inputs}
@@ -29,7 +32,7 @@ def predict(model: Model, source: Any, level: float, **reading: Any) -> list[dic
         source, reading["decimal"] = _typed_rows(source), "."
     elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
         source = [source]
-    table: Table = files.read(source, [*names.values()], **reading)
+    table: Table = files.read(source, [*names.values(), *filter(None, [weights])], **reading)
     check_listable(table.n, len(names), "new rows")
     rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
     outside: list[list[str]] = [[] for _ in rows]
@@ -51,7 +54,9 @@ def predict(model: Model, source: Any, level: float, **reading: Any) -> list[dic
     x, terms = recipe.matrix(inputs, rows)
     for term, values in zip(terms, x.T, strict=True):
         check_size(f"{term} in the new rows", values, least=0)
-    mean, single = fit.predict(x, level=level), fit.predict(x, level=level, new=True)
+    mean = fit.predict(x, level=level)
+    spread = np.hypot(mean.se, fit.sigma / np.sqrt(_new_weights(table, weights)))
+    single = Estimate(mean.value, spread, df=fit.df, level=level)
     # A row can be within every range and still be further from the data than any of them.
     remote = mean.se > fit.predict(design.x).se.max() * (1 + 1e-9)
     for row in np.flatnonzero(remote):
@@ -68,6 +73,20 @@ def predict(model: Model, source: Any, level: float, **reading: Any) -> list[dic
         "reason": ["; ".join(reasons) for reasons in outside],
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _new_weights(table: Table, name: str | None) -> Array | float:
+    """Return the new rows' weights, which set their own noise. Any not given is NaN."""
+    if name is None:
+        return 1.0
+    if key(name) not in map(key, table.names):
+        return np.nan
+    weights = table.numbers(name)
+    if (wrong := np.flatnonzero(weights <= 0) + 1).size:
+        raise SimlabError(
+            f"{name} is 0 or less in {name_rows(wrong)} of the new rows. Give a weight above 0."
+        )
+    return weights
 
 
 def _typed_rows(text: str) -> dict[str, list[str]]:
@@ -92,7 +111,6 @@ def describe_predictions(rows: list[dict[str, Any]], design: ModelMatrix, level:
         single = interval(it["prediction_low"], it["prediction_high"], 5)
         table.append([str(it["row"]), significant(it["estimate"], 5), *mean, *single, it["reason"]])
     text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
-    text += ["A new case is taken to have weight 1."] * (design.weights is not None)
     text += [f"The saved table has all {len(rows):,} rows."] * (len(rows) > _SHOWN)
     return Section(f"Predictions of {design.response}", table, text)
 

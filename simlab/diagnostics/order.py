@@ -27,4 +27,4 @@ def sorted_by_response(y: Array, fitted: Array) -> bool:
     near, far = (
         np.abs(fitted[lag:] - fitted[:-lag])[block[lag:] == block[:-lag]] for lag in (1, _LAG)
     )
-    return bool(len(far) and far.mean() <= 1.5 * near.mean())
+    return bool(len(far) and far.mean() <= 1.5 * near.mean() + 1e-9 * np.abs(y).max())

@@ -15,7 +15,7 @@ from statsmodels.stats import diagnostic
 
 import simlab
 from simlab import theory
-from simlab.regression import diagnostics
+from simlab.diagnostics import statistics
 
 SCORES = "`Test Score` ~ `Hours Studied` + `Hours Slept` + Aptitude"
 X, Y = [1, 2, 3, 4, 5, 6], [3, 5, 4, 8, 9, 12]
@@ -182,7 +182,7 @@ def test_the_large_sample_durbin_watson_p_is_labelled_and_close():
     assert "approximate" in checks(simlab.fit(data, "y ~ x").facts)["independence"]["variant"]
     fitted = simlab.ols(data["y"][:500], data["x"][:500])
     exact = theory.durbin_watson_cdf(data["x"][:500], fitted.durbin_watson)
-    assert diagnostics.durbin_watson_normal_cdf(fitted) == pytest.approx(exact, abs=3e-4)
+    assert statistics.durbin_watson_normal_cdf(fitted) == pytest.approx(exact, abs=3e-4)
 
 
 def test_predictions_flag_plain_and_hidden_extrapolation(fit):
@@ -212,7 +212,7 @@ def test_typed_rows_are_read_as_typed(fit):
 def test_rounding_is_never_reported_as_evidence(fit):
     data = sample(70)
     found = fit(data, "y ~ C(g)", "--cluster", "g")
-    assert (column(found, "p"), "cancel exactly" in found["text"]) == ([None] * 7, True)
+    assert (column(found, "p"), "terms of their own" in found["text"]) == ([None] * 7, True)
     x = data["x"] + 1e6
     assert "fits every row exactly" in str(simlab.fit({"x": x, "y": 0.1 * x - 1e5}, "y ~ x"))
 
@@ -286,3 +286,36 @@ def test_the_variance_check_is_the_same_when_dummies_hold_the_constant():
     data = {"y": rng.normal(size=40), "x": 1e-6 * rng.normal(size=40), "g": [*"abcd"] * 10}
     usual, hidden = (simlab.fit(data, it).checks[1] for it in ("y ~ x + g", "y ~ x + g - 1"))
     assert hidden["p"] == pytest.approx(usual["p"])
+
+
+def test_clusters_own_dummies_get_no_cluster_errors(fit):
+    data = {"g": np.repeat([*"abcd"], 3), "x": [1, 2, 3, 1, 3, 3, 1, 2, 4, 2, 3, 4]}
+    found = fit(data | {"y": [3, 5, 4, 4, 5, 7, 2, 6, 5, 7, 3, 8]}, "y ~ x + g", "--cluster", "g")
+    assert [p is None for p in column(found, "p")] == [True, False, True, True, True]
+    assert "g[b], g[c], g[d] is undefined" in " ".join(found["notes"])
+
+
+def test_one_treated_cluster_gets_no_cluster_error(fit, panels):
+    found = fit(
+        panels / "organ.csv", "Rate ~ treat + C(State) + C(Quarter_Num)", "--cluster", "State"
+    )
+    assert (column(found, "p")[1], column(found, "p")[-1] > 0) == (None, True)
+    assert "only one is treated" in " ".join(found["notes"])
+
+
+def test_one_treated_row_gets_no_robust_error(fit):
+    found = fit({"x": X, "y": Y, "d": [0, 0, 0, 0, 0, 1]}, "y ~ x + d", "--se", "HC1")
+    assert [se is None for se in column(found, "se")] == [False, False, True]
+
+
+def test_a_new_cases_interval_follows_its_weight(fit):
+    data = {"x": X, "y": Y, "w": [100, 200, 100, 100, 200, 300]}
+    given, lacking, zero = (
+        fit(data, "y ~ x", "--weights", "w", "--predict", rows)
+        for rows in ("x=7,w=200", "x=7", "x=7,w=0")
+    )
+    ends = [given["predictions"][0][end] for end in ("prediction_low", "prediction_high")]
+    assert_allclose(ends, [9.706, 16.781], atol=5e-4)
+    assert lacking["predictions"][0]["prediction_low"] is None
+    assert "give w in the new rows" in lacking["text"]
+    assert "Give a weight above 0" in zero
