@@ -11,8 +11,6 @@ from simlab.generate.generator import Generator
 from simlab.kernels.jit import Array
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import ols
-from simlab.regression.standard_errors import Groups
-from simlab.regression.wild_bootstrap import wild_interval
 from simlab.theory import exact_coverage
 
 WILD, WILD_DRAWS = "wild", 399
@@ -50,23 +48,12 @@ class Trials:
 
     def bootstrap(self, rng: Generator, scenario: str) -> dict[tuple[str, str], Any]:
         found = self.wild_estimate(self._respond(rng, scenario), rng)
-        return {(WILD, "coverage"): found.covers, (WILD, "width"): 2 * found.critical * found.se}
+        return {(WILD, "coverage"): found.covers, (WILD, "width"): found.high - found.low}
 
     def wild_estimate(self, y: Array, rng: Generator) -> Estimate:
-        """Return the bootstrap's interval, as an estimate at its midpoint."""
-        design, n = self.model.design, self.model.fit.n
+        design = self.model.design
         fit = ols(y, design.x, design.intercept, design.weights)
-        groups = Groups.of(np.arange(n) if design.groups is None else design.groups, n)
-        signs = np.ascontiguousarray(2 * rng.bernoulli((WILD_DRAWS, len(groups.starts))) - 1)
-        influence = self.model.fit.influence(self.term)
-        below, above = wild_interval(
-            fit.resid * self.root, influence, self.model.fit.basis, signs, groups, self.level
-        )
-        width = below + above
-        lean = np.subtract(above, below, where=width < np.inf, out=np.zeros(len(y)))
-        middle = fit.coef[:, self.term] + lean / 2
-        unit = Estimate(middle, width, level=self.level).critical
-        return Estimate(middle, width / 2 / unit, self.truth, level=self.level)
+        return fit.estimate(self.term, self.truth, WILD, self.level, groups=design.groups, rng=rng)
 
     def exact(self, scenario: str) -> dict[tuple[str, str], float]:
         if (covariance := self.cases[scenario].covariance) is None:

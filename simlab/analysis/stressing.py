@@ -153,7 +153,7 @@ def _method_notes(model: Model, own: dict[str, Estimate], name: str, lags: int |
             f"wild: the bootstrap t test inverted, with the null imposed and {WILD_DRAWS} draws "
             "of Rademacher signs."
         )
-        if np.isinf(own[WILD].se):
+        if np.isinf(own[WILD].high - own[WILD].low):
             notes.append(
                 "Your wild interval is endless: there are too few clusters, rows or draws to "
                 "reject any value at this level."

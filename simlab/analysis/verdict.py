@@ -21,7 +21,7 @@ def choose_method(
     results: Results, own: dict[str, Estimate], level: float, name: str
 ) -> dict[str, Any]:
     """`own` holds the user's interval for the coefficient `name` under each method."""
-    methods = [method for method in own if math.isfinite(own[method].se)]
+    methods = [method for method in own if math.isfinite(own[method].high - own[method].low)]
     worst = {it: min(results.select(it, "coverage"), key=_value) for it in methods}
     width = {it: _mean_width(results, it, worst[it]["reps"]) for it in methods}
     safe = [

@@ -58,14 +58,18 @@ class Comparison(NamedTuple):
 
     @classmethod
     @np.errstate(all="ignore")  # what is undefined is NaN, and is left out
-    def of(cls, value: Array, se: Array, critical: Array, truth: Array, reference: Array) -> Self:
+    def of(
+        cls, value: Array, se: Array, critical: Array, truth: Array, lean: Array, reference: Array
+    ) -> Self:
         """Summarise one chunk. `reference` holds the errors of the method to compare with."""
         error, squared_se = value - truth, se * se
         with_se = Joint.of(error, se, squared_se)
         # The final mean is not known yet, so each chunk centres on its own. Stretching by
         # √(m / (m - 1)) restores the variance that this takes away.
         m = with_se.n
-        gap = np.abs(error - with_se.means[0]) * (math.sqrt(m / (m - 1)) if m > 1 else math.nan)
+        gap = np.abs(error + lean - with_se.means[0]) * (
+            math.sqrt(m / (m - 1)) if m > 1 else math.nan
+        )
         rows = np.array([error / truth, squared_se, np.heaviside(critical * se - gap, 1.0)])
         relative, squares, covers = Moments.of(rows)
         return cls(relative, squares, covers, with_se, Joint.of(error, reference, reference**2))

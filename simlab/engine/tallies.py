@@ -134,9 +134,10 @@ class EstimateTally(Tally):
 
     def add(self, output: Estimate, start: int) -> None:
         self.has_truth = output.truth is not None
-        part = np.empty((4, len(output.value)))
+        part = np.empty((5, len(output.value)))
         part[0], part[1], part[2] = output.value, output.se, output.critical
         part[3] = output.truth if self.has_truth else 0.0
+        part[4] = (output.low + output.high) / 2 - output.value if output.bounds else 0.0
         self._pending.append(part)
         if not np.isfinite(part).all():
             self._count_failures(np.isfinite(part), output.causes or {})
@@ -155,8 +156,8 @@ class EstimateTally(Tally):
 
     def compare(self, reference: "EstimateTally") -> None:
         """Add Morris, White and Crowther's further measures. Call it before closing either."""
-        (value, se, critical, truth), theirs = self._chunk(), reference._chunk()
-        self.comparison = Comparison.of(value, se, critical, truth, theirs[0] - theirs[3])
+        (value, se, critical, truth, lean), theirs = self._chunk(), reference._chunk()
+        self.comparison = Comparison.of(value, se, critical, truth, lean, theirs[0] - theirs[3])
 
     def _chunk(self) -> Array:
         if len(self._pending) > 1:

@@ -25,19 +25,21 @@ def tail_means(out: Out2, first: In2, second: In2, cut: float) -> None:
 
 @kernel
 def score_estimates(out: Out2, estimates: In2) -> None:
-    """From value, SE, critical value and truth, write what is averaged to judge an estimator.
+    """From value, SE, critical value, truth and lean, write what judges an estimator.
 
     That is its error, squared error, SE, whether it covers, whether it rejects zero, and width.
+    The lean is how far the middle of the interval lies above the value.
     """
     for tile in range(count_tiles(out)):
         value, se = load(estimates, (tile, 0)), load(estimates, (tile, 1))
         reach, error = se * load(estimates, (tile, 2)), value - load(estimates, (tile, 3))
+        lean = load(estimates, (tile, 4))
         poison = (reach + error) * 0.0  # NaN if either is not finite
         store(out, (tile, 0), error)
         store(out, (tile, 1), error * error)
         store(out, (tile, 2), se + poison)
-        store(out, (tile, 3), where(abs(error) > reach, 0.0, 1.0) + poison)
-        store(out, (tile, 4), where(abs(value) > reach, 1.0, 0.0) + poison)
+        store(out, (tile, 3), where(abs(error + lean) > reach, 0.0, 1.0) + poison)
+        store(out, (tile, 4), where(abs(value + lean) > reach, 1.0, 0.0) + poison)
         store(out, (tile, 5), 2.0 * reach + poison)
 
 

@@ -1,16 +1,15 @@
-"""The names of the standard errors, and the variant that each name stands for."""
+"""A lesson's notes on its methods."""
 
-from simlab.regression.variants import METHODS, variant
+from simlab.methods import STANDARD_ERRORS, find
 
-STANDARD_ERRORS = METHODS
+__all__ = ["STANDARD_ERRORS", "describe_method"]
 
 
 def describe_method(method: str, n: int, lags: int | None = None) -> str:
-    """Return a note on a standard error's settings, or "" if its name says it all."""
-    if method == "NW":
-        used = variant(method, n, lags, None)[1]
-        return f"NW: Newey-West with {used} lags, Bartlett weights and no small-sample factor."
-    if method == "EWC":
-        used = variant(method, n, None, None)[1]
-        return f"EWC: {used} equally weighted cosines, with t({used}) critical values."
-    return ""
+    """Return a note on what a method computes on `n` rows, or "" if its name says it all.
+
+    >>> describe_method("EWC", 100)
+    'EWC: 8 equally weighted cosines, with t(8) critical values.'
+    """
+    found = find(method).offered(lags=lags)
+    return found.describe(n) if found.settings(n) else ""

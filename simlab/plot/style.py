@@ -4,8 +4,14 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-# Five of Okabe and Ito's colours, which stay distinct under colour blindness
-RED, BLUE, GREEN, ORANGE, PURPLE = "#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7"
+from simlab.methods import METHODS
+from simlab.methods.looks import BLUE as BLUE
+from simlab.methods.looks import GREEN as GREEN
+from simlab.methods.looks import ORANGE as ORANGE
+from simlab.methods.looks import PURPLE as PURPLE
+from simlab.methods.looks import RED as RED
+from simlab.methods.looks import Look
+
 INK, GREY, PALE = "#222222", "#6E6E6E", "#C8C8C8"
 
 # The paler colours are too faint for words on white, which take a darker shade.
@@ -19,24 +25,9 @@ BENCHMARK: dict[str, Any] = {
     "zorder": 2.5,
 }
 
-_METHODS = {
-    "classical": (RED, "o", "-"),
-    "HC0": (BLUE, "v", ":"),
-    "HC1": (BLUE, "^", ":"),
-    "HC2": (BLUE, "<", "-."),
-    "HC3": (BLUE, "s", "-"),
-    "HC4": (BLUE, ">", "-."),
-    "NW": (ORANGE, "^", "-"),
-    "EWC": (PURPLE, "v", "-"),
-    "WLS": (GREEN, "D", "-"),
-    "WLS-estimated": (GREEN, "X", ":"),
-    "Prais-Winsten": (GREEN, "P", "-"),
-    "cluster": (GREEN, "h", "-"),
-}
-
 # For other names. Red and blue are left to the classical and robust errors that they will face.
 _SPARES = [
-    (color, marker, dash)
+    Look(color, marker, dash)
     for marker, dash in [("s", "-"), ("*", "-."), ("d", ":")]
     for color in (PURPLE, GREEN, ORANGE, GREY)
 ]
@@ -71,24 +62,25 @@ FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial
 
 
 def look(method: str) -> dict[str, Any]:
-    """Return the colour, marker and dash that a method has in every figure."""
+    """Return the colour, marker and dash that a method has in every figure, as plot's keywords.
+
+    >>> look("HC3")["marker"]
+    's'
+    """
     spare = _SPARES[zlib.crc32(method.encode()) % len(_SPARES)]
-    return _as_style(*_METHODS.get(method, spare))
+    return (METHODS[method].look if method in METHODS else spare).style
 
 
 def distinct_looks(methods: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Return each method's look. A user's own gives way if its colour is taken and one is free."""
-    looks = {method: look(method) for method in methods if method in _METHODS}
+    """Return each method's look. A user's own gives way to a free colour, or else a free marker."""
+    looks = {method: look(method) for method in methods if method in METHODS}
     for method in methods:
-        taken = {each["color"] for each in looks.values()}
-        choices = [look(method), *(_as_style(*spare) for spare in _SPARES)]
-        free = [each for each in choices if each["color"] not in taken]
-        looks.setdefault(method, (free or choices)[0])
+        taken = list(looks.values())
+        colors = {each["color"] for each in taken}
+        choices = [look(method), *(spare.style for spare in _SPARES)]
+        best = min(choices, key=lambda choice: (choice["color"] in colors, choice in taken))
+        looks.setdefault(method, best)
     return looks
-
-
-def _as_style(color: str, marker: str, dash: str) -> dict[str, Any]:
-    return {"color": color, "marker": marker, "linestyle": dash}
 
 
 def readable(color: str) -> str:

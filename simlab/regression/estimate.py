@@ -17,9 +17,14 @@ NO_STANDARD_ERROR = "no standard error"  # the one cause that is not a failure
 
 @dataclass(frozen=True)
 class Estimate:
-    """One estimate for each replication. Intervals and tests use t with `df` degrees of freedom.
+    """One estimate for each replication, with its interval and its test against zero.
 
-    `Fit.estimate` builds one; build your own to have `simulate` score any other estimator.
+    `Fit.estimate` builds one; build your own to have `simulate` score any other estimator against
+    `truth`. The interval at `level` and the test use t on `df` degrees of freedom, unless `bounds`
+    (low, high) or `p_value` give them. `causes` marks the replications that each failure struck.
+
+    >>> Estimate(np.array(3.0), se=np.array(1.0)).low.round(2).item()
+    1.04
     """
 
     value: Array
@@ -27,9 +32,9 @@ class Estimate:
     truth: ArrayLike | None = None
     df: Array | float = np.inf
     level: float = 0.95
-    causes: Mapping[str, NDArray[np.bool_]] | None = (
-        None  # of failure: which replications each struck
-    )
+    causes: Mapping[str, NDArray[np.bool_]] | None = None
+    bounds: tuple[Array, Array] | None = None
+    p_value: Array | None = None
 
     def __post_init__(self) -> None:
         between("level", self.level, 0, 1)
@@ -40,11 +45,17 @@ class Estimate:
         def part(values: Any) -> Any:
             return np.broadcast_to(values, self.value.shape)[index] if np.ndim(values) else values
 
-        return Estimate(*map(part, (self.value, self.se, self.truth, self.df, self.level)))
+        value, se, truth, df, p = map(
+            part, (self.value, self.se, self.truth, self.df, self.p_value)
+        )
+        bounds = self.bounds and (part(self.low), part(self.high))
+        return Estimate(value, se, truth, df, self.level, bounds=bounds, p_value=p)
 
     @property
     def critical(self) -> Array | float:
-        """How many standard errors the interval reaches on either side."""
+        """Half the interval's width, in standard errors."""
+        if self.bounds:
+            return (self.high - self.low) / (2 * self.se)
         if not isinstance(self.df, np.ndarray):
             return _critical(float(self.df), self.level)
         distinct, index = np.unique(self.df, return_inverse=True)
@@ -52,27 +63,33 @@ class Estimate:
 
     @property
     def low(self) -> Array:
-        return self.value - self.critical * self.se
+        """The interval's lower end."""
+        return self.bounds[0] if self.bounds else self.value - self.critical * self.se
 
     @property
     def high(self) -> Array:
-        return self.value + self.critical * self.se
+        """The interval's upper end."""
+        return self.bounds[1] if self.bounds else self.value + self.critical * self.se
 
     @property
     def covers(self) -> NDArray[np.bool_]:
         """Whether the interval holds the truth. A failed replication's does not."""
-        return np.asarray(
-            np.abs(self.value - np.asarray(self.truth, float)) <= self.critical * self.se
-        )
+        truth = np.asarray(self.truth, float)
+        if self.bounds:
+            return np.asarray((self.low <= truth) & (truth <= self.high))
+        return np.asarray(np.abs(self.value - truth) <= self.critical * self.se)
 
     @property
     @np.errstate(divide="ignore", invalid="ignore")
     def t(self) -> Array:
+        """The estimate in standard errors."""
         return np.divide(self.value, self.se)
 
     @property
     def p(self) -> Array:
         """The two-sided p-value against zero."""
+        if self.p_value is not None:
+            return self.p_value
         return cast(Array, 2 * special.stdtr(self.df, -np.abs(self.t)))
 
 

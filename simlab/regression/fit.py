@@ -1,6 +1,7 @@
 """Ordinary and weighted least squares, for one data set or a batch."""
 
 import functools
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -11,15 +12,13 @@ from scipy import special
 from simlab.checks import SimlabError, choose
 from simlab.kernels import residuals
 from simlab.kernels.jit import Array
+from simlab.methods import Method, find
+from simlab.regression.coefficients import Coefficients
 from simlab.regression.estimate import Estimate
-from simlab.regression.inference import Inference
 from simlab.regression.problem import Columns, Problem, read_problem, read_rows
 from simlab.regression.solvers import solve
-from simlab.regression.standard_errors import Groups
-from simlab.regression.variants import variant
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
-_ANY_DF: dict[str, Any] = {"df": np.inf}  # for results that need none, since HC2-BM's are costly
 
 
 def ols(
@@ -50,8 +49,6 @@ class Fit:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
         self._solution = solve(problem)
-        df = self._solution.rows - len(self.names)
-        self._inference = Inference(self._solution, df, not problem.shape, problem.residuals)
 
     def __repr__(self) -> str:
         if self._shape:
@@ -66,17 +63,17 @@ class Fit:
     @functools.cached_property
     def resid(self) -> Array:
         """y less its fitted values, (..., n), not multiplied by any weights."""
-        return self._shaped(self._inference.with_rows.resid())
+        return self._shaped(self._solution.with_rows.resid())
 
     @functools.cached_property
     def leverage(self) -> Array:
         """The diagonal of the hat matrix, (..., n)."""
-        return self._shaped(self._inference.with_rows.leverage())
+        return self._shaped(self._solution.with_rows.leverage())
 
     @functools.cached_property
     def basis(self) -> Array:
         """Orthonormal columns that span the design times the roots of its weights, (..., n, p)."""
-        return self._shaped(self._inference.with_rows.basis())
+        return self._shaped(self._solution.with_rows.basis())
 
     @property
     def rank_deficient(self) -> NDArray[np.bool_]:
@@ -91,13 +88,13 @@ class Fit:
     @property
     def df(self) -> Any:
         """The residual degrees of freedom: the rows of positive weight, less the coefficients."""
-        df = self._inference.df
+        df = self._solution.df
         return df if isinstance(df, int) else self._shaped(df)
 
     @property
     def sigma(self) -> Array:
         """The residual standard deviation."""
-        return self._shaped(self._inference.sigma)
+        return self._shaped(self._solution.sigma)
 
     @property
     def residual_ss(self) -> Array:
@@ -118,14 +115,14 @@ class Fit:
 
     @property
     def adjusted_r2(self) -> Array:
-        kept = (self._solution.rows - self.intercept) / self._inference.spare_rows()
+        kept = (self._solution.rows - self.intercept) / self._solution.spare_rows()
         return self._shaped(1 - (1 - self.r2.ravel()) * kept)
 
     @property
     @_quiet
     def f(self) -> Array:
         """The classical F statistic against every slope being zero."""
-        ratio = self._solution.explained_norm / self._inference.sigma
+        ratio = self._solution.explained_norm / self._solution.sigma
         return self._shaped(ratio * ratio / (len(self.names) - self.intercept))
 
     @property
@@ -136,8 +133,8 @@ class Fit:
     @property
     def durbin_watson(self) -> Array:
         """Near 2 for independent residuals, and nearer 0 the more they run in streaks."""
-        self._inference.spare_rows()
-        out, solution = np.empty(self._batch), self._inference.with_rows
+        self._solution.spare_rows()
+        out, solution = np.empty(self._batch), self._solution.with_rows
         resid = self.resid.reshape(self._batch, self.n)
         residuals.durbin_watson(out, solution.residual_unit, resid, solution.weights)
         return self._shaped(out)
@@ -147,7 +144,7 @@ class Fit:
     def cooks_distance(self) -> Array:
         """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
         resid = self._solution.weighted(self.resid.reshape(self._batch, self.n))
-        h, standard = self.leverage, self._shaped(resid / self._inference.sigma[:, None])
+        h, standard = self.leverage, self._shaped(resid / self._solution.sigma[:, None])
         distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
         return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
 
@@ -173,40 +170,48 @@ class Fit:
         r = np.linalg.inv(np.where(sound, inverse, np.eye(inverse.shape[-1])))
         return np.asarray(np.hypot.reduce(r, axis=1, initial=0.0))
 
-    def se(self, method: str = "classical", **options: Any) -> Array:
-        """Return the standard errors, (..., p). The options are those of `estimate`."""
-        return self._estimates(method, **options | _ANY_DF).se
+    def se(self, method: str | Method = "classical", **options: Any) -> Array:
+        """Return the standard errors, (..., p). The arguments are as in `estimate`."""
+        every = Coefficients(self._solution, range(len(self.names)))
+        return self._shaped(self._standard_errors(self._method(method, options), every))
 
-    def t(self, method: str = "classical", **options: Any) -> Array:
+    @_quiet
+    def t(self, method: str | Method = "classical", **options: Any) -> Array:
         """Return the t statistics, (..., p)."""
-        return self._estimates(method, **options | _ANY_DF).t
+        return self.coef / self.se(method, **options)
 
-    def p(self, method: str = "classical", **options: Any) -> Array:
+    def p(self, method: str | Method = "classical", **options: Any) -> Array:
         """Return the two-sided p-values, (..., p)."""
-        return self._estimates(method, **options).p
+        return self._estimates(self._method(method, options), None, None, 0.95).p
 
-    def interval(self, method: str = "classical", **options: Any) -> Array:
+    def interval(
+        self, method: str | Method = "classical", *, level: float = 0.95, **options: Any
+    ) -> Array:
         """Return the confidence intervals at `level`, (..., p, 2)."""
-        found = self._estimates(method, **options)
+        found = self._estimates(self._method(method, options), None, None, level)
         return np.stack([found.low, found.high], -1)
 
     def estimate(
         self,
         term: int | str,
         truth: ArrayLike | None = None,
-        se: str = "classical",
+        se: str | Method = "classical",
         level: float = 0.95,
         df: float | None = None,
-        *,
-        lags: int | None = None,
-        cosines: int | None = None,
-        groups: ArrayLike | None = None,
+        **options: Any,
     ) -> Estimate:
-        """Return one coefficient, by its index in `coef` or its name, with its standard error.
+        """Return one coefficient with its standard error, interval and test.
 
-        `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
+        `term` is its index in `coef`, or its name. `truth` lets `simulate` score it. `se` is one of
+        `simlab.methods.METHODS`, and `options` are that method's, such as `lags` or `groups`. `df`
+        replaces the method's own degrees of freedom; `inf` gives normal critical values.
+
+        >>> fit = ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]})
+        >>> fit.estimate("dose", se="HC3").se.round(3).item()
+        0.403
         """
-        return self._estimates(se, self._index(term), truth, level, df, lags, cosines, groups)
+        method = self._method(se, options if df is None else options | {"df": df})
+        return self._estimates(method, self._index(term), truth, level)
 
     def predict(
         self, x: Columns, truth: ArrayLike | None = None, level: float = 0.95, *, new: bool = False
@@ -227,37 +232,47 @@ class Fit:
 
     def influence(self, term: int | str) -> Array:
         """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
-        basis = self._inference.with_rows.basis()
+        basis = self._solution.with_rows.basis()
         return self._shaped(self._solution.influence(self._index(term), basis))
 
+    def _method(self, name: str | Method, options: dict[str, Any]) -> Method:
+        if (method := find(name, **options)).refits:
+            raise SimlabError(
+                f"{method.name} is a fit of its own, not a standard error of this one. "
+                "Give ols its weights, or call prais_winsten."
+            )
+        method.check_needs()
+        return method
+
+    def _standard_errors(self, method: Method, of: Coefficients) -> Array:
+        errors = method.standard_errors(of)
+        if method.uses_leverage and not self._shape and np.isnan(errors[0, 0]):
+            raise SimlabError(
+                f"{method.name} divides by 1 - leverage, and row {self.leverage.argmax() + 1} "
+                "(counting from 1) has leverage 1. Drop the column that singles it out, or use HC1."
+            )
+        return errors
+
     def _estimates(
-        self,
-        se: str,
-        term: int | None = None,
-        truth: ArrayLike | None = None,
-        level: float = 0.95,
-        df: float | None = None,
-        lags: int | None = None,
-        cosines: int | None = None,
-        groups: ArrayLike | None = None,
+        self, method: Method, term: int | None, truth: ArrayLike | None, level: float
     ) -> Estimate:
         """Return one term's estimate, or all of them along a last axis."""
-        setting: Any
-        method, setting = variant(se, self.n, lags, cosines, groups is not None)
-        if groups is not None:
-            setting = Groups.of(groups, self.n)
-        if df is not None and not df > 0:
-            raise SimlabError(f"df must be positive, or inf for the normal, not {df!r}.")
+
+        def shaped(values: Array) -> Array:
+            return self._shaped(values if term is None else values[:, 0])
+
         terms = range(len(self.names)) if term is None else range(term, term + 1)
-        errors = self._inference.errors(terms, method, setting)
-        used = df or self._inference.own_df(terms, method, setting)
-        value = self._solution.coef
-        if term is not None:
-            value, errors = value[:, term], errors[:, 0]
-        if isinstance(used, np.ndarray):
-            used = self._shaped(used if term is None else used[:, 0])
+        of = Coefficients(self._solution, terms)
+        errors = shaped(self._standard_errors(method, of))
+        df = method.df or method.degrees_of_freedom(of)
+        if isinstance(df, np.ndarray):
+            df = df.item() if df.size == 1 else shaped(df)
         causes = {"rank-deficient design": self._solution.rank_deficient}
-        return Estimate(self._shaped(value), self._shaped(errors), truth, used, level, causes)
+        found = Estimate(shaped(of.values), errors, truth, df, level, causes)
+        if method.resamples:
+            low, high, p = map(shaped, method.resample(of, level))
+            return replace(found, bounds=(low, high), p_value=p)
+        return found
 
     def _index(self, term: int | str) -> int:
         if isinstance(term, str):

@@ -2,10 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simlab.checks import SimlabError
 from simlab.kernels.cores import cut, in_parts
 from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
@@ -33,11 +35,37 @@ class Solution(ABC):
     def __init__(self, problem: Problem) -> None:
         self.known: dict[object, Array] = {}  # results that the response plays no part in
         self.weights = problem.weights.copy("K")
-        self.rows: Array | int = problem.y.shape[1]  # how many have a positive weight
+        self.n: int = problem.y.shape[1]
+        self._has_rows = problem.residuals
+        self.rows: Array | int = self.n  # how many have a positive weight
         if self.weights.size:
             rows = np.maximum(np.count_nonzero(self.weights, axis=1), 1)
             self.rows = int(rows[0]) if problem.shared else rows.astype(float)
         self.mean_leverage = np.array(len(problem.names) / self.rows, ndmin=1)
+        self.df = self.rows - len(problem.names)
+
+    @property
+    def with_rows(self) -> Self:
+        """Itself, for uses that read it row by row."""
+        if not self._has_rows:
+            raise SimlabError("That needs the residuals. Fit again without residuals=False.")
+        return self
+
+    @property
+    def sigma(self) -> Array:
+        """The residual standard deviation."""
+        return np.asarray(self.residual_norm / self.spare_rows() ** 0.5)
+
+    def spare_rows(self) -> Array | int:
+        """Return the residual degrees of freedom, or NaN where there are none."""
+        if not isinstance(self.df, int):
+            return np.where(self.df > 0, self.df, np.nan)
+        if self.df == 0:
+            raise SimlabError(
+                f"{self.rows} coefficients pass exactly through as many rows, which leaves "
+                "nothing to estimate the errors from. Add rows or drop regressors."
+            )
+        return self.df
 
     @abstractmethod
     def resid(self, part: slice = ALL) -> Array:
@@ -82,5 +110,6 @@ class Solution(ABC):
         return np.asarray(basis @ self.inverse[:, term, :, None])[..., 0]
 
     def leverage(self) -> Array:
+        """Return the diagonal of the hat matrix, (batch, n)."""
         basis = self.basis()
         return np.asarray(np.einsum("bim,bim->bi", basis, basis))

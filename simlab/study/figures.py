@@ -3,13 +3,14 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from simlab import plot
 from simlab.engine.results import Results, Row
+from simlab.plot.style import distinct_looks
 from simlab.report import short
 from simlab.study.tables import describe, written
 
@@ -91,7 +92,7 @@ def _draw_lines(
         if row["method"] in methods
     ]
     names = {it: short(it, 14) if named else "" for it in methods}
-    plot.curves(axes, points, "x", names=names, looks=_looks(methods))
+    plot.curves(axes, points, "x", names=names, looks=distinct_looks(methods))
     if not numeric:
         _name_places(axes, [written(it) for it in values], room)
 
@@ -99,7 +100,7 @@ def _draw_lines(
 def _draw_methods(axes: Any, rows: list[Row], methods: list[str], room: int) -> None:
     """Set one condition's methods side by side."""
     points = [_at(methods.index(row["method"]), row) for row in rows if row["method"] in methods]
-    plot.curves(axes, points, "x", names=dict.fromkeys(methods, ""), looks=_looks(methods))
+    plot.curves(axes, points, "x", names=dict.fromkeys(methods, ""), looks=distinct_looks(methods))
     _name_places(axes, methods, room)
     axes.set_xlim(-0.5, len(methods) - 0.5)
 
@@ -136,18 +137,6 @@ def _name_places(axes: Any, names: list[str], room: int) -> None:
 def _layout(count: int, across: int) -> str:
     letters = "ABCDEFGH"[:count].ljust(across * math.ceil(count / across), ".")
     return ";".join(letters[i : i + across] for i in range(0, len(letters), across))
-
-
-def _looks(methods: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Give each method its usual look, or a spare one if another has taken that."""
-    spares = (plot.look(it) for it in ["NW", "EWC", "WLS", "classical", "HC3", "HC0", "HC2", "HC4"])
-    looks: dict[str, dict[str, Any]] = {}
-    for method in methods:
-        look = plot.look(method)
-        while look in looks.values():
-            look = next(spares)
-        looks[method] = look
-    return looks
 
 
 def _facets(conditions: list[Condition]) -> tuple[str, dict[Heading, Facet]]:
@@ -189,7 +178,7 @@ def draw_zips(intervals: Mapping[str, Any], levels: Mapping[str, float], slide: 
         with np.errstate(all="ignore"):
             order = np.argsort(np.abs(bounds[:, 1]) / (bounds[:, 2] - bounds[:, 0]))
         low, _, high = bounds[order].T
-        missed, color = (low > 0) | (high < 0), _looks(sound)[name]["color"]
+        missed, color = (low > 0) | (high < 0), distinct_looks(list(sound))[name]["color"]
         ranks = np.arange(1, len(low) + 1) / max(len(low), 1)
         axes.hlines(ranks, low, high, color=np.where(missed, color, plot.PALE), linewidth=0.7)
         plot.benchmark(axes, x=0, y=levels[name])

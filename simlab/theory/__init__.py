@@ -11,10 +11,12 @@ from simlab.theory.random_design import (
     mean_r2,
     prediction_mse,
 )
+from simlab.theory.sandwiches import EXACT_METHODS
 from simlab.theory.sums import largest_gap, pareto_sum_cdf, uniform_sum_cdf
 from simlab.theory.t_tests import t_critical, t_power
 
 __all__ = [
+    "EXACT_METHODS",
     "Lognormal",
     "LognormalSum",
     "Normal",

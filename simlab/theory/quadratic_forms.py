@@ -9,7 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simlab.checks import SimlabError, listed
+from simlab.methods import Method, find
 from simlab.theory.normal import Array
+from simlab.theory.sandwiches import EXACT_METHODS
 from simlab.theory.t_tests import t_critical
 
 
@@ -27,52 +30,37 @@ def exact_coverage(
     x: ArrayLike,
     covariance: ArrayLike,
     term: int = 1,
-    se: str = "classical",
+    se: str | Method = "classical",
     level: float = 0.95,
     *,
     intercept: bool = True,
     df: float | None = None,
-    lags: int = 0,
-    cosines: int = 1,
+    lags: int | None = None,
+    cosines: int | None = None,
     groups: ArrayLike | None = None,
+    times: ArrayLike | None = None,
 ) -> float:
-    """Return how often a coefficient's t interval covers the truth.
+    """Return how often the t interval for coefficient `term` covers the truth.
 
     `x` is (n,) or (n, k). `covariance` is that of the errors: (n, n), or (n,) for variances alone.
-    `se` is "classical", "HC0" to "HC4", "HC2-BM", "NW", "EWC" or "cluster".
-    """
-    design = _design(x, intercept)
-    n, p = design.shape
-    q, r = np.linalg.qr(design)
-    pull, leverage = q @ np.linalg.inv(r)[term], (q * q).sum(1)
+    `se` is one of `EXACT_METHODS`. It takes the options that apply, with the defaults of `ols`.
 
-    # The estimated variance is e' middle e, for residuals e.
-    own_df: float = n - p
-    pairs = np.outer(pull, pull)
-    if se == "classical":
-        middle = np.eye(n) * (pull @ pull) / (n - p)
-    elif se == "NW":
-        apart = abs(np.arange(n)[:, None] - np.arange(n))
-        middle = pairs * np.maximum(1 - apart / (lags + 1), 0)
-    elif se == "EWC":
-        waves = np.cos(np.outer(np.arange(n) + 0.5, np.arange(1, cosines + 1)) * math.pi / n)
-        own_df, middle = cosines, pairs * (waves @ waves.T) * 2 / cosines
-    elif se == "cluster":
-        labels = np.asarray(groups)
-        own_df = len(np.unique(labels)) - 1
-        middle = pairs * (labels[:, None] == labels) * (1 + 1 / own_df) * (n - 1) / (n - p)
-    elif se == "HC2-BM":
-        middle, annihilator = np.diag(pull**2 / (1 - leverage)), np.eye(n) - q @ q.T
-        spectrum = np.linalg.eigvalsh(annihilator @ middle @ annihilator)
-        own_df = spectrum.sum() ** 2 / (spectrum @ spectrum)
-    else:
-        power = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2, "HC4": np.minimum(4, n * leverage / p)}[se]
-        middle = np.diag(pull**2 / (1 - leverage) ** power) * (n / (n - p) if se == "HC1" else 1)
+    >>> round(exact_coverage(range(10), np.ones(10)), 6)
+    0.95
+    """
+    method = find(se).offered(df=df, lags=lags, cosines=cosines, groups=groups, times=times)
+    if method.name not in EXACT_METHODS:
+        raise SimlabError(f"Exact coverage is known for {listed(EXACT_METHODS)}. Simulate others.")
+    method.check_needs()
+    q, r = np.linalg.qr(_design(x, intercept))
+    pull = q @ np.linalg.inv(r)[term]
+    own = {key: value for key, value in vars(method).items() if key != "df"}
+    middle, own_df = EXACT_METHODS[method.name](pull, q, **own | method.settings(len(q)))
 
     errors = np.asarray(covariance, float)
     root = np.diag(np.sqrt(errors)) if errors.ndim == 1 else np.linalg.cholesky(errors)
     error, resid = pull @ root, root - q @ (q.T @ root)
-    critical = t_critical(df or own_df, level)
+    critical = t_critical(method.df or own_df, level)
     form = critical**2 * resid.T @ middle @ resid - np.outer(error, error)
     return chance_positive(np.linalg.eigvalsh(form))
 

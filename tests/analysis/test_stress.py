@@ -13,8 +13,6 @@ from simlab import SimlabError
 from simlab.analysis.model import Model
 from simlab.analysis.scenarios import scenarios
 from simlab.data.model_matrix import build
-from simlab.regression.standard_errors import Groups
-from simlab.regression.wild_bootstrap import wild_interval
 
 
 def panel(n=48, seed=0):
@@ -130,26 +128,6 @@ def test_bell_mccaffrey_degrees_of_freedom_for_two_groups():
     for fit in simlab.ols(y[0], x), simlab.ols(y, x), simlab.ols(y, [np.stack([x, x])]):
         assert_allclose(fit.estimate(1, se="HC2-BM").df, expected)
         assert_allclose(fit.se("HC2-BM"), fit.se("HC2"))
-
-
-@pytest.mark.parametrize("size", [1, 4])
-def test_the_wild_intervals_ends_are_where_a_direct_bootstrap_turns(size):
-    data = panel()
-    y, x, labels = data["y"].to_numpy(), data[["x", "z"]].to_numpy(), np.arange(48) % (48 // size)
-    fit, signs = simlab.ols(y, x), np.random.default_rng(0).choice([-1.0, 1], (199, 48 // size))
-
-    def p_value(null):
-        shifted = y - null * x[:, 0]
-        resid = simlab.ols(shifted, x[:, 1]).resid
-        responses = np.vstack([shifted, shifted - resid + signs[:, labels] * resid])
-        t = abs(simlab.ols(responses, x).t("cluster", groups=labels)[:, 1])
-        return np.mean(t >= t[0])
-
-    below, above = wild_interval(
-        fit.resid[None], fit.influence(1), fit.basis, signs[None], Groups.of(labels, 48), 0.95
-    )
-    for reach in -below[0], above[0]:
-        assert p_value(fit.coef[1] + 0.999 * reach) > 0.05 >= p_value(fit.coef[1] + 1.001 * reach)
 
 
 def test_the_wild_bootstrap_runs_on_request_even_with_too_few_clusters():

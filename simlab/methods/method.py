@@ -1,0 +1,104 @@
+"""What every method has."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simlab.checks import SimlabError, listed
+from simlab.methods.looks import Look
+
+if TYPE_CHECKING:
+    from simlab.regression.coefficients import Coefficients
+    from simlab.regression.fit import Fit
+    from simlab.regression.refitting import Regression
+
+Array = NDArray[np.float64]
+
+
+class Dependence(Enum):
+    """Which errors may be correlated: none, those near in time, or those in one cluster."""
+
+    NONE, SERIAL, CLUSTER = "none", "serial", "cluster"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """A way to put an interval on a coefficient. Its fields are its options.
+
+    `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
+    """
+
+    name: ClassVar[str]
+    plain_name: ClassVar[str]  # for students
+    sentence: ClassVar[str]  # with its `settings` in braces
+    look: ClassVar[Look]
+    rank: ClassVar[float]  # its place in the table: of two that hold, the earlier is preferred
+    needs: ClassVar[tuple[str, ...]] = ()  # the options that have no default
+    recommendable: ClassVar[bool] = True
+    uses_leverage: ClassVar[bool] = False  # and so is undefined where a row's leverage is 1
+    uses_residuals: ClassVar[bool] = True
+    refits: ClassVar[bool] = False  # has an estimate of its own, from `refit`
+    resamples: ClassVar[bool] = False  # has an interval of its own, from `resample`
+
+    df: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.df is not None and not self.df > 0:
+            raise SimlabError(f"df must be positive, or inf for the normal, not {self.df!r}.")
+
+    @property
+    def allows(self) -> Dependence:
+        """The dependence among the errors under which the method is still valid."""
+        return Dependence.NONE
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The names of its options."""
+        return tuple(vars(self))
+
+    def using(self, **options: Any) -> Self:
+        """Return the method with these options, as in `nw.using(lags=4)`. None sets nothing."""
+        for option, value in options.items():
+            if value is not None and option not in self.options:
+                raise SimlabError(
+                    f"{self.name} takes no {option}, only {listed(self.options)}. Leave it out."
+                )
+        return self.offered(**options)
+
+    def offered(self, **options: Any) -> Self:
+        """Return the method with whichever of these options it takes."""
+        taken = {key: options[key] for key in vars(self) if options.get(key) is not None}
+        return replace(self, **taken) if taken else self
+
+    def check_needs(self) -> None:
+        """Refuse to go on without an option that has no default."""
+        for option in self.needs:
+            if getattr(self, option) is None:
+                raise SimlabError(f"{self.name} needs {option}, for each row. Give {option}=.")
+
+    def settings(self, n: int) -> dict[str, int]:
+        """Return the numbers that tune it on `n` rows, checked and with defaults filled in."""
+        return {}
+
+    def describe(self, n: int) -> str:
+        """Say in one sentence exactly what it computes on `n` rows."""
+        return f"{self.name}: {self.sentence.format(**self.settings(n))}."
+
+    def standard_errors(self, of: "Coefficients") -> Array:
+        """Return the roots of the coefficients' estimated variances, (batch, terms)."""
+        raise NotImplementedError
+
+    def degrees_of_freedom(self, of: "Coefficients") -> Array | float:
+        """Return those of its t: a number, or an array (batch or 1, terms or 1)."""
+        return of.residual_df
+
+    def resample(self, of: "Coefficients", level: float) -> Array:
+        """Return the intervals' lower ends, their upper ends and p, (3, batch, terms)."""
+        raise NotImplementedError
+
+    def refit(self, regression: "Regression") -> "Fit":
+        """Return the fit whose classical interval is this method's."""
+        raise NotImplementedError

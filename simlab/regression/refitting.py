@@ -1,0 +1,80 @@
+"""Data that are kept at hand, for the methods that fit them again."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from simlab.kernels.jit import Array
+from simlab.methods import Method, find
+from simlab.regression.estimate import Estimate
+from simlab.regression.fit import Fit, ols
+from simlab.regression.problem import Columns, read_problem
+
+
+class Regression:
+    """The arguments of `ols`, from which any method can estimate. All share one ordinary fit.
+
+    >>> data = Regression([1, 3, 2, 5, 4], [1, 2, 3, 4, 5])
+    >>> data.estimate(find("WLS", variance=1), term=1).value.round(2).item()
+    0.8
+    """
+
+    def __init__(
+        self,
+        y: ArrayLike,
+        x: Columns,
+        intercept: bool = True,
+        weights: ArrayLike | None = None,
+        *,
+        residuals: bool = True,
+    ) -> None:
+        self._problem = problem = read_problem(y, x, intercept, weights, residuals)
+        self.y, self.x = self._shaped(problem.y), self._shaped(problem.x)
+
+    @functools.cached_property
+    def fit(self) -> Fit:
+        """The ordinary fit."""
+        return Fit(self._problem)
+
+    @property
+    def root_weights(self) -> Array | float:
+        """What multiplies each row to give them all one variance, if the weights are right."""
+        weights = self._problem.weights
+        return np.sqrt(self._shaped(weights)) if weights.size else 1.0
+
+    def estimate(
+        self,
+        method: str | Method,
+        term: int | str,
+        truth: ArrayLike | None = None,
+        level: float = 0.95,
+    ) -> Estimate:
+        """Return one coefficient and its interval under any method. See `Fit.estimate`."""
+        if (method := find(method)).refits:
+            method.check_needs()
+            return method.refit(self).estimate(term, truth, level=level, df=method.df)
+        return self.fit.estimate(term, truth, method, level)
+
+    def weighted(self, weights: Array) -> Fit:
+        """Return the fit under these weights instead, which keeps no residuals."""
+        problem = read_problem(self.y, self._columns, self._problem.intercept, weights, False)
+        return Fit(problem._replace(names=self._problem.names))
+
+    def transformed(self, transform: Callable[[Array], Array]) -> Fit:
+        """Return the fit once y and every weighted column, the intercept's too, are transformed."""
+        ones = [np.ones(self.y.shape[-1])] * self._problem.intercept
+        columns = [self.y, *ones, *self._columns]
+        if self._problem.weights.size:
+            columns = [column * self.root_weights for column in columns]
+        y, *x = map(transform, columns)
+        return ols(y, dict(zip(self._problem.names, x, strict=True)), intercept=False)
+
+    @property
+    def _columns(self) -> list[Array]:
+        return list(np.moveaxis(self.x, -1, 0))
+
+    def _shaped(self, values: Array) -> Array:
+        shape = self._problem.shape
+        return values.reshape(shape + values.shape[1:]) if len(values) > 1 else values[0]
