@@ -1,32 +1,31 @@
 """Is a sum of 10 or 20 lognormals nearly normal yet?
 
-The central limit theorem says that sums become normal, but not how soon. Here each sum is set
-beside the normal and the lognormal that have its mean and variance. The Kolmogorov distance is the
-largest error that either makes in a cumulative probability.
+The central limit theorem says that sums become normal, but not how soon. Here each term is an
+insurance claim, in thousands of dollars, and each sum is set beside the normal and the lognormal
+that have its mean and variance. The Kolmogorov distance is the largest error that either makes in
+a cumulative probability.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+import functools
+import math
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
 TOPIC, ORDER = lesson.Topic.NORMALITY, 2
-EXERCISES = (
-    "Halve the skew's source with `--sigma 0.5`. How many terms does the normal need now?",
-    "A bank sets aside enough to cover the normal's 99th percentile of 20 such losses. Run "
-    "`--terms 20` to find how often that is too little.",
-)
 REPS, TABLE = 1_000_000, ("ks_distance", "below_0.01", "above_0.01")
-SHAPES = ("normal", "lognormal")
-COLORS, MARKERS = {"normal": plot.RED, "lognormal": plot.BLUE}, {"normal": "o", "lognormal": "s"}
+NOTE = lesson.Note(
+    "Add up 20 or 30 of anything, and the total is normal.",
+    "The theorem promises that a sum gets there, and says nothing of when. One huge claim can "
+    "still outweigh all the others, so the total keeps a long tail. The middle of the curve comes "
+    "right first and the tail last, and it is the tail that an insurer cares about. Ask what the "
+    "class would set aside, and how often the firm would then go broke.",
+)
+COLORS = {"normal": plot.RED, "lognormal": plot.BLUE}
 LEVELS = (0.1, 0.05, 0.01, 0.001)
 FINEST = 1e-4  # a smaller exact distance is not known to two digits
 LADDER = [digit * 10**power for power in range(5) for digit in (1, 2, 5)] + [100_000]
@@ -34,175 +33,226 @@ LADDER = [digit * 10**power for power in range(5) for digit in (1, 2, 5)] + [100
 
 class Parameters(lesson.Parameters):
     terms: tuple[int, ...] = option(
-        (10, 20, 100), "Terms in each sum. The first is shown in detail.", low=1, high=10_000
+        (10, 20, 100), "Terms in each sum.", label="Claims added", low=1, high=10_000
     )
-    sigma: float = option(1.0, "SD of each term's logarithm.", low=0.1, high=2.5)
+    sigma: float = option(1.0, "SD of each term's logarithm.", label="Skew", low=0.1, high=2.5)
     tolerance: float = option(0.01, "Distance that counts as normal enough.", low=0.002, high=0.1)
 
-
-class Findings(NamedTuple):
-    results: simlab.Results
-    distances: dict[int, tuple[float, ...]]  # exact, to each shape, by the number of terms
-    needed: float  # terms for the normal to come within the tolerance; inf if off the ladder
+    @property
+    def shown(self) -> int:
+        return 20 if 20 in self.terms else self.terms[0]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
+View = lesson.View[Parameters, simlab.Results]
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     sums = {terms: theory.LognormalSum(terms, p.sigma) for terms in p.terms}
-    gaps = {m: {shape: it.gap(getattr(it, shape)) for shape in SHAPES} for m, it in sums.items()}
-    cuts = {terms: _tail_cuts(total) for terms, total in sums.items()}
+    cuts = {terms: tail_cuts(total) for terms, total in sums.items()}
 
     def trial(rng: simlab.Generator, terms: int) -> dict[Any, Any]:
         total = simlab.lognormal_sum(rng, terms=terms, sigma=p.sigma)
         out: dict[Any, Any] = {}
-        for shape, gap in gaps[terms].items():
+        for shape, gap in gaps(terms, p.sigma).items():
             out[shape, "ks_distance"] = gap.score(total)
         for key, cut in cuts[terms].items():
             out[key] = total > cut if key[1].startswith("above") else total < cut
-        if p.sigma <= 1:  # with heavier tails, the MCSE of a mean is too small
-            out["sum", "mean"] = total
-        return out | {"sum": simlab.Histogram(total, *_window(sums[terms]), bins=90)}
+        # With heavier tails, the MCSE of a mean is too small.
+        return out | {("sum", "mean"): total} if p.sigma <= 1 else out
 
     def exact(terms: int) -> dict[tuple[str, str], float]:
-        known = {(shape, "ks_distance"): gap.distance for shape, gap in gaps[terms].items()}
+        known = {(name, "ks_distance"): gap.distance for name, gap in gaps(terms, p.sigma).items()}
         for key, cut in cuts[terms].items():
             below = float(sums[terms].cdf(cut))
             known[key] = 1 - below if key[1].startswith("above") else below
         return known | {("sum", "mean"): sums[terms].normal.mean}
 
-    return Findings(simulate(trial, {"terms": p.terms}, theory=exact), *_convergence(p))
+    return simulate(trial, {"terms": p.terms}, theory=exact)
 
 
-def _tail_cuts(total: theory.LognormalSum) -> dict[tuple[str, str], float]:
+def tail_cuts(total: theory.LognormalSum) -> dict[tuple[str, str], float]:
     """Return the points past which each shape claims that the sum falls with each probability."""
     return {
         (shape, f"{side}_{level}"): float(getattr(total, shape).quantile(share))
-        for shape in SHAPES
+        for shape in COLORS
         for level in LEVELS
         for side, share in (("below", level), ("above", 1 - level))
     }
 
 
-def _window(total: theory.LognormalSum) -> tuple[float, float]:
-    mean, sd = total.normal
-    high = min(mean + 4 * sd, float(total.lognormal.quantile(0.995 if sd < mean else 0.96)))
-    return max(mean - 3.4 * sd, -0.25 * high), high
+@functools.lru_cache(maxsize=256)
+def gaps(terms: int, sigma: float) -> dict[str, Any]:
+    total = theory.LognormalSum(terms, sigma)
+    return {shape: total.gap(getattr(total, shape)) for shape in COLORS}
 
 
-def _convergence(p: Parameters) -> tuple[dict[int, tuple[float, ...]], float]:
-    distances, needed = {}, np.inf
+def needed(p: Parameters) -> float:
+    """Return how many terms bring the normal within the tolerance, or inf if off the ladder."""
+    distances = []
     for terms in LADDER:
-        total = theory.LognormalSum(terms, p.sigma)
-        distances[terms] = tuple(total.gap(getattr(total, shape)).distance for shape in SHAPES)
-        if distances[terms][0] <= p.tolerance and terms >= max(*p.terms, 10):
-            break
-    to_normal = np.array([each[0] for each in distances.values()])
-    if to_normal[-1] <= p.tolerance:  # between rungs, distance is all but a power of the terms
-        needed = np.exp(np.interp(-np.log(p.tolerance), -np.log(to_normal), np.log([*distances])))
-    return distances, float(needed)
+        distances.append(gaps(terms, p.sigma)["normal"].distance)
+        if distances[-1] <= p.tolerance:  # between rungs, distance is all but a power of the terms
+            rungs = np.log(LADDER[: len(distances)])
+            return math.exp(np.interp(-np.log(p.tolerance), -np.log(distances), rungs))
+    return math.inf
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    terms, results = p.terms[0], found.results
-    normal, lognormal = (results.theory(shape, "ks_distance", terms=terms) for shape in SHAPES)
-    below, above = (results.value("normal", name, terms=terms) for name in TABLE[1:])
-    if terms == 1:
+def how_many(p: Parameters, what: str = "term") -> str:
+    if (terms := needed(p)) == math.inf:
+        return f"over {LADDER[-1]:,} {what}s"
+    return "about " * (terms > 1) + lesson.count(round(float(f"{math.ceil(terms):.2g}")), what)
+
+
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    normal, lognormal = (results.theory(shape, "ks_distance", terms=p.shown) for shape in COLORS)
+    claim = f"A sum of {p.shown:,} lognormals is "
+    if p.shown == 1:
         claim = "One lognormal is exactly lognormal"
-    elif lognormal < FINEST:
-        claim = f"A sum of {terms:,} lognormals is far nearer a lognormal than a normal"
     elif normal > 1.1 * lognormal:
-        times = float(f"{normal / lognormal:.2g}")
-        claim = (
-            f"A sum of {terms:,} lognormals is {times:,g} times nearer a lognormal than a normal"
-        )
+        times = "far" if lognormal < FINEST else f"{float(f'{normal / lognormal:.2g}'):,g} times"
+        claim += f"{times} nearer a lognormal than a normal"
     else:
-        claim = f"A sum of {terms:,} lognormals is fitted little better, if at all, by a lognormal"
-    near = f"under {FINEST:g}" if 0 < lognormal < FINEST else f"{lognormal:.2g}"
+        claim += "fitted little better, if at all, by a lognormal"
     return lesson.Message(
-        f"{claim}; the normal needs {_needed(found)} to come within {p.tolerance:g}",
-        f"{claim}: the distances are {near} to the lognormal and {normal:.2g} to the "
-        f"normal. The sum passes the normal's 99th percentile {above:.2%} of the time and falls "
-        f"below its 1st {below:.2%} of the time, where both should be 1%. The normal needs "
-        f"{_needed(found)} to get every probability right to within {p.tolerance:g}.",
+        f"{claim}; the normal needs {how_many(p)}",
+        f"{claim}. It passes the normal's 99th percentile "
+        f"{results.value('normal', 'above_0.01', terms=p.shown):.1%} of the time, not 1%. The "
+        f"normal needs {how_many(p)} to get every cumulative probability right to within "
+        f"{p.tolerance:g}.",
         ["below_0.01 and above_0.01: how often the sum is past that shape's 1% and 99% points."],
     )
 
 
-def _needed(found: Findings) -> str:
-    if found.needed > LADDER[-1]:
-        return f"over {LADDER[-1]:,} terms"
-    rounded = float(f"{np.ceil(found.needed):.2g}")
-    return "just 1 term" if rounded == 1 else f"about {rounded:,.0f} terms"
-
-
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Both shapes have the sum's mean and variance. Dashed: a perfect fit; the tolerance. "
-        "Right: exact curves, simulated points. Whiskers: ±1.96 Monte Carlo SEs."
+def one_claim(axes: plot.Axes, view: View) -> str:
+    claims = view.rng(10_000).lognormal(sigma=view.p.sigma)
+    plot.pile(axes, claims, (0, 10), plot.GREY, columns=50)
+    plot.key(axes, {f"{np.sum(claims >= 10):,} more are past $10k →": plot.GREY}, side="right")
+    plot.dollar_axis(axes, "x", 1000)
+    axes.set_xlabel("Size of one claim")
+    axes.set_title("Insurance claims: most are small, a few are large")
+    return (
+        f"Half of these 10,000 claims are under ${1000 * np.median(claims):,.0f}, yet the largest is "
+        f"${1000 * claims.max():,.0f}. This lopsided shape is called lognormal."
     )
-    shape, upper, lower, distance = slide.panels(
-        "ABD;ACD", widths=(1.1, 1.1, 0.9), right=1.05, key=key
+
+
+def totals(axes: plot.Axes, view: View, terms: int, years: int, shapes: tuple[str, ...]) -> Any:
+    """Pile up yearly totals under the curves that claim to describe them, on a steady scale."""
+    total = theory.LognormalSum(terms, view.p.sigma)
+    mean, sd = total.normal
+    drawn = simlab.lognormal_sum(view.rng(years), terms=terms, sigma=view.p.sigma)
+    x = np.linspace(mean - 3.2 * sd, mean + 4.8 * sd, 400)
+    scale = plot.pile(axes, drawn, (x[0], x[-1]), plot.PALE, columns=48)
+    for shape in shapes:
+        axes.plot(x, scale * getattr(total, shape).pdf(x), color=COLORS[shape], linewidth=2.8)
+    names = {f"{shape} curve": COLORS[shape] for shape in shapes}
+    plot.key(axes, {lesson.count(years, "year"): plot.GREY} | names, side="right")
+    plot.dollar_axis(axes, "x", 1000)
+    axes.set_xlabel(f"A year's total of {lesson.count(terms, 'claim')}")
+    return drawn
+
+
+def shape_of(terms: int, sigma: float) -> int:
+    """Return 0 for a bell, 1 for a shape that is still lopsided, and 2 for that of one term."""
+    return 2 if terms == 1 else int(gaps(terms, sigma)["normal"].distance > 0.02)
+
+
+def year_by_year(axes: plot.Axes, view: View) -> str:
+    terms, enough = view.p.shown, view.value >= 1000
+    drawn = totals(axes, view, terms, view.value, ("normal",) * enough)
+    verdict = "still lopsided" if shape_of(terms, view.p.sigma) else "nearly a bell"
+    axes.set_title(f"Totals of {terms:,} claims are {verdict}" if enough else "The years pile up")
+    below = np.sum(drawn < theory.LognormalSum(terms, view.p.sigma).normal.mean)
+    years = lesson.count(view.value, "year")
+    return f"{below:,} of {years} cost less than the long-run average. For a bell it would be half."
+
+
+def more_terms(axes: plot.Axes, view: View) -> str:
+    terms = view.value
+    totals(axes, view, terms, 20_000, tuple(COLORS))
+    axes.set_ylim(0, max(20_000 / 6 * 0.6, 1.03 * axes.dataLim.y1))  # a column is 1/6 of an SD
+    off = {shape: 100 * gap.distance for shape, gap in gaps(terms, view.p.sigma).items()}
+    verdict = ("nearly a bell", "still lopsided", "very lopsided")[shape_of(terms, view.p.sigma)]
+    axes.set_title(f"{lesson.count(terms, 'claim')} a year: {verdict}")
+    return (
+        f"For the chance of staying under a given total, the normal curve is off by up to "
+        f"{off['normal']:.1f} percentage points, and the lognormal by up to {off['lognormal']:.1f}."
     )
-    _draw_shape(shape, theory.LognormalSum(p.terms[0], p.sigma), found.results)
-    _draw_tail(upper, "above", "Upper tail", p.terms[0], found.results)
-    _draw_tail(lower, "below", "Lower tail", p.terms[0], found.results)
-    _draw_distance(distance, p, found)
 
 
-def _draw_shape(axes: Axes, total: theory.LognormalSum, results: simlab.Results) -> None:
-    bins = results.histogram("sum", terms=total.terms)
-    plot.density(axes, bins)
-    x = np.linspace(bins.edges[0], bins.edges[-1], 400)
-    top = 1.12 * max(bins.density.max(), total.lognormal.pdf(bins.centres).max())
-    for shape in SHAPES:
-        axes.plot(x, getattr(total, shape).pdf(x), color=COLORS[shape])
-    names = {"simulated": plot.GREY} | COLORS
-    for line, (name, color) in enumerate(names.items()):
-        plot.label(axes, name, x[-1], top * (0.96 - 0.055 * line), color, at=(-1, 0), size=14)
-    axes.set(xlim=(x[0], x[-1]), ylim=(0, top), xlabel="Value of the sum", ylabel="Density")
-    axes.set_title(f"The sum of {total.terms:,}")
+def overruns(view: View) -> int:
+    return round(1000 * view.found.value("normal", "above_0.001", terms=view.value))
 
 
-def _draw_tail(axes: Axes, side: str, title: str, terms: int, results: simlab.Results) -> None:
-    highest = 1.0
-    for shape, shift in zip(SHAPES, (-0.23, 0.23), strict=True):
-        color = COLORS[shape]
-        for x, level in enumerate(LEVELS):
-            row = results.row(shape, f"{side}_{level}", terms=terms)
-            ratio, reach = (row["value"] or 0) / level, 1.96 * (row["mcse"] or 0) / level
-            axes.bar(x + shift, ratio, 0.42, color=color)
-            axes.vlines(x + shift, ratio - reach, ratio + reach, color=plot.INK, linewidth=1)
-            text = f"{ratio:.0f}" if ratio > 9.95 or ratio == 0 else f"{ratio:.1f}"
-            clear = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
-            plot.label(
-                axes, text, x + shift, ratio + reach, color, at=(0, 3), size=11.5, bbox=clear
-            )
-            highest = max(highest, ratio + reach)
-    plot.benchmark(axes, y=1)
-    axes.set_xticks(range(len(LEVELS)), [f"{100 * level:g}%" for level in LEVELS])
-    axes.set(
-        ylim=(0, 1.18 * highest), xlabel="Chance claimed for the tail", ylabel="Real ÷ claimed"
+def bad_years(axes: plot.Axes, view: View, asking: bool = False) -> str:
+    count = 1 if asking else max(overruns(view), 1)
+    extra = {f"{count - 1} more": (count - 1, plot.RED)} if count > 1 else {}
+    safe = {f"{1000 - count} safe years": (1000 - count, plot.PALE)}
+    plot.dots(axes, {"1 that the normal predicts": (1, plot.INK)} | extra | safe)
+    reserve = float(theory.LognormalSum(view.value, view.p.sigma).normal.quantile(0.999))
+    plan = (
+        f"Trusting the normal curve, an insurer of {lesson.count(view.value, 'claim')} a year sets "
+        f"aside ${round(1000 * reserve, -2):,.0f}. That should run out once in 1,000 years."
     )
-    axes.set_title(title)
+    if asking:
+        axes.set_title("The plan: out of money in 1 year of 1,000")
+        return plan
+    axes.set_title(f"The truth: out of money in {lesson.count(overruns(view), 'year')} of 1,000")
+    return f"{plan} It runs out {lesson.count(overruns(view), 'time')}."
 
 
-def _draw_distance(axes: Axes, p: Parameters, found: Findings) -> None:
+def convergence(axes: plot.Axes, view: View) -> str:
+    p, ladder = view.p, LADDER[:13]
+    plot.room(axes, right=0.2)
     plot.log_axis(axes, "x")
-    plot.log_axis(axes, "y")
-    ladder, ends = np.array([*found.distances]), []
-    for shape, exact in zip(SHAPES, np.transpose([*found.distances.values()]), strict=True):
-        color, shown = COLORS[shape], exact > 0
-        axes.plot(ladder[shown], exact[shown], color=color)
-        ends.append((shape, ladder[-1], exact[-1], color))
-        for row in found.results.select(shape, "ks_distance"):
-            x, y, reach = row["condition"]["terms"], row["value"] or 0, 1.96 * (row["mcse"] or 0)
-            axes.plot(x, y, color=color, marker=MARKERS[shape], markersize=8)
-            axes.vlines(x, max(y - reach, 1e-9), y + reach, color=color, linewidth=1.2)
+    for shape, color in COLORS.items():
+        errors = [gaps(terms, p.sigma)[shape].distance for terms in ladder]
+        axes.plot(ladder, errors, "o-", color=color, markersize=4)
+    axes.set(xlim=(1, ladder[-1]), ylim=(0, 0.3), xlabel="Claims in a year's total")
+    axes.set_ylabel("The curve's worst error in a chance")
     plot.benchmark(axes, y=p.tolerance)
-    axes.set(xlim=(1, ladder[-1]), ylim=(min(0.001, 0.6 * min(end[2] for end in ends)), 0.6))
-    axes.set(xlabel="Terms in the sum", ylabel="Largest error in a probability")
-    if found.needed <= ladder[-1]:
-        ring: dict[str, Any] = {"color": plot.INK, "markerfacecolor": "white", "markersize": 9}
-        axes.plot(found.needed, p.tolerance, "o", zorder=4, clip_on=False, **ring)
-    plot.label(axes, f"the normal needs\n{_needed(found)}", ladder[-1], 0.55, at=(-1, -1))
-    plot.label_ends(axes, ends)
-    axes.set_title("How fast the errors fall")
+    axes.plot(min(needed(p), 1e9), p.tolerance, "o", color=plot.RED, markersize=13, zorder=3)
+    plot.percent_axis(axes)
+    names = {f"{shape} curve": color for shape, color in COLORS.items()}
+    plot.key(axes, names | {"dashed: close enough": plot.INK}, side="right")
+    axes.set_title(f"The normal fits only after {how_many(p, 'claim')}")
+    return terms_needed(view)
+
+
+def terms_needed(view: View) -> str:
+    return (
+        f"With a skew (sigma) of {view.p.sigma:g}, it takes {how_many(view.p, 'claim')} before the "
+        f"normal curve has every cumulative probability right to within {view.p.tolerance:g}."
+    )
+
+
+SKEW = Control("sigma", (0.25, 0.5, 0.75, 1, 1.25))
+MANY = Control("terms", (1, 2, 3, *LADDER[2:11]), start=lambda p: p.shown, play=True)
+FEW = Control("terms", LADDER[:8], start=lambda p: p.shown)
+SHAPE = Guess(
+    lambda view: f"A year's total adds up {view.p.shown:,} such claims. What shape do totals have?",
+    lambda view: shape_of(view.p.shown, view.p.sigma),
+    "Adding evens out the skew, but slowly: one huge claim can outweigh all the others.",
+    choices=["A symmetric bell", "Less lopsided, but still lopsided", "As lopsided as one claim"],
+)
+BROKE = Guess(
+    "In how many years of 1,000 does the money really run out?",
+    overruns,
+    "The normal curve's tail is too thin, and the tail is the last part of a sum to come right.",
+    between=(0, 30), unit="years", picture=functools.partial(bad_years, asking=True),
+)  # fmt: skip
+STEPS = [
+    Step("One claim", one_claim, SKEW, summary=True),
+    Step("A year's total", year_by_year, lesson.pile_up("Years"), SHAPE),
+    Step("More and more claims", more_terms, MANY, summary=True),
+    Step("A bad year", bad_years, FEW, BROKE, summary=True),
+    Step("How many are enough?", convergence, SKEW, summary=True),
+]
+EXERCISES = [
+    Exercise("How many terms does the normal need at half the skew?", terms_needed, {"sigma": 0.5}),
+    Exercise(
+        "A bank covers the normal's 99th percentile of 20 losses. How often is that too little?",
+        lambda view: f"{view.found.value('normal', 'above_0.01'):.1%} of the time, not 1%.",
+        {"terms": 20},
+    ),
+]

@@ -1,40 +1,37 @@
-"""Why do the best performers do worse the next time?
+"""How do the best performers do the next time?
 
 A score is fixed skill plus fresh luck, and everyone is tested twice. The top group is those above
 the population's cut-off. They were both skilful and lucky, and only the skill comes back. Nothing
 pulls anyone towards the average: the effect also runs backwards in time, and the spread stays put.
+The pictures grade the scores as marks, with a mean of 50 and an SD of 15.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
 TOPIC, ORDER, REPS = lesson.Topic.REGRESSION_TO_THE_MEAN, 1, 500_000
-EXERCISES = (
-    "Predict the top group's second score when luck has twice the SD of skill. Check with "
-    "`--luck-sd 2`.",
-    "Does a more select group keep a smaller share of its lead? Compare `--top 0.5` and "
-    "`--top 0.01`.",
+NOTE = lesson.Note(
+    "The best fell back because something happened to them: they relaxed, or success is a jinx.",
+    "Nobody in this simulation relaxes, and nobody's skill changes. We chose these players because "
+    "their mark was high, and so we chose the lucky along with the good. Luck is drawn afresh, so "
+    "only the skill comes back. Ask who takes their places at the top, and then ask for other "
+    "groups that are chosen by an extreme result: sacked coaches, accident black spots, patients.",
 )
-MIDDLE, NORMAL = 1 / 3, theory.Normal()
-TOP_COLOR, BOTTOM_COLOR, MIDDLE_COLOR = plot.BLUE, plot.RED, plot.GREEN
+MEAN, SD, MARKS, MIDDLE = 50, 15, (0, 100), 1 / 3
+TESTS, AVERAGES = ("First test", "Second test"), ("mark_first", "mark_second")
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(500, "Players in each sample.", low=5, high=1_000_000)
-    skill_sd: float = option(1.0, "SD of skill, which never changes.", low=0, high=1_000_000)
-    luck_sd: float = option(1.0, "SD of luck, drawn afresh for each test.", low=0, high=1_000_000)
-    top: float = option(0.1, "Share of the population in the top group.", low=0.001, high=0.5)
+    n: int = option(500, "Players in each sample.", label="Players", low=5, high=1_000_000)
+    skill_sd: float = option(1, "SD of skill, which never changes.", label="Skill", low=0, high=1e6)
+    luck_sd: float = option(1, "SD of luck, fresh for each test.", label="Luck", low=0, high=1e6)
+    top: float = option(0.1, "Share in the top group.", label="Top group", low=0.001, high=0.5)
 
     def check(self) -> None:
         if self.sd < 1e-6:
@@ -44,31 +41,20 @@ class Parameters(lesson.Parameters):
     def sd(self) -> float:
         return math.hypot(self.skill_sd, self.luck_sd)
 
-    @property
-    def reliability(self) -> float:
-        return (self.skill_sd / self.sd) ** 2
-
-    @property
-    def unit(self) -> float:
-        """The power of 1,000 that the figure counts scores in, to keep its numbers short."""
-        return 1.0 if 0.1 <= self.sd < 1000 else 1000.0 ** math.floor(math.log10(self.sd) / 3)
-
     def cut(self, share: float) -> float:
         """Return the score that this share of the population passes."""
         return abs(float(theory.Normal(0, self.sd).quantile(share)))
 
-
-class Findings(NamedTuple):
-    results: simlab.Results
-    first: Any  # the first sample's scores
-    second: Any
-    best: dict[str, float]  # by measure; exact where no replication had anyone in the group
+    def mark(self, score: Any) -> Any:
+        return MEAN + SD * score / self.sd
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
+View = lesson.View[Parameters, simlab.Results]
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     cut, middle = p.cut(p.top), p.cut((1 - MIDDLE) / 2)
     unbias = 1 / theory.mean_sd(p.n)  # a sample's SD is a little too small on average
-    bins = -3.6 * p.sd, 3.6 * p.sd, 42
     sds = {"skill_sd": p.skill_sd, "luck_sd": p.luck_sd}
 
     def whole_sample(rng: simlab.Generator) -> dict[Any, Any]:
@@ -78,6 +64,8 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             ("second on first", "r2"): found.r2,
             ("top group", "top_first"): found.top_first,
             ("top group", "top_second"): found.top_second,
+            ("top group", "mark_first"): p.mark(found.top_first),
+            ("top group", "mark_second"): p.mark(found.top_second),
             ("bottom group", "bottom_first"): found.bottom_first,
             ("bottom group", "bottom_second"): found.bottom_second,
             ("everyone", "sd_first"): found.sd_first * unbias,
@@ -95,27 +83,21 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             ("top on the retest", "backward_first"): later_top * first,
             ("middle third", "middle_distance_first"): average * abs(first),
             ("middle third", "middle_distance_second"): average * abs(second),
-            "all first": simlab.Histogram(first, *bins),
-            "all second": simlab.Histogram(second, *bins),
-            "middle second": simlab.Histogram(average * second, *bins),
         }
 
-    results = simulate(whole_sample, theory=lambda: exact(p))
-    results += simulate(one_player, theory=lambda: exact(p))
-    best = {row["measure"]: results.best(row["method"], row["measure"]) for row in results.rows}
-    parts = best["top_skill"] + best["top_luck"]  # from fewer players; scale them to add up
-    best |= {name: best[name] * best["top_first"] / parts for name in ("top_skill", "top_luck")}
-    _, first, second = simlab.skill_plus_luck(simlab.Generator(results.seed), min(p.n, 2000), **sds)
-    return Findings(results, first[0], second[0], best)
+    known = exact(p).copy
+    return simulate(whole_sample, theory=known) + simulate(one_player, theory=known)
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
-    r, top = p.reliability, p.sd * tail_mean(p.top)
+    r, top = (p.skill_sd / p.sd) ** 2, p.sd * theory.tail_mean(p.top)
     return {
         ("second on first", "slope"): r,
         ("second on first", "r2"): theory.mean_r2(p.n, r),
         ("top group", "top_first"): top,
         ("top group", "top_second"): r * top,
+        ("top group", "mark_first"): p.mark(top),
+        ("top group", "mark_second"): p.mark(r * top),
         ("top group", "top_skill"): r * top,
         ("top group", "top_luck"): (1 - r) * top,
         ("bottom group", "bottom_first"): -top,
@@ -124,160 +106,173 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
         ("everyone", "sd_second"): p.sd,
         ("top on the retest", "backward_second"): top,
         ("top on the retest", "backward_first"): r * top,
-        ("middle third", "middle_distance_first"): p.sd * middle_distance(MIDDLE, 1),
-        ("middle third", "middle_distance_second"): p.sd * middle_distance(MIDDLE, r),
+        ("middle third", "middle_distance_first"): p.sd * theory.middle_distance(MIDDLE, 1),
+        ("middle third", "middle_distance_second"): p.sd * theory.middle_distance(MIDDLE, r),
     }
 
 
-def tail_mean(share: float) -> float:
-    """Return the mean of the highest `share` of a standard normal population."""
-    return float(NORMAL.pdf(NORMAL.quantile(share))) / share
+def averages(results: simlab.Results) -> list[float]:
+    return [results.best("top group", name) for name in AVERAGES]
 
 
-def middle_distance(share: float, r: float) -> float:
-    """Return E|y| given that x is in its middle `share`, for standard normals of correlation r."""
-    cut = float(NORMAL.quantile((1 + share) / 2))
-    noise = math.sqrt(max(1 - r * r, 1e-300))
-    # Integrate E[|y| | x] by parts; both terms are then normal probabilities.
-    edge = r * NORMAL.pdf(cut) * math.erf(r * cut / noise / math.sqrt(2))
-    return float(2 * (NORMAL.pdf(0) * math.erf(cut / noise / math.sqrt(2)) - edge) / share)
-
-
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    say, top = _spoken(p, found), f"top {100 * p.top:g}%"
-    moves = f"{say['top_first']} on the first test and {say['top_second']} on the second"
-    spread = f"the SD of all scores is {say['sd_first']} and then {say['sd_second']}"
-    notes = ["top_skill, top_luck, backward_* and middle_* follow one player per replication."]
-    if p.luck_sd == 0:
-        return lesson.Message(
-            f"With no luck there is no regression to the mean: the {top} average {moves}",
-            f"Scores are pure skill, so the {top} average {moves}. Nobody moves, and {spread}.",
-            notes,
-        )
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    first, second = averages(results)
+    moves = f"{100 * p.top:g}% average {first:.0f} marks on one test and {second:.0f} on the next"
     cause = "their skill lasts, and their luck does not" if p.skill_sd else "it was all luck"
+    cause = cause if p.luck_sd else "with no luck there is no regression to the mean"
     return lesson.Message(
-        f"The {top} average {moves}: {cause}",
-        f"The {top} average {moves}, because {say['top_skill']} of their lead was skill and "
-        f"{say['top_luck']} was luck; the bottom group goes from {say['bottom_first']} to "
-        f"{say['bottom_second']}. It works backwards too: the {top} on the second test averaged "
-        f"{say['backward_first']} on the first. Yet {spread}, because average performers "
-        "spread outward.",
-        notes,
+        f"The top {moves}: {cause}",
+        f"Where everyone averages {MEAN}, the top {moves}: {cause}. The marks are as spread out "
+        "as ever, and it works the same backwards in time.",
+        [
+            "mark_*: 50 + 15 × score / SD. The other scores are measured from the mean.",
+            "top_skill, top_luck, backward_* and middle_* follow one player per replication.",
+        ],
     )
 
 
-def _spoken(p: Parameters, found: Findings, unit: float = 1) -> dict[str, str]:
-    """Write each finding to the third digit of the SD. Any more would be noise."""
-    decimals = 2 - math.floor(math.log10(p.sd / unit))
-    return {
-        name: lesson.number(round(value / unit, decimals), max(decimals, 0))
-        for name, value in found.best.items()
-    }
+def players(view: View, tests: int = 2) -> tuple[Any, Any, Any]:
+    """Return one sample's skills and marks on each test, and who did best on the first."""
+    p, rng, n = view.p, view.rng(), min(view.p.n, 2000)
+    skill = rng.normal(n, sd=p.skill_sd)[0]
+    marks = np.array([p.mark(skill + rng.normal(n, sd=p.luck_sd)[0]) for _ in range(tests)])
+    return p.mark(skill), marks, marks[0] >= np.sort(marks[0])[-max(round(p.top * n), 1)]
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = lesson.largest_mcse(
-        it for it in found.results.rows if it["method"] != "second on first"
+def spread(axes: plot.Axes, view: View, test: int = 1) -> str:
+    _, marks, best = players(view, test)
+    now, group = marks[-1], f"the best {best.sum()}" + " on test 1" * (test > 1)
+    plot.pile(axes, now, MARKS, np.where(best, plot.BLUE, plot.PALE), columns=64, newest=False)
+    plot.key(axes, {f"{group}: average {now[best].mean():.0f}": plot.BLUE}, side="right")
+    axes.set_xlabel(f"Mark on test {test}")
+    if test == 1:
+        axes.set_title(f"{len(now):,} players take a test, and average {now.mean():.0f}")
+        return f"Each mark is part skill and part luck. In blue are {group}, whom we will follow."
+    axes.set_title(f"Test {test}: the marks are as spread out as ever")
+    return (
+        f"The SD of all marks was {marks[0].std():.0f} on test 1, and is {now.std():.0f} on test "
+        f"{test}. The first winners average {now[best].mean():.0f}, and slide no further."
     )
-    key = f"Scores are measured from the population's mean. Dashed lines are exact theory. {error}"
-    sample, parts, both_ways, spread = slide.panels("ABC;ABD", widths=(1.3, 0.7, 1.15), key=key)
-    _draw_sample(sample, p, found)
-    _draw_parts(parts, p, found)
-    _draw_both_ways(both_ways, p, found)
-    _draw_spread(spread, p, found)
-    if p.unit != 1:
-        for axis in sample.xaxis, sample.yaxis, parts.yaxis, both_ways.yaxis, spread.xaxis:
-            axis.set_major_formatter(lambda score, _: lesson.number(score / p.unit, "g"))
-            axis.set_label_text(f"{axis.get_label_text()} (× {lesson.number(p.unit, ',.7g')})")
 
 
-def _draw_sample(axes: Axes, p: Parameters, found: Findings) -> None:
-    first, second, cut = found.first, found.second, p.cut(p.top)
-    colors = np.select([first > cut, first < -cut], [TOP_COLOR, BOTTOM_COLOR], plot.PALE)
-    axes.scatter(first, second, s=20, c=colors, linewidths=0, alpha=0.85)
-    edge = np.array([-3.8, 3.8]) * p.sd
-    axes.plot(0.8 * edge, 0.8 * edge, color=plot.GREY, linewidth=1)
-    axes.plot(0.8 * edge, 0.8 * p.reliability * edge, **plot.BENCHMARK)
-    lines = "same score twice", f"expected: slope {p.reliability:.2f}"
-    axes.legend(
-        axes.lines, lines, loc="lower right", fontsize=13, borderaxespad=0.1, handlelength=1.6
+def again(axes: plot.Axes, view: View) -> str:
+    return spread(axes, view, view.value)
+
+
+def lines(axes: plot.Axes, view: View, tests: int = 2) -> str:
+    _, marks, best = players(view)
+    marks, (first, second) = marks[:tests, best], marks[:, best].mean(axis=1)
+    axes.plot(marks[:, :250], "o-", color=plot.BLUE, alpha=0.25, linewidth=1, markersize=4)
+    axes.plot([first, second][:tests], "o-", color=plot.INK, linewidth=3.5, markersize=10)
+    plot.benchmark(axes, y=MEAN)
+    plot.label(axes, "everyone's\naverage", -0.45, MEAN, plot.GREY, at=(3, -4))
+    big: dict[str, Any] = {"size": 20, "weight": "bold"}
+    plot.label(axes, f"{first:.0f}", 0, first, at=(-12, 0), **big)
+    axes.set_xticks([0, 1], TESTS, color=plot.INK)
+    axes.set(xlim=(-0.45, 1.3), ylim=(20, 105), ylabel="Mark")
+    if tests == 1:
+        plot.label(axes, "?", 1, first, size=34, weight="bold")
+        axes.set_title(f"The best {best.sum()} take a second test")
+        return "Nobody has learnt or forgotten anything, and the test is just as hard."
+    plot.label(axes, f"{second:.0f}", 1, second, at=(12, 0), **big)
+    fell = (marks[1] < marks[0]).sum()
+    axes.set_title(f"{fell} of the best {best.sum()} do worse the second time")
+    return f"Each line is one player. Their average goes from {first:.0f} to {second:.0f}."
+
+
+def many_groups(axes: plot.Axes, view: View) -> str:
+    p, (first, second) = view.p, (exact(view.p)["top group", name] for name in AVERAGES)
+    sds = {"skill_sd": p.skill_sd, "luck_sd": p.luck_sd, "cut": p.cut(p.top)}
+    found = simlab.summarise_scores(view.rng(view.value), min(p.n, 2000), **sds)
+    plot.pile(axes, p.mark(found.top_second), (min(50, second - 12), max(85, first + 9)))
+    plot.benchmark(axes, x=first, words=f"first test: {first:.0f}", color=plot.GREY, linestyle="-")
+    axes.set_xlabel("The top group's average on the second test")
+    fell, tries = np.sum(found.top_second < found.top_first), np.isfinite(found.top_first).sum()
+    axes.set_title(f"The best fall back in {fell:,} of {lesson.count(tries, 'try', 'tries')}")
+    return f"Each try has new players. In the long run the top group's second mark is {second:.0f}."
+
+
+def parts(axes: plot.Axes, view: View) -> str:
+    skill, marks, best = players(view)
+    kept, luck = skill[best].mean() - MEAN, (marks - skill)[:, best].mean(axis=1)
+    gain = [lesson.number(value, "+.0f") for value in (*luck, kept)]
+    for x, chance in enumerate(luck):
+        axes.bar(x, kept + min(chance, 0), 0.5, MEAN, color=plot.BLUE)
+        axes.bar(x, chance, 0.5, MEAN + kept, color=plot.ORANGE, fill=chance > 0, ec=plot.ORANGE)
+        low, high = MEAN + max(kept, 3) / 2, MEAN + max(kept, 3) + max(chance / 2, 1)
+        plot.label(axes, f"skill {gain[2]}", x + 0.25, low, plot.BLUE, at=(6, 0), size=15)
+        plot.label(axes, f"luck {gain[x]}", x + 0.25, high, plot.ORANGE, at=(6, 0), size=15)
+    axes.set_xticks([0, 1], TESTS, color=plot.INK)
+    axes.set(xlim=(-0.4, 1.7), ylim=(MEAN, max(80, marks[0, best].mean() + 3)))
+    axes.set_ylabel(f"Average mark of the best {best.sum()}")
+    axes.set_title("Skill stays, and luck goes" if view.p.luck_sd else "With no luck, nobody falls")
+    return (
+        f"By choosing high marks we chose lucky players. Luck gave them {gain[0]} marks, and "
+        f"{gain[1]} the next time. The more that luck counts, the further they fall."
     )
-    for side, name, color in (1, "top", TOP_COLOR), (-1, "bottom", BOTTOM_COLOR):
-        axes.axvspan(side * cut, side * edge[1], color=color, alpha=0.07, linewidth=0)
-        plot.label(
-            axes, f"{name}\n{100 * p.top:g}%", side * edge[1], edge[1], color, at=(-5 * side, -4)
-        )
-    axes.set(xlim=edge, ylim=edge, xlabel="First score", ylabel="Second score")
-    axes.set_title(f"One sample of {len(first):,} players")
 
 
-def _draw_parts(axes: Axes, p: Parameters, found: Findings) -> None:
-    best, say = found.best, _spoken(p, found, p.unit)
-    exact = [found.results.theory("top group", name) for name in ("top_first", "top_second")]
-    blocks = [
-        (0, 0, "top_skill", "skill", TOP_COLOR, "white"),
-        (0, best["top_skill"], "top_luck", "luck", plot.ORANGE, plot.INK),
-        (1, 0, "top_second", "skill", TOP_COLOR, "white"),
-    ]
-    for x, base, name, part, color, ink in blocks:
-        axes.bar(x, best[name], 0.75, base, color=color)
-        if best[name] > 0.12 * exact[0]:
-            plot.label(axes, f"{part}\n{say[name]}", x, base + best[name] / 2, ink, size=15)
-    for x, name in enumerate(["top_first", "top_second"]):
-        axes.plot([x - 0.45, x + 0.45], [exact[x]] * 2, **plot.BENCHMARK, clip_on=False)
-        plot.label(axes, say[name], x, max(best[name], exact[x]), at=(0, 5), size=15, weight="bold")
-    axes.set_xticks([0, 1], ["First test", "Second"])
-    axes.set(ylim=(0, 1.12 * max(exact[0], best["top_first"])), ylabel="Top group's average score")
-    axes.set_title("They keep the skill" if p.skill_sd else "No skill to keep")
-
-
-def _draw_both_ways(axes: Axes, p: Parameters, found: Findings) -> None:
-    best, say = found.best, _spoken(p, found, p.unit)
-    paths = [
-        ("top", "top on first", TOP_COLOR, "o", 0),
-        ("backward", "top on second", plot.PURPLE, "s", 1),
-        ("bottom", "bottom on first", BOTTOM_COLOR, "v", 0),
-    ]
-    for group, name, color, marker, chosen in paths:
-        ends = [f"{group}_first", f"{group}_second"]
-        axes.plot([0, 1], [best[end] for end in ends], color=color, marker=marker)
-        start = best[ends[chosen]]
-        at = (-1 if chosen else 1, math.copysign(7, start))
-        plot.label(axes, name, 1.55 * chosen - 0.27, start, color, at=at, size=12)
-        if abs(best[ends[1 - chosen]] - start) > 0.35 * abs(start) or group == "bottom":
-            for x, end in enumerate(ends):
-                meets_the_top = group == "bottom" and x != chosen and p.reliability <= 0.2
-                if not meets_the_top:
-                    plot.label(axes, say[end], x, best[end], color, at=(16 * x - 8, 0), size=12)
-    axes.axhline(0, color=plot.PALE, linewidth=1)
-    reach = 1.5 * max(best["top_first"], best["backward_second"], -best["bottom_first"])
-    room = 0.3 + 0.07 * max(0, len(say["bottom_first"]) - 5)  # for the numbers at the ends
-    axes.set_xticks([0, 1], ["First test", "Second"])
-    axes.set(xlim=(-room - 0.02, 1 + room), ylim=(-reach, reach), ylabel="Average score")
-    axes.set_title("It runs both ways in time" if p.luck_sd else "Nobody moves")
-
-
-def _draw_spread(axes: Axes, p: Parameters, found: Findings) -> None:
-    say = _spoken(p, found, p.unit)
-    first, second, middle = map(
-        found.results.histogram, ["all first", "all second", "middle second"]
+def batters(axes: plot.Axes, view: View) -> str:
+    table, count = simlab.dataset("batters"), view.value  # from best to worst
+    hits = 1000 * np.c_[table["first"], table["rest"]]
+    groups = {plot.BLUE: range(count), plot.RED: range(-count, 0)}
+    plot.room(axes, left=0.95, right=0.6)
+    axes.plot(hits.T, color=plot.PALE, linewidth=1)
+    for color, members in groups.items():
+        axes.plot(hits[members].T, "o-", color=color, markersize=5, clip_on=False)
+    axes.set_xticks([0, 1], ["First 45 at-bats", "Rest of 1970"], color=plot.INK)
+    axes.set(xlim=(-0.03, 1.05), ylim=(140, 410), ylabel="Hits per 1,000 at-bats")
+    axes.yaxis.set(ticks_position="right", label_position="right")
+    axes.spines["left"].set_visible(False)
+    names = [(table["name"][i], 0, hits[i, 0], color) for color in groups for i in groups[color]]
+    plot.label_ends(axes, names, "left")
+    axes.set_title("Real batters: the best fall, and the worst rise")
+    (a, b), (c, d) = (hits[members].mean(axis=0) for members in groups.values())
+    return (
+        f"Of 18 batters (Efron and Morris, 1975), those in blue went from {a:.0f} hits per 1,000 "
+        f"to {b:.0f}, and those in red from {c:.0f} to {d:.0f}."
     )
-    plot.density(axes, first)
-    plot.density(axes, second, plot.INK, fill=False, linewidth=1.3)
-    axes.stairs(middle.density * MIDDLE, middle.edges, color=MIDDLE_COLOR, fill=True, alpha=0.85)
-    peak, edge = 0.4 / p.sd, 3.6 * p.sd
-    began = np.array([-1, 1]) * p.cut((1 - MIDDLE) / 2)
-    axes.plot(began, [1.12 * peak] * 2, color=MIDDLE_COLOR, marker="|", markeredgewidth=2)
-    plot.label(
-        axes, "middle third on the first test", 0, 1.12 * peak, MIDDLE_COLOR, at=(0, 4), size=12
+
+
+def lead_kept(*views: View) -> str:
+    return " ".join(
+        f"The top {100 * view.p.top:g}% go from {a:.0f} to {b:.0f}, and keep "
+        f"{(b - MEAN) / (a - MEAN):.0%} of their lead."
+        for view in views
+        for a, b in [averages(view.found)]
     )
-    plot.label(
-        axes, f"first\nSD {say['sd_first']}", -edge, 0.82 * peak, plot.GREY, at=(1, 0), size=12
-    )
-    plot.label(axes, f"second\nSD {say['sd_second']}", edge, 0.82 * peak, at=(-1, 0), size=12)
-    axes.annotate(
-        "where\nit went", (0.35 * p.sd, 0.1 * peak), (edge, 0.27 * peak), color=MIDDLE_COLOR,
-        size=12, ha="right", arrowprops={"arrowstyle": "-", "color": MIDDLE_COLOR},
-    )  # fmt: skip
-    axes.set(xlim=(-edge, edge), ylim=(0, 1.35 * peak), xlabel="Score")
-    axes.set_title("The spread does not shrink")
+
+
+TOP = Control("top", {top: f"best {top:.0%}" for top in (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5)})
+RATIOS = (0, 0.25, 0.5, 0.75, 1, 1.5, 2, 4)
+LUCK = Control("luck_sd", lambda p: {(p.skill_sd or 1) * k: f"{k:g} × skill" for k in RATIOS})
+NEXT_TIME = Guess(
+    "What will their average be on the second test?",
+    lambda view: players(view)[1][1, players(view)[2]].mean(),
+    "To be among the best, it helps to be good and to be lucky. Only the skill comes back.",
+    between=(40, 100), unit="marks", axis="y", picture=lambda axes, view: lines(axes, view, 1),
+)  # fmt: skip
+ALL_AVERAGE = Guess(
+    "The best move towards the average, and so do the worst. What happens over ten tests?",
+    2,
+    "Fresh luck carries others out to the extremes just as fast as the first winners come in.",
+    choices=[
+        "Everyone ends up near 50",
+        "The marks close in a little",
+        "The spread stays as it is",
+    ],
+    picture=spread,
+)
+TEST = Control("test", range(1, 11), play=True)
+STEPS = [
+    Step("The first test", spread, TOP, resample=True),
+    Step("The second test", lines, TOP, NEXT_TIME, summary=True, resample=True),
+    Step("Was it a fluke?", many_groups, lesson.pile_up("Tries")),
+    Step("Inside a mark", parts, LUCK, summary=True, resample=True),
+    Step("Test after test", again, TEST, ALL_AVERAGE, summary=True),
+    Step("A real season", batters, Control("best and worst", range(1, 6), start=3), summary=True),
+]
+EXERCISES = [
+    Exercise("How far do the best fall if luck has twice skill's SD?", lead_kept, {"luck_sd": 2}),
+    Exercise("Does a smaller elite keep less of its lead?", lead_kept, {"top": 0.5}, {"top": 0.01}),
+]

@@ -19,7 +19,7 @@ def describe(experiment: Experiment) -> dict[str, Any]:
         "topic": experiment.topic,
         "question": experiment.question,
         "background": html.prose(experiment.background),
-        "exercises": html.join(html.prose(text, "li") for text in experiment.exercises),
+        "exercises": html.join(html.prose(task.question, "li") for task in experiment.exercises),
         "controls": [_control(*each) for each in experiment.parameters.model_fields.items()],
     }
 

@@ -13,7 +13,8 @@ from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.lesson.experiment import Experiment
-from simlab.lesson.running import LessonReport, run_with
+from simlab.lesson.lecture import Lecture
+from simlab.lesson.running import LessonReport, report_on
 from simlab.report import html
 
 MAX_DRAWS, MAX_SECONDS = 4 * 10**9, 30
@@ -60,7 +61,9 @@ def answer(
         return simulate(guarded, grid, reps, **options)
 
     check()
-    report = run_with(experiment, settings, guarded_simulate)
+    report = report_on(
+        Lecture(experiment, settings, reps=reps, seed=seed, simulate=guarded_simulate)
+    )
     with _drawing:
         check()
         figure = report.figure()

@@ -1,17 +1,18 @@
-"""An experiment is one file: a docstring, `Parameters`, `compute`, `explain` and `draw`."""
+"""An experiment is one file: a docstring, `Parameters`, `compute`, `explain` and `STEPS`."""
 
 import enum
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from simlab.checks import SimlabError, choose, listed
 from simlab.lesson.parameters import Parameters
+from simlab.lesson.steps import Exercise, Note, Step
 from simlab.user_files import import_file
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 Simulate = Callable[..., "Results"]
 
 _PACKAGE = "simlab.experiments"
-_PARTS = ("Parameters", "compute", "explain", "draw")
+_PARTS = ("Parameters", "compute", "explain", "STEPS")
 
 
 class Topic(enum.Enum):
@@ -45,11 +46,12 @@ class Message(NamedTuple):
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    module: ModuleType
+    module: Any  # or anything else that has the parts as attributes
     path: Path | None = None  # of a user's own file
 
     def __post_init__(self) -> None:
-        if missing := [part for part in _PARTS if not hasattr(self.module, part)]:
+        needed = _PARTS[:-1] if hasattr(self.module, "draw") else _PARTS
+        if missing := [part for part in needed if not hasattr(self.module, part)]:
             raise SimlabError(
                 f"{self.source} is not an experiment: it lacks {listed(missing)}. Define "
                 f"{listed(_PARTS)}, as the files in experiments/ do; "
@@ -57,6 +59,13 @@ class Experiment:
             )
         if not (isinstance(self.parameters, type) and issubclass(self.parameters, Parameters)):
             raise SimlabError(f"Make Parameters in {self.source} extend simlab.lesson.Parameters.")
+        if not all(isinstance(step, Step) for step in self.steps):
+            raise SimlabError(f"Make STEPS in {self.source} a list of simlab.lesson.Step.")
+        if self.steps and (guess := self.steps[0].ask) and not guess.picture:
+            raise SimlabError(
+                f"The first step of {self.source} asks for a guess, and no step comes before it "
+                "to look at meanwhile. Give the Guess a picture."
+            )
 
     @property
     def source(self) -> str:
@@ -78,11 +87,21 @@ class Experiment:
 
     @property
     def topic(self) -> str:
-        return "Your own" if self.path else str(self.module.TOPIC.value)
+        return str(self.module.TOPIC.value) if _is_built_in(self.module) else "Your own"
 
     @property
-    def exercises(self) -> Sequence[str]:
-        return getattr(self.module, "EXERCISES", ())
+    def steps(self) -> list[Step]:
+        """Empty for a lesson that has only `draw`, whose one step is that figure."""
+        return list(getattr(self.module, "STEPS", ()))
+
+    @property
+    def exercises(self) -> list[Exercise]:
+        given = getattr(self.module, "EXERCISES", ())
+        return [Exercise(each) if isinstance(each, str) else each for each in given]
+
+    @property
+    def note(self) -> Note | None:
+        return getattr(self.module, "NOTE", None)
 
     @property
     def parameters(self) -> type[Parameters]:
@@ -101,11 +120,13 @@ class Experiment:
 def catalogue() -> list[Experiment]:
     """Return the built-in experiments in teaching order."""
     topics = [topic.value for topic in Topic]
-    return sorted(map(load, _names()), key=lambda it: (topics.index(it.topic), it.module.ORDER))
+    return sorted(map(load, _names()), key=lambda x: (topics.index(x.topic), x.module.ORDER))
 
 
-def load(source: str | Path) -> Experiment:
-    """Return a built-in experiment by its name, or the one in a Python file."""
+def load(source: Any) -> Experiment:
+    """Return the experiment in a name, a Python file, a module, a class or `globals()`."""
+    if not isinstance(source, str | Path):
+        return source if isinstance(source, Experiment) else _adopt(source)
     if isinstance(source, Path) or source.endswith(".py"):
         return Experiment(Path(source).stem, import_file(Path(source)), Path(source))
     try:
@@ -115,6 +136,21 @@ def load(source: str | Path) -> Experiment:
             raise SimlabError(f"To run your own file, give its whole name: {source}.py") from None
         raise
     return Experiment(name, importlib.import_module(f"{_PACKAGE}.{name.replace('-', '_')}"))
+
+
+def _adopt(parts: Any) -> Experiment:
+    if _is_built_in(parts):
+        return load(parts.__name__.rpartition(".")[2])
+    if file := getattr(parts, "__file__", None):
+        return Experiment(Path(file).stem, parts, Path(file))
+    if isinstance(parts, ModuleType | Mapping):  # a notebook, which has no docstring of its own
+        names = dict(parts if isinstance(parts, Mapping) else vars(parts))
+        parts = SimpleNamespace(**names | {"__doc__": names.get("QUESTION", ""), "__name__": ""})
+    return Experiment(getattr(parts, "__name__", "") or "lesson", parts)
+
+
+def _is_built_in(module: Any) -> bool:
+    return getattr(module, "__name__", "").startswith(_PACKAGE)
 
 
 def _names() -> list[str]:

@@ -32,7 +32,7 @@ def _contents(outcomes: Sequence[LessonReport]) -> Markup:
 
 def _article(number: int, outcome: LessonReport) -> Markup:
     experiment = outcome.experiment
-    exercises = [html.prose(text, "li") for text in experiment.exercises]
+    exercises = [html.prose(task.question, "li") for task in experiment.exercises]
     return tag(
         "article",
         tag("p", experiment.topic, class_="topic"),

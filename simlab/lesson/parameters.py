@@ -45,18 +45,34 @@ def option(
     default: T,
     help: str,
     *,
+    label: str = "",
     low: float | None = None,
     high: float | None = None,
     choices: Sequence[str] = (),
 ) -> T:
-    """Declare a parameter. On a tuple, the limits apply to each item."""
-    field: Any = pydantic.Field(default, description=help)
+    """Declare a parameter.
+
+    Args:
+        default: Its value unless another is given. A tuple takes a comma-separated list.
+        help: A sentence for `--help`.
+        label: A few plain words for its slider. By default, the parameter's name.
+        low, high: The limits of a number, or of each in a list.
+        choices: The names that it may take.
+
+    Example:
+        >>> n: int = option(100, "Rows in each sample.", label="Sample size", low=3, high=10_000)
+    """
+    field: Any = pydantic.Field(default, description=help, title=label or None)
     field.metadata.append(Limits(low, high, choices))
     return field  # type: ignore[no-any-return]
 
 
 def limits(field: FieldInfo) -> Limits:
     return next((each for each in field.metadata if isinstance(each, Limits)), Limits())
+
+
+def label(name: str, field: FieldInfo | None) -> str:
+    return (field and field.title) or name.replace("_", " ").capitalize()
 
 
 def is_list(field: FieldInfo) -> bool:

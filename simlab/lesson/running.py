@@ -1,23 +1,23 @@
 """Run an experiment."""
 
-import functools
 import hashlib
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from simlab.checks import DEFAULT_SEED, SimlabError
+from simlab.checks import DEFAULT_SEED
 from simlab.engine.results import Results
-from simlab.engine.simulation import simulate
-from simlab.lesson.experiment import Experiment, Message, Simulate, load
-from simlab.lesson.parameters import Parameters, flag
+from simlab.lesson.experiment import Experiment, Message, load
+from simlab.lesson.lecture import Lecture
+from simlab.lesson.parameters import Parameters
 from simlab.lesson.table import tabulate
 from simlab.report import Report, Section, documents, html
-from simlab.report.digits import as_text, brief
+from simlab.report.digits import as_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -26,6 +26,7 @@ class LessonReport(Report):
 
     Attributes:
         experiment: The lesson, with its question and exercises.
+        lecture: Its steps at these settings.
         parameters: Its settings, defaults included.
         findings: What its `compute` returned: `results`, or something that holds them.
         results: The simulation's rows, with look-ups such as `value(method, measure)`.
@@ -34,6 +35,7 @@ class LessonReport(Report):
     """
 
     experiment: Experiment
+    lecture: Lecture
     parameters: Parameters
     findings: Any
     results: Results
@@ -48,11 +50,7 @@ class LessonReport(Report):
     @property
     def command(self) -> str:
         """The command that gives these numbers, whatever the defaults may become."""
-        words = ["simlab", "run", self.experiment.source]
-        for name, value in self.settings.items():
-            if value is not None:
-                words += [flag(name), as_text(value)]
-        return shlex.join(words)
+        return self.lecture.command()
 
     @property
     def stem(self) -> str:
@@ -82,6 +80,13 @@ class LessonReport(Report):
     def __post_init__(self) -> None:
         """Leave the fields as they are: `facts` is plain already."""
 
+    def figure(self) -> "Figure":
+        """Return the summary figure, as Matplotlib's. Nothing is saved."""
+        return self.lecture.figure()
+
+    def _figures(self) -> dict[str, Callable[[], "Figure"]]:
+        return {"": self.figure}
+
     def _name(self) -> tuple[str, str]:
         return self.stem, self.command
 
@@ -96,7 +101,7 @@ class LessonReport(Report):
 
 
 def run(
-    experiment: str | Path | Experiment,
+    experiment: Any,
     /,
     *,
     reps: float | None = None,
@@ -107,65 +112,36 @@ def run(
     """Run an experiment, and return its report. Nothing is saved until `report.save()`.
 
     Args:
-        experiment: A built-in's name, or the path of your own file.
+        experiment: A built-in's name; or your own, as a file's path, an imported module, a class,
+            or a notebook's `globals()`.
         reps: Replications in each condition. By default, the experiment's own number.
         seed: The same seed gives the same numbers.
         threads: All cores by default. It never changes the numbers.
         **settings: The experiment's parameters, as `simlab run NAME --help` lists them.
 
-    >>> simlab.run("galton", r=0.5).message.takeaway
+    Example:
+        >>> simlab.run("galton", r=0.5).message.takeaway
     """
-    if not isinstance(experiment, Experiment):
-        experiment = load(experiment)
-    reps = experiment.reps if reps is None else reps
-    return run_with(
-        experiment, settings, functools.partial(simulate, reps=reps, seed=seed, threads=threads)
-    )
+    return report_on(Lecture(load(experiment), settings, reps=reps, seed=seed, threads=threads))
 
 
-def run_with(
-    experiment: Experiment, settings: Mapping[str, Any], simulate: Simulate
-) -> LessonReport:
-    """Compute and explain an experiment, with a `simulate` that the caller has set up."""
-    parameters = experiment.parameters.read(settings)
-    findings = experiment.module.compute(parameters, simulate)
-    results = getattr(findings, "results", findings)
-    if not isinstance(results, Results):
-        raise SimlabError(
-            f"compute returned {type(findings).__name__}. Return what simulate returns, or an "
-            "object that has it as .results."
-        )
-    message = experiment.module.explain(parameters, findings)
-    if not isinstance(message, Message):
-        raise SimlabError(
-            f"explain returned {type(message).__name__}. Return lesson.Message(title, takeaway)."
-        )
-    message = message._replace(notes=[note for note in message.notes if note])
+def report_on(lecture: Lecture) -> LessonReport:
+    experiment, results, message = lecture.experiment, lecture.results, lecture.message
     table = tabulate(results, experiment.measures, message.notes)
     return LessonReport(
         kind=experiment.name,
         title=message.title,
-        footer=_footer(parameters, results),
         preamble=Section(experiment.question),
         sections=[table, Section("", text=[message.takeaway])],
         rows=results.rows,
-        draw=functools.partial(experiment.module.draw, parameters, findings),
         experiment=experiment,
-        parameters=parameters,
-        findings=findings,
+        lecture=lecture,
+        parameters=lecture.parameters,
+        findings=lecture.findings,
         results=results,
         message=message,
         table=table,
     )
-
-
-def _footer(parameters: Parameters, results: Results) -> str:
-    settings = [
-        f"{name.replace('_', ' ')} = {brief(value)}"
-        for name, value in parameters
-        if not isinstance(value, tuple | list | None)
-    ]
-    return ", ".join([*settings, f"{results.reps:,} replications", f"seed {results.seed}"])
 
 
 def combined(runs: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

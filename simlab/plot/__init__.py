@@ -3,9 +3,11 @@
 Matplotlib is imported only when a slide is made, so runs without a figure never pay for it.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from simlab.plot.canvas import room
 from simlab.plot.counting import dots, pile
-from simlab.plot.labels import key, label, label_ends, log_axis, percent_axis
+from simlab.plot.labels import dollar_axis, key, label, label_ends, log_axis, percent_axis
 from simlab.plot.panels import (
     bars,
     benchmark,
@@ -21,7 +23,13 @@ from simlab.plot.panels import (
 from simlab.plot.slide import Slide
 from simlab.plot.style import BENCHMARK, BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, RED, look
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+else:
+    Axes = Any  # for annotations, without the import
+
 __all__ = [
+    "Axes",
     "BENCHMARK",
     "BLUE",
     "GREEN",
@@ -37,6 +45,7 @@ __all__ = [
     "coverage",
     "curves",
     "density",
+    "dollar_axis",
     "dots",
     "highest",
     "intervals",

@@ -78,14 +78,12 @@ def room(
 ) -> None:
     """Make room for labels beside a panel. Call it before drawing.
 
-    Parameters
-    ----------
-    axes : The panel.
-    left, right, bottom, top : Inches to add to each margin. Negative values take room back.
+    Args:
+        axes: The panel.
+        left, right, bottom, top: Inches to add to each margin. Negative values take room back.
 
-    Examples
-    --------
-    >>> plot.room(axes, right=1.1)  # doctest: +SKIP
+    Example:
+        >>> plot.room(axes, right=1.1)
     """
     width, height = axes.figure.bbox.size / axes.figure.dpi
     x, y, across, up = axes.get_position(original=True).bounds

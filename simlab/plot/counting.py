@@ -16,7 +16,7 @@ from simlab.plot.style import BLUE, INK
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BINS, _HEADROOM = 40, 1.3
+_HEADROOM, _SMALLEST_DOT = 1.3, 0.6
 
 
 def pile(
@@ -25,42 +25,43 @@ def pile(
     limits: tuple[float, float],
     color: str | Sequence[str] = BLUE,
     *,
+    columns: int = 40,
     newest: bool = True,
 ) -> float:
     """Stack one dot for each value. When the dots no longer fit, their columns become bars.
 
     The top quarter of the panel stays free for labels.
 
-    Parameters
-    ----------
-    axes : The panel.
-    values : The values so far, in the order drawn. Those outside `limits` are left out.
-    limits : The ends of the horizontal axis. Keep them still as the pile grows.
-    color : One colour, or one for each value. The rarest colour lies at the bottom.
-    newest : Whether to mark the last dot.
+    Args:
+        axes: The panel.
+        values: The values so far, in the order drawn. Those outside `limits` are left out.
+        limits: The ends of the horizontal axis. Keep them still as the pile grows.
+        color: One colour, or one for each value. The rarest colour lies at the bottom.
+        columns: How many stacks. With more of them, more dots fit.
+        newest: Whether to mark the last dot.
 
-    Returns
-    -------
-    The factor that puts a probability density on the scale of the pile.
+    Returns:
+        The factor that puts a probability density on the scale of the pile.
 
-    Examples
-    --------
-    >>> plot.pile(axes, slopes[: view.value], (0, 4))  # doctest: +SKIP
+    Example:
+        >>> plot.pile(axes, slopes[: view.value], (0, 4))
     """
+    room(axes, left=-0.5, right=0.15)
     drawn = np.asarray(values, float)
-    edges = np.linspace(*limits, _BINS + 1)
+    edges = np.linspace(*limits, columns + 1)
     inside = (limits[0] <= drawn) & (drawn < limits[1])
-    columns = np.digitize(drawn[inside], edges) - 1
+    places = np.digitize(drawn[inside], edges) - 1
     colors = np.broadcast_to(color, drawn.shape)[inside]
     names, counts = np.unique(colors, return_counts=True)
-    tallest = np.bincount(columns, minlength=1).max()
-    rows = _BINS * axes.bbox.height / axes.bbox.width  # of round dots that touch
-    size = 72 * axes.bbox.width / axes.figure.dpi / _BINS
-    heights = np.zeros(_BINS)
+    tallest = np.bincount(places, minlength=1).max()
+    rows = columns * axes.bbox.height / axes.bbox.width  # of round dots that touch
+    top = max(rows, tallest * _HEADROOM)
+    size = 72 * axes.bbox.height / axes.figure.dpi / top
+    heights = np.zeros(columns)
     for name in names[np.argsort(counts, kind="stable")]:
-        mine = columns[colors == name]
-        raised = heights + np.bincount(mine, minlength=_BINS)
-        if tallest * _HEADROOM > rows:
+        mine = places[colors == name]
+        raised = heights + np.bincount(mine, minlength=columns)
+        if rows < _SMALLEST_DOT * top:
             axes.stairs(raised, edges, baseline=heights, fill=True, color=name, linewidth=0)
         else:
             x = (edges[mine] + edges[mine + 1]) / 2
@@ -69,7 +70,7 @@ def pile(
             if newest and inside[-1] and name == colors[-1]:
                 axes.plot(x[-1], y[-1], "o", color=INK, markersize=size * 1.1, markeredgewidth=0)
         heights = raised
-    axes.set(xlim=limits, ylim=(0, max(rows, tallest * _HEADROOM)), yticks=[])
+    axes.set(xlim=limits, ylim=(0, top), yticks=[])
     axes.spines["left"].set_visible(False)
     return float(len(drawn) * (edges[1] - edges[0]))
 
@@ -77,15 +78,13 @@ def pile(
 def dots(axes: Axes, groups: Mapping[str, tuple[int, str]], **style: Any) -> None:
     """Fill the panel with one dot for each outcome, under a key that names the groups.
 
-    Parameters
-    ----------
-    axes : The panel.
-    groups : For each group's words, its count and colour. The first fills the top left.
-    style : Passed to `Axes.scatter`.
+    Args:
+        axes: The panel.
+        groups: For each group's words, its count and colour. The first fills the top left.
+        style: Passed to `Axes.scatter`.
 
-    Examples
-    --------
-    >>> plot.dots(axes, {"5 miss": (5, plot.RED), "95 cover": (95, plot.PALE)})  # doctest: +SKIP
+    Example:
+        >>> plot.dots(axes, {"5 miss": (5, plot.RED), "95 cover": (95, plot.PALE)})
     """
     room(axes, left=-0.72, right=-0.07, bottom=-0.52, top=0.3)
     counts, colors = zip(*groups.values(), strict=True)

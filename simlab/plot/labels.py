@@ -43,16 +43,14 @@ def label(
 def key(axes: Axes, colors: Mapping[str, str], *, side: str = "left", above: bool = False) -> None:
     """Name each series in its own colour, in a top corner of the panel.
 
-    Parameters
-    ----------
-    axes : The panel.
-    colors : Each series' words, and its colour.
-    side : "left" or "right".
-    above : Write one line over the panel instead. Make `room` for it first.
+    Args:
+        axes: The panel.
+        colors: Each series' words, and its colour.
+        side: "left" or "right".
+        above: Write one line over the panel instead. Make `room` for it first.
 
-    Examples
-    --------
-    >>> plot.key(axes, {"normal": plot.RED, "simulated": plot.GREY})  # doctest: +SKIP
+    Example:
+        >>> plot.key(axes, {"normal": plot.RED, "simulated": plot.GREY})
     """
     style: dict[str, Any] = {"size": _SIZE + 1, "textcoords": "offset points", "zorder": 5}
     last: Any = None
@@ -73,11 +71,10 @@ def label_ends(
 ) -> None:
     """Label curves down one edge, without overlap. Call it after the limits are set.
 
-    Parameters
-    ----------
-    axes : The panel. Make `room` beside it first.
-    ends : Each curve's words, the x and y of its end, and its colour.
-    side : "right" or "left".
+    Args:
+        axes: The panel. Make `room` beside it first.
+        ends: Each curve's words, the x and y of its end, and its colour.
+        side: "right" or "left".
     """
     axes.autoscale_view()
     to_panel = axes.transData + axes.transAxes.inverted()
@@ -143,3 +140,13 @@ def log_axis(axes: Axes, which: Literal["x", "y"], ticks: Sequence[float] = ()) 
             if tick * span**room < kept[-1]:
                 kept.append(tick)
         axis.set_ticks(kept)
+
+
+def dollar_axis(axes: Axes, which: Literal["x", "y"] = "y", unit: float = 1) -> None:
+    """Show amounts as $500, $20k or $3M. One step along the axis is worth `unit` dollars."""
+    from matplotlib.ticker import EngFormatter
+
+    short = EngFormatter(sep="")
+    getattr(axes, f"{which}axis").set_major_formatter(
+        lambda amount, _: ("−$" if amount < 0 else "$") + short(abs(amount) * unit)
+    )

@@ -19,12 +19,30 @@ if TYPE_CHECKING:
     from simlab.engine.results import Row
 
 
-def benchmark(axes: Axes, *, x: float | None = None, y: float | None = None) -> None:
-    """Rule a line at the truth, or at the nominal level."""
+def benchmark(
+    axes: Axes, *, x: float | None = None, y: float | None = None, words: str = "", **style: Any
+) -> None:
+    """Rule a dashed line at the truth, or at the level promised. Set the limits first.
+
+    Args:
+        axes: The panel.
+        x, y: Where an upright line stands, or a level one.
+        words: A label for it: at the top, on the side with more room, or over its left end.
+        style: Changes to the line, for one that is not the truth.
+
+    Example:
+        >>> plot.benchmark(axes, x=2, words="true slope")
+    """
+    style = BENCHMARK | style
     if x is not None:
-        axes.axvline(x, **BENCHMARK)
+        axes.axvline(x, **style)
     if y is not None:
-        axes.axhline(y, **BENCHMARK)
+        axes.axhline(y, **style)
+    if words and x is not None:
+        side = -6 if axes.transLimits.transform(axes.transScale.transform((x, 1)))[0] > 0.67 else 6
+        label(axes, words, x, 1, style["color"], at=(side, -1), xycoords=("data", "axes fraction"))
+    elif words and y is not None:
+        label(axes, words, 0, y, style["color"], at=(5, 3), xycoords=("axes fraction", "data"))
 
 
 def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
@@ -69,7 +87,7 @@ def bars(
             ends.append(row["theory"])
         words = text(np.nan if row["value"] is None else value)
         down = value + reach < 0
-        label(axes, words, x, min(ends) if down else max(ends), at=(0, -4 if down else 4), size=14)
+        label(axes, words, x, min(ends) if down else max(ends), at=(0, -4 if down else 4), size=15)
     axes.set_xticks(range(len(rows)), list(rows), color=INK)
     axes.margins(y=0.18)
 
@@ -164,7 +182,6 @@ def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels:
         ylim=(max(0, min(0.8, np.floor(10 * lowest - 0.2) / 10)), 1),
         ylabel="Intervals that cover the truth",
     )
-    axes.set_title("Over all samples")
     axes.locator_params("y", nbins=8, steps=[1, 2, 5, 10])
     benchmark(axes, y=level)
     percent_axis(axes)
@@ -188,7 +205,7 @@ def intervals(
         low, value, high = bounds.T
         number, color = np.arange(1, len(low) + 1), looks.get(method, look(method))["color"]
         missed = (low > truth) | (high < truth)
-        axes.vlines(number, low, high, color=np.where(missed, color, PALE), linewidth=1.5)
+        axes.vlines(number, low, high, color=np.where(missed, color, PALE), linewidth=2)
         axes.plot(number[~missed], value[~missed], ".", color=GREY, markersize=2.5)
         axes.plot(number[missed], value[missed], "o", color=color, markersize=4)
         benchmark(axes, y=truth)

@@ -7,17 +7,23 @@ from typing import Any
 def number(value: float, decimals: int | str = 2) -> str:
     """Write 1,234.50 or −0.25, with a true minus sign and never "-0.00".
 
-    In place of a count of decimals, give a format such as "g" or "#.3g".
+    In place of a count of decimals, give a format such as "g", "+.1f" or "#.3g".
     """
     if not math.isfinite(value):
         return "undefined"
     pattern = decimals if isinstance(decimals, str) else f",.{decimals}f"
-    return format(float(value), f"z{pattern}").replace("-", "−")
+    sign = "+" * pattern.startswith("+")
+    return format(float(value), f"{sign}z{pattern.removeprefix(sign)}").replace("-", "−")
 
 
 def percent(share: float, decimals: int = 0) -> str:
     """Write a share as a percentage: `percent(0.951, 1)` is "95.1%"."""
     return f"{number(100 * share, decimals)}%" if math.isfinite(share) else "undefined"
+
+
+def count(n: int, one: str, many: str = "") -> str:
+    """Write "1 year" or "1,000 years". Give `many` for a plural that does not just add an s."""
+    return f"{n:,} {one if n == 1 else many or one + 's'}"
 
 
 def as_text(value: Any) -> str:

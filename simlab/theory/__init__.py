@@ -2,7 +2,7 @@
 
 from simlab.theory.durbin_watson import durbin_watson_limits
 from simlab.theory.lognormal_sums import Lognormal, LognormalSum
-from simlab.theory.normal import Normal, mean_sd
+from simlab.theory.normal import Normal, mean_sd, middle_distance, tail_mean
 from simlab.theory.quadratic_forms import durbin_watson_cdf, exact_coverage
 from simlab.theory.random_design import (
     Slope,
@@ -29,6 +29,8 @@ __all__ = [
     "mean_correlation",
     "mean_r2",
     "mean_sd",
+    "middle_distance",
+    "tail_mean",
     "pareto_sum_cdf",
     "prediction_mse",
     "t_critical",

@@ -28,3 +28,29 @@ class Normal(NamedTuple):
 def mean_sd(n: int) -> float:
     """Return the mean of the sample SD of n standard normals, the constant c4."""
     return float(math.sqrt(2 / (n - 1)) * special.poch((n - 1) / 2, 0.5))
+
+
+def tail_mean(share: float) -> float:
+    """Return the mean of the highest `share` of a standard normal population.
+
+    It is φ(z) / share, where z is the cut-off: the inverse Mills ratio.
+
+    Example:
+        >>> round(tail_mean(0.1), 3)
+        1.755
+    """
+    return float(Normal().pdf(Normal().quantile(share))) / share
+
+
+def middle_distance(share: float, r: float) -> float:
+    """Return E|y| given that x is in its middle `share`, for standard normals of correlation r.
+
+    Example:
+        >>> round(middle_distance(1 / 3, r=0), 3)  # √(2/π), since x then says nothing of y
+        0.798
+    """
+    normal = Normal()
+    cut, noise = float(normal.quantile((1 + share) / 2)), math.sqrt(max(1 - r * r, 1e-300))
+    # Integrate E[|y| | x] by parts; both terms are then normal probabilities.
+    edge = r * normal.pdf(cut) * math.erf(r * cut / noise / math.sqrt(2))
+    return float(2 * (normal.pdf(0) * math.erf(cut / noise / math.sqrt(2)) - edge) / share)
