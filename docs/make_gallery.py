@@ -20,7 +20,9 @@ def entry(experiment):
         f"| {str(limits(field)).removeprefix('from ')} | {field.description} |"
         for option, field in experiment.parameters.model_fields.items()
     ]
-    exercises = (f"{number}. {task.question}" for number, task in enumerate(experiment.exercises, 1))
+    exercises = (
+        f"{number}. {task.question}" for number, task in enumerate(experiment.exercises, 1)
+    )
     return [
         f"### {name}",
         f"**{question}**",

@@ -131,7 +131,7 @@ def one_claim(axes: plot.Axes, view: View) -> str:
     axes.set_xlabel("Size of one claim")
     axes.set_title("Insurance claims: most are small, a few are large")
     return (
-        f"Half of these 10,000 claims are under ${1000 * np.median(claims):,.0f}, yet the largest is "
+        f"Of 10,000 claims, half are under ${1000 * np.median(claims):,.0f}, yet the largest is "
         f"${1000 * claims.max():,.0f}. This lopsided shape is called lognormal."
     )
 
@@ -164,7 +164,7 @@ def year_by_year(axes: plot.Axes, view: View) -> str:
     axes.set_title(f"Totals of {terms:,} claims are {verdict}" if enough else "The years pile up")
     below = np.sum(drawn < theory.LognormalSum(terms, view.p.sigma).normal.mean)
     years = lesson.count(view.value, "year")
-    return f"{below:,} of {years} cost less than the long-run average. For a bell it would be half."
+    return f"{below:,} of {years} cost less than the average year. For a bell, it would be half."
 
 
 def more_terms(axes: plot.Axes, view: View) -> str:

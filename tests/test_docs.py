@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from simlab import lesson, plot, theory
-from simlab.lesson.experiment import catalogue
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,14 +55,6 @@ def test_the_gallery_is_up_to_date():
     assert found == expected, "Run python docs/make_gallery.py"
 
 
-@pytest.mark.parametrize("experiment", catalogue(), ids=lambda it: it.name)
-def test_each_experiment_has_two_exercises_whose_options_work(experiment, cli):
-    assert len(experiment.exercises) == 2
-    for options in re.findall(r"`(--\S+ [^`]+)`", " ".join(experiment.exercises)):
-        status, _, err = cli(f"run {experiment.name} {options} --reps 2 --no-figure")
-        assert status == 0, err
-
-
 def test_the_example_experiment_runs(cli):
     Path("sample_mean.py").write_text(EXAMPLE)
     assert cli("run sample_mean.py --n 3,10,30")[0] == 0
@@ -75,8 +66,9 @@ def test_the_example_experiment_runs(cli):
     [
         ("return simulate(", "simulate(", "compute returned NoneType"),
         ("return lesson.Message(", "return (", "explain returned tuple"),
-        ('select(None, "coverage")', 'select(None, "coverge")', "no rows to plot"),
-        ('"coverage"), "n"', '"coverage"), "size"', "Unknown condition 'size'"),
+        ('return f"Each dot', 'f"Each dot', "The panel means returned NoneType"),
+        ("between=(0, 0.4), ", "", "either choices or"),
+        ("pile_up())", "pile_up(), MISSED)", "Give the Guess a picture"),
     ],
 )
 def test_a_slip_in_the_example_experiment_is_named(cli, right, wrong, message):

@@ -49,31 +49,33 @@ class Question(NamedTuple):
     scale: float  # what the panel's own units were multiplied by
 
 
+def paint(panel: Panel, view: AnyView, axes: Axes) -> tuple[str, str, Axes]:
+    """Draw a panel, and return its title, its sentence and its axes."""
+    sentence = panel(axes, view)
+    if not isinstance(sentence, str):
+        raise SimlabError(
+            f"The panel {getattr(panel, '__name__', '')} returned {type(sentence).__name__}. "
+            "Return the sentence to show under it."
+        )
+    return axes.get_title("left"), sentence, axes
+
+
 def draw_frame(panel: Panel, view: AnyView, drag: Drag | None = None) -> Frame:
-    frames = []
-
-    def draw(axes: Axes) -> None:
-        sentence = panel(axes, view)
-        if not isinstance(sentence, str):
-            raise SimlabError(
-                f"The panel {getattr(panel, '__name__', '')} returned {type(sentence).__name__}. "
-                "Return the sentence to show under it."
-            )
-        frames.append((axes.get_title("left"), sentence, axes))
-
-    figure = panel_figure(draw)
+    painted = []
+    figure = panel_figure(lambda axes: painted.append(paint(panel, view, axes)))
     points = np.array(drag.points(view), float).tolist() if drag else None
-    return Frame(figure, *frames[0], points)
+    return Frame(figure, *painted[0], points)
 
 
 def pose(guess: Guess, view: AnyView, picture: Frame) -> Question:
-    text, why, truth = (evaluate(part, view) for part in (guess.question, guess.why, guess.truth))
+    text, why = evaluate(guess.question, view), evaluate(guess.why, view)
+    truth: float | str = evaluate(guess.truth, view)
     if guess.between is None:
         numbered = dict(enumerate(guess.choices))
         index = next((i for i, choice in numbered.items() if truth in (i, choice)), None)
         if index is None:
             raise SimlabError(f"The truth of a guess, {truth!r}, is not among its choices. Add it.")
-        return Question(guess, str(text), picture, None, index, numbered[index], str(why), 1)
+        return Question(guess, text, picture, None, index, numbered[index], why, 1)
     scale = 100 if guess.unit == "%" else 1
     value = scale * float(truth)
     low, high = (scale * end for end in evaluate(guess.between, view))
@@ -86,4 +88,4 @@ def pose(guess: Guess, view: AnyView, picture: Frame) -> Question:
     unit = guess.unit if guess.unit in ("", "%") else f" {guess.unit}"
     answer = number(value, guess.decimals) + unit
     between = float(low), float(high)
-    return Question(guess, str(text), picture, between, value, answer, str(why), scale)
+    return Question(guess, text, picture, between, value, answer, why, scale)

@@ -12,7 +12,7 @@ from simlab.checks import DEFAULT_SEED, SimlabError
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, Simulate
-from simlab.lesson.frames import Frame, Question, draw_frame, pose
+from simlab.lesson.frames import Frame, Question, draw_frame, paint, pose
 from simlab.lesson.parameters import Parameters, flag, is_list, label
 from simlab.lesson.steps import AnyView, Control, Step, View
 from simlab.plot.canvas import summary_figure
@@ -101,7 +101,7 @@ class Lecture:
             return make_figure(self.message.title, footer, draw)
         steps = self.experiment.steps
         chosen = ([step for step in steps if step.summary] or steps)[-4:]
-        panels = [functools.partial(_paint, step, self.view(step)) for step in chosen]
+        panels = [functools.partial(paint, step.panel, self.view(step)) for step in chosen]
         return summary_figure(self.message.title, footer, panels)
 
     def slider(self, step: Step) -> Slider | None:
@@ -197,10 +197,6 @@ class Lecture:
         except SimlabError:
             return False
         return True
-
-
-def _paint(step: Step, view: AnyView, axes: Any) -> None:
-    step.panel(axes, view)
 
 
 def _spoken(value: Any) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 from simlab.checks import SimlabError
 
@@ -48,7 +48,7 @@ class View(Generic[P, F]):
 
 AnyView = View[Any, Any]
 Panel = Callable[["Axes", AnyView], str]  # draws a picture, and returns the sentence under it
-Computed = T | Callable[[AnyView], T]
+Computed: TypeAlias = T | Callable[[AnyView], T]
 
 
 def evaluate(value: Computed[T], view: AnyView) -> T:

@@ -29,7 +29,6 @@ else:
     Axes = Any  # for annotations, without the import
 
 __all__ = [
-    "Axes",
     "BENCHMARK",
     "BLUE",
     "GREEN",
@@ -39,6 +38,7 @@ __all__ = [
     "PALE",
     "PURPLE",
     "RED",
+    "Axes",
     "Slide",
     "bars",
     "benchmark",

@@ -85,7 +85,7 @@ def room(
     Example:
         >>> plot.room(axes, right=1.1)
     """
-    width, height = axes.figure.bbox.size / axes.figure.dpi
+    width, height = (pixels / axes.figure.dpi for pixels in axes.figure.bbox.size)
     x, y, across, up = axes.get_position(original=True).bounds
     across, up = across - (left + right) / width, up - (bottom + top) / height
     axes.set_position((x + left / width, y + bottom / height, across, up))

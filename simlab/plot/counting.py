@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +23,7 @@ def pile(
     axes: Axes,
     values: ArrayLike,
     limits: tuple[float, float],
-    color: str | Sequence[str] = BLUE,
+    color: ArrayLike = BLUE,
     *,
     columns: int = 40,
     newest: bool = True,

@@ -30,10 +30,10 @@ __all__ = [
     "mean_r2",
     "mean_sd",
     "middle_distance",
-    "tail_mean",
     "pareto_sum_cdf",
     "prediction_mse",
     "t_critical",
     "t_power",
+    "tail_mean",
     "uniform_sum_cdf",
 ]

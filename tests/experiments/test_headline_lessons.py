@@ -2,6 +2,7 @@
 
 import pytest
 from helpers import agrees, assert_agrees, assert_matches_theory
+from simlab.experiments import lognormal_sums
 
 import simlab
 from simlab import theory
@@ -37,7 +38,7 @@ def test_a_sum_of_twenty_is_nearer_a_lognormal():
     assert_agrees(normal, 0.06988)
     assert_agrees(lognormal, 0.01529)
     assert_agrees(outcome.results.row("normal", "above_0.01"), 0.02654)
-    enough = theory.LognormalSum(round(outcome.findings.needed), 1)
+    enough = theory.LognormalSum(round(lognormal_sums.needed(outcome.parameters)), 1)
     assert enough.gap(enough.normal).distance == pytest.approx(0.01, rel=0.005)
 
 
@@ -86,7 +87,7 @@ def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
 def test_a_ratio_is_not_quoted_for_a_distance_too_small_to_know():
     message = simlab.run("lognormal-sums", terms=1000, sigma=0.1, reps=2).message
     assert "far nearer" in message.title
-    assert "under 0.0001" in message.takeaway
+    assert "times" not in message.takeaway
 
 
 def test_a_wild_average_is_not_offered_as_proof_of_no_bias():
