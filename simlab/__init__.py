@@ -35,6 +35,7 @@ _HOMES = {
     "retest": "analysis.retesting",
     "stress": "analysis.stressing",
     "run": "lesson.running",
+    "run_study": "study.api",
     "Report": "report.report",
 }
 __all__ = [*_HOMES]
@@ -67,6 +68,7 @@ if TYPE_CHECKING:
     from simlab.regression.forms import FORMS as FORMS
     from simlab.regression.prais_winsten import prais_winsten as prais_winsten
     from simlab.report.report import Report as Report
+    from simlab.study.api import run_study as run_study
 else:
 
     def __getattr__(name: str) -> object:

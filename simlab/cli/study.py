@@ -5,18 +5,16 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from simlab.checks import DEFAULT_SEED, MAX_REPS, MAX_SEED, SimlabError, whole
+from simlab.checks import SimlabError, printable
 from simlab.cli.options import Output, Reps, Seed, Threads, counts
 from simlab.user_files import locating_faults
 
 STORE = "studies.sqlite"
-_REPS, _REPS_FOR_A_TARGET = 10_000, 10**8
 
 
 def study(
@@ -52,45 +50,26 @@ def study(
     output: Output,
 ) -> None:
     """Run a simulation study. The same command resumes it, and a longer one extends it."""
-    from simlab.report import documents
-    from simlab.study import loading, planning, replications, summary
-    from simlab.study.running import Run
+    from simlab.study.api import run_study
+    from simlab.study.loading import write_starter
 
     if new:
-        loading.write_starter(file)
+        write_starter(file)
         print(f"Wrote {file}. Edit it, then give it to simlab study.", file=sys.stderr)
         return
-    given, target = counts(reps, seed, threads), _target(target_mcse)
-    modes = [power is not None, replay is not None, target is not None or estimates]
-    if sum(modes) > 1 or (where and replay is None):
-        raise SimlabError(
-            "--power, --replay with --where, and a full run are separate commands. Choose one."
-        )
-
-    with locating_faults(str(file)), _chatter_on_stderr():
-        loaded = loading.load(file)
-        usual_reps = _REPS if loaded.reps is None else loaded.reps
-        usual_reps = usual_reps if target is None else _REPS_FOR_A_TARGET
-        usual_seed = DEFAULT_SEED if loaded.seed is None else loaded.seed
-        count = whole("reps", given.get("reps", usual_reps), 1, MAX_REPS)
-        start = whole("seed", given.get("seed", usual_seed), 0, MAX_SEED)
-        output.prepare()
-        with _client(scheduler) as executor:
-            run = Run(loaded, count, start, output.out / STORE, given.get("threads"), executor)
-            if power is not None:
-                report = planning.plan(run, power)
-            elif replay is not None:
-                number = whole("--replay", replay, 0, MAX_REPS)
-                report = replications.report_replay(run, number, _pairs(where or ""))
-            else:
-                results, report = summary.summarise(run, target)
-            attachments = {}
-            if estimates:
-                factors = dict.fromkeys(name for it in loaded.conditions for name in it)
-                attachments["_estimates.csv"] = lambda: documents.csv_parts(
-                    replications.estimates(run, results), factors
-                )
-            document = output.save(replace(report, source=file.name, attachments=attachments))
+    given = counts(reps, seed, threads) | {"target_mcse": _target(target_mcse)}
+    given |= {
+        "estimates": estimates,
+        "power": power,
+        "replay": replay,
+        "where": _pairs(where or ""),
+    }
+    output.prepare()
+    with locating_faults(file), _chatter_on_stderr(), _client(scheduler) as executor:
+        report = run_study(file, store=output.out / STORE, executor=executor, **given)
+        document = output.save(report)
+        if call := report.rsimsum_call(document["files"][-1]):
+            print(f"To summarise the estimates in R:\n{printable(call)}", file=sys.stderr)
     output.show(report, document)
 
 

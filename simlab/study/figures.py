@@ -12,11 +12,10 @@ from simlab import plot
 from simlab.engine.results import Results, Row
 from simlab.plot.style import distinct_looks
 from simlab.report import short
-from simlab.study.tables import describe, written
+from simlab.study.tables import Condition, Factors
 
-Condition = dict[str, Any]
 Heading = tuple[tuple[str, str], ...]  # the factors that are fixed in a column, with their values
-Facet = list[tuple[Any, Condition]]  # each condition, after its value along the x axis
+Facet = list[tuple[Any, Condition]]  # each condition, after its number or name along the x axis
 
 MOST_METHODS, _MOST_FACETS, _LETTERS_ACROSS, _HEADING = 8, 3, 72, 26
 _SHARES = ("coverage", "rejection")
@@ -25,13 +24,14 @@ _SHARES = ("coverage", "rejection")
 def draw_curves(
     results: Results,
     conditions: list[Condition],
+    factors: Factors,
     levels: Callable[[Condition], Mapping[str, float]],
     slide: plot.Slide,
 ) -> None:
     """Plot against the first factor that varies, with a column for each of the first few others."""
     defined = [row for row in results.rows if row["value"] is not None]
     found = list(dict.fromkeys(row["measure"] for row in defined))
-    measures = [it for it in _SHARES if it in found] or found[:2]
+    measures = [share for share in _SHARES if share in found] or found[:2]
     if not measures:
         (axes,) = slide.panels("A")
         axes.set_axis_off()
@@ -42,7 +42,7 @@ def draw_curves(
         rows[row["measure"], repr(row["condition"])].append(row)
     every = list(dict.fromkeys(row["method"] for row in defined if row["measure"] in measures))
     methods = every[:MOST_METHODS]
-    over, all_facets = _facets(conditions)
+    over, all_facets = _facets(conditions, factors)
     facets = dict(itertools.islice(all_facets.items(), _MOST_FACETS))
     promised = {heading: _promised(facet, levels) for heading, facet in facets.items()}
 
@@ -83,7 +83,7 @@ def _draw_lines(
     axes: Any, values: list[Any], rows: list[list[Row]], methods: list[str], named: bool, room: int
 ) -> None:
     """Draw a curve for each method, given the rows at each of a factor's values."""
-    numeric = all(type(it) in (int, float) for it in values)
+    numeric = all(type(value) in (int, float) for value in values)
     xs = values if numeric else range(len(values))
     points = [
         _at(x, row)
@@ -91,10 +91,10 @@ def _draw_lines(
         for row in here
         if row["method"] in methods
     ]
-    names = {it: short(it, 14) if named else "" for it in methods}
+    names = {method: short(method, 14) if named else "" for method in methods}
     plot.curves(axes, points, "x", names=names, looks=distinct_looks(methods))
     if not numeric:
-        _name_places(axes, [written(it) for it in values], room)
+        _name_places(axes, values, room)
 
 
 def _draw_methods(axes: Any, rows: list[Row], methods: list[str], room: int) -> None:
@@ -130,7 +130,7 @@ def _name_places(axes: Any, names: list[str], room: int) -> None:
         axes.set_xticks(range(len(names)), names)
         return
     step = math.ceil(len(names) * 3 / room)
-    shown = [short(it, 12) for it in names[::step]]
+    shown = [short(name, 12) for name in names[::step]]
     axes.set_xticks(range(0, len(names), step), shown, rotation=30, ha="right", size="x-small")
 
 
@@ -139,29 +139,29 @@ def _layout(count: int, across: int) -> str:
     return ";".join(letters[i : i + across] for i in range(0, len(letters), across))
 
 
-def _facets(conditions: list[Condition]) -> tuple[str, dict[Heading, Facet]]:
+def _facets(conditions: list[Condition], factors: Factors) -> tuple[str, dict[Heading, Facet]]:
     """Return the factor to plot against, and the conditions under headings that give the rest."""
+    written = list(map(factors.written, conditions))
 
-    def count(*chosen: str) -> int:
-        return len({tuple(written(it.get(name, "")) for name in chosen) for it in conditions})
+    def count(*names: str) -> int:
+        return len({tuple(map(texts.get, names)) for texts in written})
 
-    names = list(dict.fromkeys(name for it in conditions for name in it))
-    varying = [name for name in names if count(name) > 1]
-    everywhere = [name for name in varying if all(name in it for it in conditions)]
+    def case_name(texts: dict[str, str]) -> str:
+        own = (f"{name.rpartition('.')[2]} = {texts[name]}" for name in varying if name in texts)
+        return ", ".join(own) or "base"
+
+    varying = [name for name in factors if count(name) > 1]
+    everywhere = [name for name in varying if all(name in texts for texts in written)]
     if varying and not everywhere:  # cases that each set keys of their own
-        return "Case", {(): [(_case_name(it, varying), it) for it in conditions]}
-    over = (everywhere or names or [""])[0]
+        return "Case", {(): list(zip(map(case_name, written), conditions, strict=True))}
+    over = (everywhere or [*factors, ""])[0]
     free = [name for name in varying if count(over, name) > count(over)]
+    numeric = all(type(condition.get(over)) in (int, float) for condition in conditions)
     facets: dict[Heading, Facet] = defaultdict(list)
-    for it in conditions:
-        heading = tuple((name, written(it[name])) for name in free if name in it)
-        facets[heading].append((it.get(over, ""), it))
+    for condition, texts in zip(conditions, written, strict=True):
+        heading = tuple((name, texts[name]) for name in free if name in texts)
+        facets[heading].append(((condition if numeric else texts).get(over, ""), condition))
     return over, facets
-
-
-def _case_name(condition: Condition, varying: list[str]) -> str:
-    own = {name.rpartition(".")[2]: it for name, it in condition.items() if name in varying}
-    return describe(own) or "base"
 
 
 def draw_zips(intervals: Mapping[str, Any], levels: Mapping[str, float], slide: plot.Slide) -> None:
@@ -171,7 +171,7 @@ def draw_zips(intervals: Mapping[str, Any], levels: Mapping[str, float], slide: 
         "Dashed: the truth, and where the misses should start."
     )
     layout = _layout(len(intervals), min(len(intervals), 4))
-    sound = {name: it[np.isfinite(it).all(axis=1)] for name, it in intervals.items()}
+    sound = {name: rows[np.isfinite(rows).all(axis=1)] for name, rows in intervals.items()}
     ends = np.abs(np.concatenate(list(sound.values())))
     reach = np.quantile(ends, 0.98) if ends.any() else 1
     for axes, (name, bounds) in zip(slide.panels(layout, key=key), sound.items(), strict=True):

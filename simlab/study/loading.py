@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 import numpy as np
 
-from simlab.checks import SimlabError
+from simlab.checks import DEFAULT_SEED, SimlabError
 from simlab.engine.grid import Labels, conditions_of
 from simlab.engine.outputs import Trial
 from simlab.engine.plan import digest
@@ -22,20 +22,25 @@ from simlab.study.spec import RUN_KEYS, Spec, spell_key
 from simlab.user_files import import_file
 
 MAX_BYTES = 10**7
+_REPS = 10_000
 
 
 class Study(NamedTuple):
+    """What a study file defines."""
+
     title: str
     trial: Trial
     conditions: list[dict[str, Any]]
     identity: str  # changes when the trial does, and not when the grid does
     reps: Any
     seed: Any
+    batch: Any
     theory: Any = None
     n: Any = None  # where the file fixes it outside the grid
 
 
 def load(path: Path) -> Study:
+    """Read a TOML study, or execute a Python one."""
     if not path.is_file():
         raise SimlabError(
             f"There is no file {path}. Check the path, or start one with simlab study --new."
@@ -46,6 +51,7 @@ def load(path: Path) -> Study:
 
 
 def write_starter(path: Path) -> None:
+    """Write a commented TOML study to a new file."""
     if path.suffix != ".toml":
         raise SimlabError(f"The starter is a TOML file. Name it {path.stem}.toml.")
     try:
@@ -67,8 +73,9 @@ def _load_toml(path: Path) -> Study:
         trial,
         conditions,
         digest(json.dumps(base, sort_keys=True)),
-        run.get("reps"),
-        run.get("seed"),
+        run.get("reps", _REPS),
+        run.get("seed", DEFAULT_SEED),
+        run.get("batch"),
         n=base.get("n"),
     )
 
@@ -101,8 +108,9 @@ def _load_python(path: Path) -> Study:
         labels.adapt(module.trial),
         _distinct(labels.conditions),
         digest(_code(path, ignored), *sources),
-        getattr(module, "reps", None),
-        getattr(module, "seed", None),
+        getattr(module, "reps", _REPS),
+        getattr(module, "seed", DEFAULT_SEED),
+        getattr(module, "batch", None),
         labels.adapt(theory) if callable(theory) else None,  # it may be simlab.theory, imported
     )
 

@@ -2,91 +2,97 @@
 
 import bisect
 import functools
-from collections.abc import Callable
 from typing import Any
 
 from simlab.checks import SimlabError, between
-from simlab.engine.results import Results, Row
+from simlab.engine.results import Row
 from simlab.report import Section
 from simlab.report.digits import significant
 from simlab.study.reports import StudyReport
 from simlab.study.running import Run
-from simlab.study.tables import describe
+from simlab.study.tables import Condition
 
 MAX_N = 100_000
+_MOST_MISSES = 1.4  # times those promised, so that a 95% interval must cover 93%
+_Z = 1.96
 
 
 def plan(run: Run, power: float) -> StudyReport:
+    """Report each method's least n for this power, if it holds its level there."""
     between("--power", power, 0, 1)
-    conditions = [{"n": run.study.n} | it for it in run.study.conditions]
-    found, rows = _sample_sizes(run.simulate, conditions, power)
-    table = [["condition", "method", "n", "plausibly from", "to", "power there"]]
-    for it in found:
-        sizes = [f"{n:,}" if n else f"over {MAX_N:,}" for n in (it["n"], it["n_low"], it["n_high"])]
-        table.append([describe(it["condition"]), it["method"], *sizes, significant(it["power"], 3)])
-    note = (
-        f"{run.reps:,} replications at each n, seed {run.seed}. The range allows ±1.96 Monte Carlo "
+    sizes: dict[str, tuple[Condition, list[Any]]] = {}
+    for condition in run.study.conditions:
+        others = {name: value for name, value in condition.items() if name != "n"}
+        sizes.setdefault(repr(others), (others, []))[1].append(condition.get("n", run.study.n))
+    searches = [_Search(run, *each) for each in sizes.values()]
+    found = [search.size(method, power) for search in searches for method in search.methods]
+    lines = [line for line, _ in found]
+
+    table = [["condition", "method", "n", "plausibly from", "to", "power there", "coverage there"]]
+    for line in lines:
+        sized = [f"{line[n]:,}" if line[n] else f"over {MAX_N:,}" for n in ("n", "n_low", "n_high")]
+        sized = ["none", "–", "–"] if line["holds_level"] is False else sized
+        shares = significant(line["power"], 3), significant(line["coverage"], 3)
+        table.append([run.factors.describe(line["condition"]), line["method"], *sized, *shares])
+    notes = [
+        f"{run.reps:,} replications at each n, seed {run.seed}. The range allows ±{_Z} Monte Carlo "
         "standard errors in the power. Sizes below the study's smallest n were not tried."
-    )
-    sections = [Section(f"The least n for {100 * power:g}% power", table, [note], 2)]
-    facts = run.facts(power=power)
-    return StudyReport(
-        **facts, kind="power", sample_sizes=found, results=rows, sections=sections, rows=found
-    )
-
-
-def _sample_sizes(
-    run: Callable[..., Results], conditions: list[dict[str, Any]], power: float
-) -> tuple[list[dict[str, Any]], list[Row]]:
-    """Return each method's least n in each condition, and the rows measured at those n.
-
-    The search starts from the smallest n. `run(grid, reps=)` simulates. All sizes share their
-    random numbers, so power rises smoothly enough to bisect.
-    """
-    if not all(isinstance(it["n"], int | float) for it in conditions):
-        raise SimlabError(
-            "To find a sample size, put n in the grid. Its smallest value starts the search."
+    ]
+    if any(line["holds_level"] is False for line in lines):
+        notes.append(
+            "A method gets none if its intervals miss too often at the n that gives the power, "
+            "since it would reject a true null too often as well. Use another method, or raise "
+            "the study's smallest n to see whether it holds in larger samples."
         )
-    found, rows = [], []
-    groups: dict[str, list[dict[str, Any]]] = {}
-    for condition in conditions:
-        groups.setdefault(repr(condition | {"n": 0}), []).append(condition)
-    for group in groups.values():
-        start = int(min(it["n"] for it in group))
-        others = {name: value for name, value in group[0].items() if name != "n"}
-        search = _Search(run, others, start)
-        if not search.rejections(start):
-            raise SimlabError(
-                "The trial returns no estimate, so it has no power. Return fit.estimate(...)."
-            )
-        for method in search.rejections(start):
-            line: dict[str, Any] = {"condition": others, "method": method}
-            line |= dict.fromkeys(["n", "n_low", "n_high", "power", "mcse"])
-            if n := search.least(method, power):
-                rows.append(row := search.rejections(n)[method])
-                low, high = (search.least(method, power, side) for side in (1.96, -1.96))
-                line |= {"n": n, "n_low": low, "n_high": high}
-                line |= {"power": row["value"], "mcse": row["mcse"]}
-            found.append(line)
-    return found, rows
+    return StudyReport(
+        **run.facts(power=power),
+        kind="power",
+        sample_sizes=lines,
+        results=[row for _, row in found if row],
+        sections=[Section(f"The least n for {100 * power:g}% power", table, notes, 2)],
+        rows=lines,
+    )
 
 
 class _Search:
-    def __init__(self, run: Callable[..., Results], condition: dict[str, Any], start: int) -> None:
-        self._start = start
+    """All sizes share their random numbers, so power rises smoothly enough to bisect."""
 
-        @functools.cache
-        def rejections(n: int, **options: Any) -> dict[str, Row]:
-            rows = run([condition | {"n": n}], **options).select(None, "rejection")
-            return {row["method"]: row for row in rows}
+    def __init__(self, run: Run, condition: Condition, sizes: list[Any]) -> None:
+        if not all(isinstance(n, int | float) for n in sizes):
+            raise SimlabError(
+                "To find a sample size, put n in the grid. Its smallest value starts the search."
+            )
+        self._run, self._condition, self._start = run, condition, int(min(sizes))
+        self._at = functools.cache(lambda n, **more: run.simulate([condition | {"n": n}], **more))
+        self.methods = [row["method"] for row in self._at(self._start).select(None, "rejection")]
+        if not self.methods:
+            raise SimlabError(
+                "The trial returns no estimate, so it has no power. Return fit.estimate(...)."
+            )
 
-        self.rejections = rejections
+    def size(self, method: str, power: float) -> tuple[dict[str, Any], Row | None]:
+        """Return a method's line of the report, and the row of its power if it gets an n."""
+        line: dict[str, Any] = {"condition": self._condition, "method": method}
+        line |= dict.fromkeys(["n", "n_low", "n_high", "power", "mcse"])
+        line |= dict.fromkeys(["coverage", "coverage_mcse", "holds_level"])
+        if (n := self._least(method, power)) is None:
+            return line, None
+        for covered in self._at(n).select(method, "coverage"):  # which takes a truth
+            allowed = _MOST_MISSES * (1 - self._run.levels(self._condition | {"n": n})[method])
+            holds = (covered["value"] or 0) + _Z * (covered["mcse"] or 0) >= 1 - allowed
+            line.update(coverage=covered["value"], coverage_mcse=covered["mcse"], holds_level=holds)
+            if not holds:
+                return line, None
+        row = self._at(n).row(method, "rejection")
+        low, high = (self._least(method, power, side) for side in (_Z, -_Z))
+        line.update(n=n, n_low=low, n_high=high, power=row["value"], mcse=row["mcse"])
+        return line, row
 
-    def least(self, method: str, power: float, allowance: float = 0) -> int | None:
+    def _least(self, method: str, power: float, allowance: float = 0) -> int | None:
         """Return the least n at which power plus `allowance` MCSEs reaches the target."""
 
         def enough(n: int, allowance: float = allowance, **options: Any) -> bool:
-            row = self.rejections(n, **options)[method]
+            row = self._at(n, **options).row(method, "rejection")
             return (row["value"] or 0) + allowance * (row["mcse"] or 0) >= power
 
         # A quick run passes over sizes that are plainly too small.

@@ -1,71 +1,69 @@
-"""Single replications: replay one with its data, or write out every estimate."""
+"""Replay one replication, with its data."""
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from simlab.checks import SimlabError, choose
-from simlab.engine.chunks import batches, chunks
-from simlab.engine.outputs import Histogram, Keep, Trial
-from simlab.engine.plan import Plan, make_plans
-from simlab.engine.results import Results
-from simlab.engine.simulation import thread_count
-from simlab.engine.workers import running_trials, workers
+from simlab.engine.outputs import Keep, Trial
+from simlab.engine.plan import make_plans
+from simlab.engine.workers import running_trials
 from simlab.generate.generator import Generator
-from simlab.regression.estimate import Estimate
 from simlab.report import Section
-from simlab.report.digits import significant
+from simlab.report.digits import as_text, significant
+from simlab.study.estimates import records
 from simlab.study.reports import StudyReport
 from simlab.study.running import Run
-from simlab.study.tables import LINES_SHOWN, describe, written
+from simlab.study.tables import LINES_SHOWN, Condition
 from simlab.watching import watching
 
 MAX_CELLS = 5_000_000  # in the data of several conditions
 
 
-def report_replay(run: Run, number: int, where: dict[str, str]) -> StudyReport:
+def report_replay(run: Run, number: int, where: Mapping[str, Any]) -> StudyReport:
+    """Report one replication's estimates in the chosen conditions. The rows are its data."""
     found, data, cells = [], [], 0
-    conditions = _chosen(run.study.conditions, where)
+    conditions = _chosen(run, where)
     with running_trials():
-        make_plans(run.study.trial, conditions, run.seed)  # which refuses an unsound trial
+        make_plans(run.study.trial, conditions, run.seed, run.study.batch)  # for its audit
         for condition in conditions:
-            records, lines = replay(run.study.trial, condition, run.seed, number)
+            estimates, lines = replay(run.study.trial, condition, run.seed, number)
             cells += sum(map(len, lines))
             if cells > MAX_CELLS and len(conditions) > 1:
                 raise SimlabError(
                     f"The data of {len(conditions):,} conditions have over {MAX_CELLS:,} cells. "
                     "Choose fewer with --where."
                 )
-            found += records
+            found += estimates
             data += lines
     table = [["condition", "method", "estimate", "SE", "from", "to", "truth"]]
-    for it in found:
-        numbers = [significant(it[name], 6) for name in ("b", "se", "ci_low", "ci_high", "truth")]
-        table.append([describe(it["condition"]), it["method"], *numbers])
+    for row in found:
+        numbers = [significant(row[name], 6) for name in ("b", "se", "ci_low", "ci_high", "truth")]
+        table.append([run.factors.describe(row["condition"]), row["method"], *numbers])
     note = "The saved table has its data."
     if not data:
         note = "It fits nothing through simlab; return Keep(data) to export its data."
-    facts: dict[str, Any] = run.facts(replay=number, where=where) | {"reps": 1}
+    facts: dict[str, Any] = run.facts(replay=number, where=dict(where)) | {"reps": 1}
     section = Section(f"Replication {number:,}, seed {run.seed}", table, [note], 2, LINES_SHOWN)
     return StudyReport(
         **facts, kind="replay", replication=found, results=[], sections=[section], rows=data
     )
 
 
-def _chosen(conditions: list[dict[str, Any]], where: dict[str, str]) -> list[dict[str, Any]]:
+def _chosen(run: Run, where: Mapping[str, Any]) -> list[Condition]:
+    conditions = run.study.conditions
     for key, value in where.items():
-        factors = dict.fromkeys(name for it in conditions for name in it)
-        if not factors:
+        if not run.factors:
             raise SimlabError("The study has no grid to choose from. Leave out --where.")
-        name = choose("factor", key, factors)
-        levels = [written(it.get(name, "")) for it in conditions]
-        with suppress(ValueError):  # 0.50 is 0.5
-            value = value if value in levels else written(float(value))
-        wanted = choose(f"value of {name}", value, levels)
-        conditions = [it for it, level in zip(conditions, levels, strict=True) if level == wanted]
+        name, text = choose("factor", key, run.factors), as_text(value)
+        levels = [run.factors.written(condition).get(name, "") for condition in conditions]
+        with suppress(ValueError):  # 0.50 is 0.5, and a number may have more digits than its level
+            values = [condition.get(name) for condition in conditions]
+            text = text if text in levels else levels[values.index(float(text))]
+        wanted = choose(f"value of {name}", text, levels)
+        conditions = [c for c, level in zip(conditions, levels, strict=True) if level == wanted]
     return conditions
 
 
@@ -86,7 +84,7 @@ def replay(
         for row in range(max(map(len, flat.values()))):
             cells = {name: values[row] for name, values in flat.items() if row < len(values)}
             data.append({"condition": condition, "data_set": index, "row": row + 1} | cells)
-    return list(_records(outputs, condition, number)), data
+    return list(records(outputs, condition, number)), data
 
 
 def _single_columns(columns: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
@@ -96,45 +94,3 @@ def _single_columns(columns: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
         else:
             for j, column in enumerate(values.reshape(len(values), -1).T, 1):
                 yield f"{name}_{j}", column.tolist()
-
-
-def estimates(run: Run, results: Results) -> Iterator[list[dict[str, Any]]]:
-    """Yield every replication's estimates, a chunk at a time. They are computed again."""
-    with running_trials():
-        plans = make_plans(run.study.trial, run.study.conditions, run.seed)
-        tasks = (
-            (None, (plan, *chunk))
-            for plan, reps in zip(plans, results.attempts, strict=True)
-            for chunk in chunks(plan, 0, reps)
-        )
-        processes = any(plan.one_at_a_time for plan in plans)
-        count = thread_count(run.threads) if processes else 1  # the rest is all Python
-        with workers(run.study.trial, count, processes, run.executor) as pool:
-            for _, records in pool.in_order(_estimates_in_chunk, tasks):
-                yield records
-
-
-def _estimates_in_chunk(
-    trial: Trial, plan: Plan, start: int, stop: int, halt: threading.Event | None = None
-) -> list[dict[str, Any]]:
-    return [
-        record
-        for first, outputs in batches(trial, plan, start, stop, halt)
-        for record in _records(outputs, plan.condition, first)
-    ]
-
-
-def _records(outputs: Any, condition: dict[str, Any], first: int) -> Iterator[dict[str, Any]]:
-    """Yield a record for each method and replication, with the column names that rsimsum allows."""
-    for key, output in outputs.items():
-        if isinstance(output, Histogram | Keep):
-            continue
-        parts: list[Any] = [output, np.nan, np.nan, np.nan, np.nan, np.nan]
-        if isinstance(output, Estimate):
-            truth = np.nan if output.truth is None else output.truth
-            parts = [output.value, output.se, output.df, output.low, output.high, truth]
-        method = key if isinstance(key, str) else " ".join(key)
-        for offset, numbers in enumerate(np.array(np.broadcast_arrays(*parts), float).T.tolist()):
-            fields = zip(["b", "se", "dof", "ci_low", "ci_high", "truth"], numbers, strict=True)
-            named = {name: None if value != value else value for name, value in fields}
-            yield {"condition": condition, "rep": first + offset, "method": method} | named

@@ -1,24 +1,45 @@
 """A study with the settings of one command."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
+from simlab.generate.generator import Generator
+from simlab.regression.estimate import Estimate
 from simlab.study.loading import Study
+from simlab.study.tables import Condition, Factors
 
 
 @dataclass(frozen=True)
 class Run:
+    """A study, and how it is to be run."""
+
     study: Study
     reps: int
     seed: int
-    store: Path
+    store: str | Path | None = None
     threads: int | None = None
     executor: Any = None
 
-    def simulate(self, grid: list[dict[str, Any]], **options: Any) -> Results:
+    @cached_property
+    def factors(self) -> Factors:
+        """The names in the conditions, and how their values are written."""
+        return Factors(self.study.conditions)
+
+    def estimates(self, condition: Condition) -> dict[str, Estimate]:
+        """Return each method's estimates for two replications, which show its level and its df."""
+        outputs = self.study.trial(Generator(self.seed, 2, start=1), **condition)
+        return {key: output for key, output in outputs.items() if isinstance(output, Estimate)}
+
+    def levels(self, condition: Condition) -> dict[str, float]:
+        """Return the level of each method's intervals."""
+        return {method: estimate.level for method, estimate in self.estimates(condition).items()}
+
+    def simulate(self, grid: list[Condition], **options: Any) -> Results:
+        """Run these conditions, with any further options of `simulate`."""
         return simulate(
             self.study.trial,
             grid,
@@ -28,6 +49,7 @@ class Run:
             identity=self.study.identity,
             threads=self.threads,
             executor=self.executor,
+            batch=self.study.batch,
             **options,
         )
 

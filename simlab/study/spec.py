@@ -13,7 +13,7 @@ from simlab.study.terms import factors, standard_form
 DISTRIBUTIONS = ("normal", "uniform", "lognormal", "exponential", "t", "chi-square", "bernoulli")
 ESTIMATORS = (*METHODS, "cluster", "WLS", "Prais-Winsten")
 MAX_CELLS = 4_000_000
-RUN_KEYS = ("title", "reps", "seed", "grid", "cases")  # these never change a replication
+RUN_KEYS = ("title", "reps", "seed", "batch", "grid", "cases")  # none changes a replication
 
 
 def _named(what: str, known: tuple[str, ...]) -> Any:

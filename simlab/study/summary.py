@@ -12,7 +12,6 @@ from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.generate.generator import Generator
 from simlab.plot.slide import make_figure
-from simlab.regression.estimate import Estimate
 from simlab.report import Section, short
 from simlab.study import figures, tables
 from simlab.study.reports import StudyReport
@@ -26,6 +25,7 @@ _HEADLINES = ("bias", "sd", "coverage", "rejection")
 
 
 def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
+    """Run every condition. Return the results, and a report of them."""
     study = run.study
     results = run.simulate(
         study.conditions, theory=study.theory, all_measures=True, target_mcse=target
@@ -36,14 +36,14 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
     if target is not None and results.reps == run.reps:
         basis += " The limit on replications was reached, so some may miss the target."
 
-    sections = tables.by_measure(results.rows)
+    sections = tables.by_measure(results.rows, run.factors)
     if estimators := {row["method"] for row in results.select(None, "width")}:
         own = {row["measure"] for row in results.rows if row["method"] not in estimators}
         sections = [
             section if section.heading in {*_HEADLINES, *own} else section._replace(shown=0)
             for section in sections
         ]
-    failed = [tables.failure_table(results.failures)] if results.failures else []
+    failed = [tables.failure_table(results.failures, run.factors)] if results.failures else []
     facts: dict[str, Any] = run.facts(target_mcse=target) | {"reps": results.reps}
     levels = functools.partial(_levels, run, results)
     last = levels(study.conditions[-1])
@@ -56,7 +56,7 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
         preamble=Section(study.title, text=[basis]),
         sections=sections + failed,
         rows=results.rows,
-        draw=functools.partial(figures.draw_curves, results, study.conditions, levels),
+        draw=functools.partial(figures.draw_curves, results, study.conditions, run.factors, levels),
         for_papers=True,
         further={"zip": functools.partial(_zip_figure, run, last)} if last else {},
     )
@@ -69,10 +69,7 @@ def _levels(run: Run, results: Results, condition: dict[str, Any]) -> dict[str, 
         for row in results.rows
         if row["measure"] == "coverage" and row["reps"] and row["condition"] == condition
     }
-    outputs = run.study.trial(Generator(run.seed, 2, start=1), **condition) if scored else {}
-    return {
-        key: it.level for key, it in outputs.items() if key in scored and isinstance(it, Estimate)
-    }
+    return {key: level for key, level in run.levels(condition).items() if key in scored}
 
 
 def _zip_figure(run: Run, levels: dict[str, float]) -> "Figure":
@@ -81,15 +78,14 @@ def _zip_figure(run: Run, levels: dict[str, float]) -> "Figure":
 
     def centred(rng: Generator, /, **condition: Any) -> dict[str, Keep]:
         found = trial(rng, **condition)
-        errors = {it: np.subtract(found[it].value, found[it].truth) for it in methods}
-        return {it: Keep(replace(found[it], value=errors[it]), reps) for it in methods}
+        errors = {m: np.subtract(found[m].value, found[m].truth) for m in methods}
+        return {m: Keep(replace(found[m], value=errors[m]), reps) for m in methods}
 
-    kept = simulate(
-        centred, [condition], reps, run.seed, threads=run.threads, executor=run.executor
-    )
-    place = f" at {tables.describe(condition)}" if condition else ""
+    how = {"threads": run.threads, "executor": run.executor, "batch": run.study.batch}
+    kept = simulate(centred, [condition], reps, run.seed, **how)
+    place = f" at {run.factors.describe(condition)}" if condition else ""
     return make_figure(
         short(f"The first {reps:,} intervals of each method{place}", 160),
         f"simlab study  ·  {short(run.study.title, 100)}  ·  seed {run.seed}",
-        functools.partial(figures.draw_zips, {it: kept.kept(it) for it in methods}, levels),
+        functools.partial(figures.draw_zips, {m: kept.kept(m) for m in methods}, levels),
     )
