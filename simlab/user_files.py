@@ -28,9 +28,10 @@ def locating_faults(source: str | Path) -> Iterator[None]:
 
     Nothing is changed if `source` is not a Python file, or for a refusal that the file raises.
 
-    >>> with locating_faults("mine.py"):
-    ...     simlab.run("mine.py")
-    SimlabError: mine.py, line 12: Unknown method 'HC9'. ...
+    Example:
+        >>> with locating_faults("mine.py"):
+        ...     simlab.run("mine.py")
+        SimlabError: mine.py, line 12: Unknown method 'HC9'. ...
     """
     try:
         yield

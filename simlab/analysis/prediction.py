@@ -16,7 +16,7 @@ from simlab.data.table import Table, key, name_rows
 from simlab.kernels.jit import Array
 from simlab.regression.estimate import Estimate
 from simlab.regression.forms import FORMS
-from simlab.report import Section, check_listable
+from simlab.report import Listing, Section, check_listable
 from simlab.report.digits import interval, significant
 
 _SHOWN = 30
@@ -105,14 +105,15 @@ def _typed_rows(text: str) -> dict[str, list[str]]:
 
 
 def describe_predictions(rows: list[dict[str, Any]], design: ModelMatrix, level: float) -> Section:
-    table = [["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]]
-    for it in rows[:_SHOWN]:
-        mean = interval(it["low"], it["high"], 5)
-        single = interval(it["prediction_low"], it["prediction_high"], 5)
-        table.append([str(it["row"]), significant(it["estimate"], 5), *mean, *single, it["reason"]])
+    def line(row: dict[str, Any]) -> list[str]:
+        mean = interval(row["low"], row["high"], 5)
+        single = interval(row["prediction_low"], row["prediction_high"], 5)
+        return [str(row["row"]), significant(row["estimate"], 5), *mean, *single, row["reason"]]
+
+    header = ["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]
     text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
-    text += [f"The saved table has all {len(rows):,} rows."] * (len(rows) > _SHOWN)
-    return Section(f"Predictions of {design.response}", table, text)
+    table = Listing(header, rows, line)
+    return Section(f"Predictions of {design.response}", table, text, shown=_SHOWN)
 
 
 def compare_forms(

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from simlab.report import Section
+from simlab.report import Listing, Section
 from simlab.report.digits import measurement
 
 _SHOWN = 20
@@ -32,15 +32,17 @@ def describe(facts: dict[str, Any], first: str, second: str) -> list[Section]:
     for name, label in labels.items():
         groups.append([label, *(write(it[name]) for it in facts["groups"].values())])
 
-    forecasts = [["row", first, "forecast", second]]
-    for it in facts["forecasts"][:_SHOWN]:
-        forecasts.append([str(it["row"]), *map(write, [it["first"], it["forecast"], it["second"]])])
-    rule = (
-        f"Each keeps {facts['slope']:.3g} of its distance from the mean. The saved table has "
-        "every row."
+    forecasts = Listing(
+        ["row", first, "forecast", second],
+        facts["forecasts"],
+        lambda row: [
+            str(row["row"]),
+            *(write(row[key]) for key in ("first", "forecast", "second")),
+        ],
     )
+    rule = f"Each keeps {facts['slope']:.3g} of its distance from the mean."
     return [
         Section("Everyone", overall, [f"The correlation is {facts['correlation']:.4f}.", *notes]),
         Section(f"Groups chosen on {first}", groups, [caveat]),
-        Section("Shrunken forecasts", forecasts, [rule]),
+        Section("Shrunken forecasts", forecasts, [rule], shown=_SHOWN),
     ]

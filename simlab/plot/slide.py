@@ -3,12 +3,14 @@
 import functools
 import io
 import textwrap
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from simlab.plot.style import FALLBACK_FONTS, GREY, RC
+from simlab.plot.scripts import fit_scripts
+from simlab.plot.style import GREY, RC
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,11 +20,15 @@ _WIDTH, _HEIGHT, _MARGIN = 14.4, 8.1, 0.35  # inches
 _TITLE_COLUMNS, _FOOTER_COLUMNS = 84, 165
 
 
-def styled() -> AbstractContextManager[None]:
+@contextmanager
+def styled() -> Iterator[None]:
     """Apply the house style, whatever the user's own Matplotlib settings are."""
     import matplotlib.style
 
-    return matplotlib.style.context(["default", RC, {"font.family": _fonts()}])
+    style = matplotlib.style.context(["default", RC, {"font.family": _fonts()}])
+    with style, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # `fit_scripts` sees to these
+        yield
 
 
 @functools.cache
@@ -33,14 +39,14 @@ def _fonts() -> list[str]:
     for file in (Path(__file__).parent / "fonts").glob("*.ttf"):
         fontManager.addfont(file)
         fontManager.ttflist.insert(0, fontManager.ttflist.pop())  # ahead of any installed version
-    installed = {font.name for font in fontManager.ttflist}
-    return ["Open Sans", "DejaVu Sans", *(name for name in FALLBACK_FONTS if name in installed)]
+    return ["Open Sans", "DejaVu Sans"]
 
 
 def make_figure(title: str, footer: str, draw: Callable[["Slide"], None]) -> "Figure":
     with styled():
         slide = Slide(title, footer)
         draw(slide)
+        fit_scripts(slide.figure)
     return slide.figure
 
 
@@ -49,6 +55,7 @@ def render(figure: "Figure", format: str) -> bytes:
     file = io.BytesIO()
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     with styled():
+        fit_scripts(figure)
         figure.savefig(file, format=format, metadata=undated)
     return file.getvalue()
 

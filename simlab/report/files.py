@@ -26,10 +26,11 @@ class Folder:
 
     `job` is any text that is the same when the work is repeated, such as its command.
 
-    >>> folder = Folder("figures", "simlab slides galton")
-    >>> stem = folder.free_stem("galton", [".pdf"])  # or galton_2, if galton.pdf is someone else's
-    >>> folder.write(f"{stem}.pdf", [b"%PDF"])
-    >>> Folder("site", "site").rebuild({"index.html": b"...", "frames/1.png": b"..."})
+    Example:
+        >>> folder = Folder("figures", "simlab slides galton")
+        >>> stem = folder.free_stem("galton", [".pdf"])  # galton_2 if galton.pdf is taken
+        >>> folder.write(f"{stem}.pdf", [b"%PDF"])
+        >>> Folder("site", "site").rebuild({"index.html": b"...", "frames/1.png": b"..."})
     """
 
     def __init__(self, path: str | Path, job: str) -> None:

@@ -8,13 +8,14 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
+from rich.cells import cell_len, set_cell_size
 
 from simlab.checks import SimlabError, choose, printable
 from simlab.engine.plan import digest
 from simlab.plot.slide import Slide, make_figure, render
 from simlab.report import documents, html, papers, terminal
 from simlab.report.files import Folder, safe_name
-from simlab.report.sections import Section
+from simlab.report.sections import Section, abridged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,11 +33,6 @@ class Report:
     Each command has a subclass, whose own fields are its numbers and the keys of its JSON.
     `print` gives the tables, and a notebook shows the figure too.
 
-    >>> report = simlab.fit("test-scores", "`Test Score` ~ Aptitude")
-    >>> report.r2, report.facts["r2"]
-    >>> report.to_latex()
-    >>> report.save("results", format="pdf", html=True)
-
     Attributes:
         kind: The command, such as "fit".
         source: The name of the file that was analysed, if there was one.
@@ -49,6 +45,11 @@ class Report:
         further: More figures, by the end of their files' names.
         attachments: More files to save, by the end of their names.
         for_papers: Whether `save` writes Markdown and LaTeX too.
+
+    Example:
+        >>> report = simlab.fit("test-scores", "`Test Score` ~ Aptitude")
+        >>> report.r2, report.to_latex()
+        >>> report.save("results", format="pdf", html=True)
     """
 
     kind: str
@@ -101,7 +102,7 @@ class Report:
         terminal.show(filter(None, [self.preamble, *self.sections]))
 
     def _repr_html_(self) -> str:
-        return str(self._body())
+        return str(self._content(abridged(self.sections)))
 
     def to_json(self) -> str:
         """Return `facts` as strict JSON, with null for what is undefined."""
@@ -123,8 +124,8 @@ class Report:
         """Return one web page, with the figures in it, that needs no other file."""
         heading = self._opening().heading
         topic = "  ·  ".join(filter(None, [f"simlab {self.kind}", self.source]))
-        top = html.tag("p", topic, class_="source"), html.tag("h1", heading)
-        return html.page(heading, *top, self._body())
+        top = html.tag("p", topic, class_="note"), html.tag("h1", heading)
+        return html.page(heading, *top, self._content(self.sections))
 
     def save(
         self, out: str | Path = "figures", *, format: str | None = "png", html: bool = False
@@ -184,10 +185,10 @@ class Report:
     def _opening(self) -> Section:
         return self.preamble or Section(self.title or f"simlab {self.kind}")
 
-    def _body(self) -> Markup:
+    def _content(self, sections: Sequence[Section]) -> Markup:
         pictures = (html.picture(figure(), self.title) for figure in self._figures().values())
         words = (html.tag("p", text) for text in self._opening().text)
-        return html.join([*words, *pictures, *map(html.section, self.sections)])
+        return html.join([*words, *pictures, *map(html.section, sections)])
 
 
 def _encoded(text: Callable[[], str]) -> Iterable[bytes]:
@@ -217,4 +218,4 @@ def check_listable(rows: int, columns: int, what: str) -> None:
 def short(text: str, most: int = 34) -> str:
     """Cut a user's name to the length that a figure has room for."""
     text = printable(text)
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return text if cell_len(text) <= most else set_cell_size(text, most - 1) + "…"

@@ -1,13 +1,15 @@
 """The form in which every result is presented, whether in a terminal, a page or a paper."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 
 class Section(NamedTuple):
     """A heading over a table, whose first row is its header, and then paragraphs.
 
-    >>> Section("Fit", [["term", "estimate"], ["x", "1.98"]], ["n = 30"])
+    Example:
+        >>> Section("Fit", [["term", "estimate"], ["x", "1.98"]], ["n = 30"])
     """
 
     heading: str
@@ -15,6 +17,24 @@ class Section(NamedTuple):
     text: Sequence[str] = ()
     labels: int = 1  # how many of the table's columns are words rather than numbers
     shown: int | None = None  # the most rows that a terminal shows; 0 leaves the section to files
+
+
+@dataclass(frozen=True)
+class Listing(Sequence[Sequence[str]]):
+    """A table with a row for each of very many records, written only when it is shown."""
+
+    header: Sequence[str]
+    records: Sequence[Any]
+    write: Callable[[Any], Sequence[str]]
+
+    def __len__(self) -> int:
+        return 1 + len(self.records)
+
+    def __getitem__(self, index: Any) -> Any:
+        wanted = range(len(self))[index]
+        if isinstance(wanted, range):
+            return [self[row] for row in wanted]
+        return self.write(self.records[wanted - 1]) if wanted else self.header
 
 
 def abridged(sections: Iterable[Section]) -> list[Section]:

@@ -9,6 +9,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from simlab.checks import printable
+from simlab.plot.scripts import left_to_right
 from simlab.report.sections import Section, abridged
 
 _PROSE_WIDTH = 100
@@ -16,10 +17,11 @@ _PROSE_WIDTH = 100
 
 def as_text(sections: Iterable[Section]) -> str:
     """Return sections as plain text, with each paragraph on one line."""
-    return "\n\n".join(
-        printable("\n".join(filter(None, [section.heading, *_table(section), *section.text])))
+    blocks = (
+        [_safe(section.heading), *_table(section), *map(_safe, section.text)]
         for section in abridged(sections)
     )
+    return "\n\n".join("\n".join(filter(None, lines)) for lines in blocks)
 
 
 def show(sections: Iterable[Section]) -> None:
@@ -29,7 +31,7 @@ def show(sections: Iterable[Section]) -> None:
         if sys.stdout.isatty():
             section = section._replace(text=[textwrap.fill(text, width) for text in section.text])
         if text := as_text([section]):
-            heading = printable(section.heading)
+            heading = _safe(section.heading)
             Console().out(heading, style="bold", highlight=False, end="")
             print(text.removeprefix(heading), end="\n\n")
 
@@ -37,7 +39,7 @@ def show(sections: Iterable[Section]) -> None:
 def _table(section: Section) -> list[str]:
     if not section.table:
         return []
-    rows = [[printable(cell).replace("\n", " ") for cell in row] for row in section.table]
+    rows = [[_safe(cell).replace("\n", " ") for cell in row] for row in section.table]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
     def padded(place: int, cell: str) -> str:
@@ -46,3 +48,7 @@ def _table(section: Section) -> list[str]:
 
     header, *body = ("  ".join(map(padded, range(len(row)), row)).rstrip() for row in rows)
     return [header, "─" * (sum(widths) + 2 * len(widths) - 2), *body]
+
+
+def _safe(text: str) -> str:
+    return left_to_right(printable(text))
