@@ -37,7 +37,7 @@ def describe(facts: dict[str, Any], first: str, second: str) -> list[Section]:
         facts["forecasts"],
         lambda row: [
             str(row["row"]),
-            *(write(row[key]) for key in ("first", "forecast", "second")),
+            *map(write, [row["first"], row["forecast"], row["second"]]),
         ],
     )
     rule = f"Each keeps {facts['slope']:.3g} of its distance from the mean."

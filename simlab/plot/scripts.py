@@ -1,4 +1,4 @@
-"""Users' words in any script: a font that has their letters, and the order of what is around them."""
+"""Users' words in any script: a font that has their letters, and the order around them."""
 
 import functools
 import logging
@@ -21,7 +21,11 @@ def left_to_right(text: str) -> str:
 
 
 def fit_scripts(figure: "Figure") -> None:
-    """Give each text an installed font for the letters that its own lacks, and keep its order."""
+    """Give each text an installed font for the letters that its own lacks, and keep its order.
+
+    Call it in the house style, just before saving.
+    """
+    from matplotlib import rcParams
     from matplotlib.text import Text
 
     for text in figure.findobj(Text):
@@ -30,6 +34,8 @@ def fit_scripts(figure: "Figure") -> None:
             families = list(text.get_fontfamily())
             missing = frozenset(map(ord, words)).difference(b"\n", *map(_letters, families))
             text.set_fontfamily([*families, *_families_with(missing)])
+            if len(text.get_fontfamily()) > len(rcParams["font.family"]):
+                rcParams["pdf.fonttype"] = 3  # type 42 takes only TrueType, which Noto CJK is not
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """Build self-contained HTML. Every function here takes plain text, and escapes it."""
 
 import base64
-import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,7 +27,7 @@ Column = Sequence[str]  # its heading, and then its cells
 
 
 def tag(name: str, *content: str, **attributes: str) -> Markup:
-    """Wrap text, or other tags, in an element. Write `class_` for class; empty ones are left out."""
+    """Wrap text, or other tags, in an element. Write `class_` for class."""
     pairs = (
         Markup(' {}="{}"').format(key.rstrip("_").replace("_", "-"), value)
         for key, value in attributes.items()
@@ -106,14 +105,13 @@ def _table(columns: Sequence[Column], labels: int) -> Markup:
     def line(cells: Sequence[str], name: str, headings: Iterable[str]) -> Markup:
         tags = (
             tag(name, cell, class_=f"{kind} long" if _LONG.search(cell) else kind, data_head=head)
-            for cell, kind, head in zip(cells, kinds, headings, strict=False)
+            for cell, kind, head in zip(cells, kinds, headings, strict=True)
         )
         return tag("tr", *tags)
 
-    head = tag("thead", line(header, "th", itertools.repeat("")))
-    body = tag(
-        "tbody", *(line(row, "td", header if wide else itertools.repeat("")) for row in rows)
-    )
+    blank = [""] * len(header)
+    head = tag("thead", line(header, "th", blank))
+    body = tag("tbody", *(line(row, "td", header if wide else blank) for row in rows))
     return tag("div", tag("table", head, body, class_="wide" if wide else ""), class_="table")
 
 
