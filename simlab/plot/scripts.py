@@ -42,7 +42,7 @@ def fit_scripts(figure: "Figure") -> None:
 def _letters(family: str) -> frozenset[int]:
     from matplotlib.font_manager import FontProperties, findfont, get_font
 
-    return frozenset(get_font(findfont(FontProperties([family]))).get_charmap())
+    return frozenset(get_font(findfont(FontProperties(family=[family]))).get_charmap())
 
 
 @functools.cache
