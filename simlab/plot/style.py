@@ -57,9 +57,6 @@ RC: dict[Any, Any] = {
     "pdf.fonttype": 42,
 }
 
-# DejaVu Sans lacks East Asian scripts. One of these, if installed, fills in for users' labels.
-FALLBACK_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS")
-
 
 def look(method: str) -> dict[str, Any]:
     """Return the colour, marker and dash that a method has in every figure, as plot's keywords.

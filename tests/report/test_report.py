@@ -100,7 +100,7 @@ def test_a_lessons_table_has_at_least_four_decimals():
 
 def test_a_fault_that_simlab_raises_names_the_users_line(tmp_path):
     path = Path(tmp_path, "mine.py")
-    call = "simlab.ols(rng.normal(9), rng.normal(9)).se('HC9')"
+    call = "simlab.ols(rng.normal(9), [rng.normal(9)]).se('HC9')"
     path.write_text("import simlab; " + OWN.lstrip().replace("rng.normal()", call))
     line = 1 + next(i for i, text in enumerate(path.read_text().splitlines()) if call in text)
     with pytest.raises(simlab.SimlabError, match=f"line {line}: Unknown"), locating_faults(path):
