@@ -1,5 +1,6 @@
 """Read cells as people write them: as numbers in either convention, missing marks, or labels."""
 
+import datetime
 import math
 import re
 import unicodedata
@@ -7,15 +8,20 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-# In a column of labels, "None" and "-" may well be labels.
-MISSING_LABELS = {"", "na", "n/a", "#n/a", "nan", "<na>", "null", "\\n"}
-MISSING_LABELS |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
-MISSING_NUMBERS = MISSING_LABELS | {"none", "nil", "missing", "n.a.", "-nan"}
-MISSING_NUMBERS |= {".", "..", "...", "?", "-", "--", "–", "—"}
+# Spreadsheets translate their errors: #N/A is #NV or #Н/Д, and #VALUE! is #WERT! or #¡VALOR!
+_ERROR = r"#[¡¿]?[^\W\d][\w/]*[!?]|#\w/\w|#nv|#yok|#puuttuu|#hiányzik|#getting_data|err:\d+"
+MISSING_LABEL = re.compile(rf"|na|n/a|nan|<na>|null|\\n|{_ERROR}", re.IGNORECASE)
+# Among labels, "None" and "-" may well be labels.
+MARK = re.compile(r"[^\w+<>∞]+|_+")
+MISSING_NUMBER = re.compile(
+    rf"{MISSING_LABEL.pattern}|{MARK.pattern}|none|nil|missing|n\.a\.|-nan|#[^\W\d]\S*",
+    re.IGNORECASE,
+)
 _SIGNS = "$£¥₠-₿"
 _CURRENCY = re.compile(rf"^([+-]?) ?[A-Z]{{0,2}}[{_SIGNS}] ?| ?[{_SIGNS}%]$")
 _QUANTITY = re.compile(r"([<>≤≥~≈(]?=? ?)[+−-]?[.,]?\d[\d.,]*( ?[^\d+]*)")  # 12 kg, <0.5 or (5)
-DATE = re.compile(r"(\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d|\d+:\d\d)([ T:].*)?")
+DATE = re.compile(r"(\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d|\d+:\d\d)([ T:.].*)?")
+DURATION = re.compile(r"\d+ days?,? [\d:.]+|P[\dT][\d.DTHMS]+|(\d+ ?[hms][a-z]* ?){1,3}")
 
 
 def _pattern(point: str, comma: str) -> re.Pattern[str]:
@@ -34,10 +40,20 @@ def tidy(cell: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", str(cell)).replace("\0", "").split())
 
 
-def is_missing(cell: Any) -> bool:
-    if not isinstance(cell, str):
-        return isinstance(cell, float) and math.isnan(cell)
-    return cell.strip().lower() in MISSING_NUMBERS
+def key(name: Any) -> str:
+    """Return the form in which names and codes are compared."""
+    return tidy(name).casefold()
+
+
+def is_number(cell: Any) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    value = number(cell, ".")
+    return number(cell, ",") is not None if value is None else not math.isnan(value)
+
+
+def is_word(cell: Any) -> bool:
+    """Whether a cell is text that is neither a number nor a mark for a missing one."""
+    return isinstance(cell, str) and not (MISSING_NUMBER.fullmatch(cell.strip()) or is_number(cell))
 
 
 def label(cell: Any) -> str:
@@ -52,7 +68,7 @@ def unit(cell: Any) -> tuple[str, ...] | None:
 
 
 def number(cell: Any, decimal: str) -> float | None:
-    """Return a cell's value under this decimal mark, or None if it is not a number."""
+    """Return a cell's value under this decimal mark, or None if it has none. 5% is 0.05."""
     if isinstance(cell, int) and abs(cell) > 1e308:
         return math.inf
     if not isinstance(cell, str):
@@ -60,8 +76,17 @@ def number(cell: Any, decimal: str) -> float | None:
     text = cell.strip()
     if not text.isascii():  # not NFKC, which would read 10² as 102
         text = " ".join(text.replace("−", "-").replace("．", ".").replace("，", ",").split())
-    text = _CURRENCY.sub(r"\1", text)
-    return float(text.translate(_PLAIN[decimal])) if _PATTERNS[decimal].fullmatch(text) else None
+    scale, text = 100 if text.endswith("%") else 1, _CURRENCY.sub(r"\1", text)
+    if not _PATTERNS[decimal].fullmatch(text):
+        return None
+    return float(text.translate(_PLAIN[decimal])) / scale
+
+
+def seconds(cell: Any) -> float | None:
+    """Return a duration, or a time since midnight, in seconds. Anything else gives None."""
+    if isinstance(cell, datetime.time):
+        cell = datetime.datetime.combine(datetime.date.min, cell, None) - datetime.datetime.min
+    return cell.total_seconds() if isinstance(cell, datetime.timedelta) else None
 
 
 def decimal_mark(cells: Iterable[Any]) -> str | None:

@@ -1,12 +1,10 @@
 """Read CSV, TSV and other delimited text."""
 
-import csv
-import functools
 import io
 import itertools
+import re
 import warnings
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Iterable
 from typing import Any
 
 import chardet
@@ -15,116 +13,146 @@ import pandas as pd
 
 from simlab.checks import SimlabError
 from simlab.data import cells
-from simlab.data.layout import SAMPLE_LINES, data_rows, find_header
-from simlab.data.table import Table, check_shape, name_rows
+from simlab.data.dialect import SPACES, Dialect, split_rows
+from simlab.data.layout import SAMPLE_ROWS, Layout
+from simlab.data.table import Reading, Table, check_shape, name_rows
 
 MAX_LINE, MAX_CELLS = 10**6, 2 * 10**8
+# With any other code page among these, some French, German or Spanish files are taken for it.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_USUAL_GAPS = ("", "NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")
+_USUAL_GAPS = ["NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null", "."]
+# Earlier versions of pandas round the last digit wrongly by default.
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
 
 
-def read_text(data: bytes, wanted: set[str], decimal: str | None) -> Table:
-    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    if encoding is None:
-        raise SimlabError("The file is neither text nor an Excel workbook. Save it as CSV or xlsx.")
+def read_text(data: bytes, reading: Reading) -> Table:
+    """Find the table in the first lines, and have pandas parse the rest."""
+    data, notes = _as_utf8(data, reading.encoding)
+    lines = _first_lines(data)
+    dialect = Dialect.detect(lines, reading.wanted)
+    if dialect.row_names:
+        notes.append("The header is one name short, so the first column is taken for row names.")
+    layout, delimiter = Layout.of(dialect.header, dialect.sample, reading), dialect.delimiter
+    sample, above = dialect.sample[layout.label_rows :], lines[: dialect.starts[layout.label_rows]]
+    width = max(map(len, [dialect.header, *sample]))
+    check_shape(data.count(b"\n") + (not data.endswith(b"\n")) - len(above), width, MAX_CELLS)
 
-    def text() -> io.TextIOWrapper:
-        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
+    # A heading of our own gives the frame a spare column, which shows any row that is too long.
+    heading = delimiter.join(map(str, range(width + 1))) + "\n"
+    data = heading.encode() + memoryview(data)[len("".join(above).encode()) :]
+    quotes_labels = False
+    if b'"NA"' in data and reading.missing.usual and not reading.verbatim:
+        data, quotes_labels = _without_bare_na(data, delimiter, sample, layout.numeric)
 
-    count = _count_lines(text())
-    lines = [line.replace("\0", "") for line in text().readlines(MAX_LINE)[:SAMPLE_LINES]]
-    delimiter = _delimiter(lines, wanted)
-    rows, ends = _split(lines, delimiter)
-    top = find_header(rows, wanted)[1]
-    header, sample = rows[top], rows[top + 1 :]
-    if _has_row_names(header, sample, delimiter) and lines[ends[top]].startswith('"'):
-        header = ["", *header]
     usual = cells.decimal_mark(itertools.chain(*sample))
-    mark = decimal or usual or "."
-    widest = max(map(len, [header, *sample]))
-    check_shape(count - ends[top], widest, MAX_CELLS)
-    width = widest + 1  # room for a late trailing delimiter
+    mark = reading.decimal or usual or "."
+    settled = bool(reading.decimal or (delimiter, mark) == (",", ".") or mark.encode() not in data)
+    typed = [j for j in layout.numeric if settled or _is_clear(sample, j, mark, usual)]
+    gaps = dict.fromkeys(typed, ("", *_USUAL_GAPS) if reading.missing.usual else ("",))
+    frame = _parse(data, delimiter, range(width + 1), gaps, mark)
 
-    def body() -> io.TextIOWrapper:
-        file = text()
-        for _ in range(ends[top]):
-            file.readline()
-        return file
+    def spelled(j: int) -> "pd.Series[Any]":
+        """Parsing alters codes such as 007 and 1.10, so a column used as labels is read again."""
+        return (_parse(data, delimiter, [j], {}) if j in typed else frame)[j].loc[frame.index]
 
-    point = "." if mark == delimiter else mark
-    frame = _parse(body(), delimiter, width, decimal=point)
-    frame, notes = data_rows(frame, len(header))
-    named = max((j + 1 for j, name in enumerate(header) if name.strip()), default=1)
+    blank = frame.isna().all(axis=1).to_numpy()
+    frame = layout.data_rows(frame, blank & spelled(0).isna().to_numpy() if blank.any() else blank)
+    named = max((j + 1 for j, name in enumerate(layout.names) if name), default=1)
+    notes += layout.notes
     if b'"' in data:
         notes += _swallowed_rows(frame, delimiter, named)
     if frame[named - 1].hasnans:
-        notes += _short_rows(body(), delimiter, named, len(frame))
-
-    def as_text(columns: Iterable[int]) -> pd.DataFrame:
-        kinds = dict.fromkeys(columns, object)
-        return _parse(body(), delimiter, width, dtype=kinds).loc[frame.index, list(kinds)]
-
-    def text_of(j: int) -> "pd.Series[Any]":
-        return frame[j] if isinstance(frame[j].dtype, pd.StringDtype) else as_text([j])[j]
-
-    @functools.cache
-    def without_gaps() -> pd.DataFrame:
-        """Read NA as missing, which the first reading must not, or a row of them seems blank."""
-        return _parse(body(), delimiter, width, _USUAL_GAPS, decimal=point).loc[frame.index]
-
-    beyond_doubt = delimiter == "," or mark.encode() not in data
-
-    def parsed(j: int) -> "pd.Series[Any] | None":
-        """Return a column as pandas read it, unless only its text can be trusted."""
-        column = frame[j]
-        if column.dtype.kind in "iu":
-            return column
-        # pandas reads 1.234 without a doubt, which is safe only where the convention is clear.
-        own = decimal or cells.decimal_mark(row[j] for row in sample if j < len(row))
-        if mark == point and (own == mark or beyond_doubt):
-            if column.dtype.kind != "f" and column.isin(_USUAL_GAPS).any():
-                column = without_gaps()[j]
-            if column.dtype.kind == "f":
-                return column
-        return frame[j] if isinstance(frame[j].dtype, pd.StringDtype) else None
-
-    @functools.cache
-    def doubtful() -> pd.DataFrame:
-        """Read all such columns at once, since each reading goes through the whole file."""
-        return as_text(j for j in range(len(header)) if parsed(j) is None)
-
-    def cells_of(j: int) -> "pd.Series[Any]":
-        return doubtful()[j] if (column := parsed(j)) is None else column
-
-    names = [*map(cells.tidy, header)]
-    return Table(names, len(frame), cells_of, usual_decimal=usual, notes=notes, text_of=text_of)
+        notes += _short_rows(data, delimiter, named, frame.index)
+    return Table(
+        layout.names, len(frame), frame.__getitem__, reading, notes, usual, spelled, quotes_labels
+    )
 
 
-def _count_lines(file: io.TextIOWrapper) -> int:
-    count, unended = 0, 0  # the characters since the last line's end
-    while block := file.read(MAX_LINE):
-        if unended + len(block.partition("\n")[0]) > MAX_LINE:
+def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, list[str]]:
+    """Return the text with plain line ends, and a note if its encoding is a guess."""
+    name = (
+        given or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
+    )
+    if name is None:
+        raise SimlabError(
+            "The file is neither text nor an Excel, Stata or SPSS file. Save it as CSV or xlsx."
+        )
+    errors = "strict" if given else "backslashreplace"  # so that garbled labels stay distinct
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), name, errors).read()
+    except (LookupError, UnicodeError) as error:
+        raise SimlabError(
+            f"The file cannot be read as {name}: {error}. Give --encoding a name such as utf-8, "
+            "cp1250, cp1251, gbk or shift-jis."
+        ) from None
+    note = (
+        f"The file is read as {name}. If labels look wrong, give --encoding, such as cp1250, "
+        "cp1251, gbk or shift-jis."
+    )
+    certain = given or text.isascii() or name.lower().startswith("utf")
+    return text.removeprefix("\ufeff").replace("\0", "").encode(), [] if certain else [note]
+
+
+def _first_lines(data: bytes) -> list[str]:
+    """Return a sample of whole lines, having checked that no line anywhere is too long."""
+    start = 0
+    while len(data) - start > MAX_LINE:
+        if (end := data.rfind(b"\n", start, start + MAX_LINE + 1)) < 0:
+            line = data.count(b"\n", 0, start) + 1
             raise SimlabError(
-                f"Line {count + 1:,} is over the limit of {MAX_LINE:,} characters. Save the table "
-                "with each row on a line of its own, and just the columns that you need."
+                f"Line {line:,} is over the limit of {MAX_LINE:,} bytes. Save the table with each "
+                "row on a line of its own, and just the columns that you need."
             )
-        count += block.count("\n")
-        unended = len(block.rpartition("\n")[2]) + unended * ("\n" not in block)
-    return count + bool(unended)
+        start = end + 1
+    return [line.decode() for line in io.BytesIO(data).readlines(MAX_LINE)[:SAMPLE_ROWS]]
 
 
-def _delimiter(lines: list[str], wanted: set[str]) -> str:
-    scores = {it: find_header(_split(lines, it)[0], wanted)[0] for it in ";\t,| "}
-    # Spaces part the words of a title or a name too, so they must find all of the names to win.
-    found = scores[" "][0]
-    scores[" "] = (found if found == len(wanted) else 0, 0)
-    return max(scores, key=scores.__getitem__)
+def _without_bare_na(
+    data: bytes, delimiter: str, sample: list[list[str]], numeric: list[int]
+) -> tuple[bytes, bool]:
+    """Empty each NA without quotes, and say if the file quotes only its labels, as R does."""
+    edge = re.escape(delimiter) + "\n"
+    data, bare = re.subn(f"NA(?<=[{edge}]NA)(?![^{edge}])".encode(), b'""', data)
+    unquoted = re.sub(rb'"[^"]*"', b"", data[data.index(b"\n") : MAX_LINE])
+    among_numbers = any(row[j : j + 1] == ["NA"] for row in sample for j in numeric)
+    return data, bool(bare or (re.search(rb"\d", unquoted) and not among_numbers))
 
 
-def _has_row_names(header: list[str], sample: list[list[str]], delimiter: str) -> bool:
-    """R's write.table starts each row with its name, and gives that column no heading."""
-    widths = {len(row) for row in sample if row}
-    return delimiter in " \t" and widths == {len(header) + 1} and any(any(it[-1:]) for it in sample)
+def _is_clear(sample: list[list[str]], j: int, mark: str, usual: str | None) -> bool:
+    """Whether pandas may parse a column, given that it would read 1.234 without a doubt."""
+    column = [row[j] for row in sample if j < len(row)]
+    return (cells.decimal_mark(column) if mark in "".join(column) else usual) == mark
+
+
+def _parse(
+    data: bytes, delimiter: str, columns: Iterable[int], gaps: dict[int, Any], decimal: str = "."
+) -> pd.DataFrame:
+    """Read some columns: as numbers where `gaps` says what is missing, and otherwise as text."""
+    names = {str(j): j for j in columns}
+    try:
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame: pd.DataFrame = pd.read_csv(
+                io.BytesIO(data),
+                sep=r"\s+" if delimiter == SPACES else delimiter,
+                usecols=[*names],
+                index_col=False,
+                dtype={name: object for name, j in names.items() if j not in gaps},
+                na_values={name: gaps.get(j, [""]) for name, j in names.items()},
+                keep_default_na=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                decimal=decimal,
+                **_EXACT,
+            )
+    except (pd.errors.ParserError, OverflowError) as error:
+        cause = str(error).split("error: ")[-1].strip()
+        if cause == "out of memory":
+            raise MemoryError from None
+        raise SimlabError(
+            f"The rows do not line up ({cause}). Close any open quote, and put quotes round "
+            f"values that contain {delimiter!r}."
+        ) from None
+    return frame.rename(columns=names)
 
 
 def _swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int) -> list[str]:
@@ -140,54 +168,18 @@ def _swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int) -> list[str
     return []
 
 
-def _short_rows(body: io.TextIOWrapper, delimiter: str, width: int, n: int) -> list[str]:
+def _short_rows(data: bytes, delimiter: str, width: int, kept: pd.Index) -> list[str]:
     """Warn of rows that lack a cell, since their later values may be in the wrong columns."""
-    rows = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
-    filled = itertools.islice(filter(any, rows), n)
-    try:
-        short = [number for number, row in enumerate(filled, 1) if len(row) < width]
-    except csv.Error:  # a cell too long for this reader
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+    widths = pd.Series(len(row) for row, _ in split_rows(lines, delimiter)).reindex(kept + 1)
+    if not len(short := np.flatnonzero(widths < width) + 1):
         return []
-    if not short:
-        return []
+    if delimiter == SPACES:
+        raise SimlabError(
+            f"The header has more cells than {name_rows(short)}, and spaces do not show which is "
+            "missing. Write NA in each gap."
+        )
     return [
         f"The header has more cells than {name_rows(short)}. The last ones are taken to be "
         "missing: check that no earlier one is."
     ]
-
-
-def _split(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
-    """Return the rows, and the number of lines up to the end of each."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    rows, ends = [], []
-    with suppress(csv.Error):  # a cell too long for this reader ends the sample
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-    return rows or [[]], ends or [0]
-
-
-def _parse(
-    file: io.TextIOWrapper, delimiter: str, width: int, gaps: Sequence[str] = ("",), **options: Any
-) -> pd.DataFrame:
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame: pd.DataFrame = pd.read_csv(
-                file,
-                sep=delimiter,
-                header=None,
-                names=range(width),
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=gaps,
-                **options,
-            )
-    except (pd.errors.ParserError, OverflowError) as error:
-        cause = str(error).split("error: ")[-1].strip()
-        if cause == "out of memory":
-            raise MemoryError from None
-        raise SimlabError(
-            f"The rows do not line up ({cause}, counting from below the header). Close any open "
-            f"quote, and put quotes round values that contain {delimiter!r}."
-        ) from None
-    return frame

@@ -1,59 +1,168 @@
-"""Find a table's header and its rows of data among titles, blank rows and footnotes.
+"""Find a table's header and its rows of data among titles, units, notes and other tables.
 
 The header is the row that names the columns which the user asked for. That one rule also settles
-the delimiter, the sheet, and any title above the table.
+the delimiter, the sheet, and any title above the table. The rows of data are then told from the
+rest by what they hold in the columns that are mostly numbers.
 """
 
 import functools
+import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
 from simlab.data import cells
-from simlab.data.table import key
+from simlab.data.table import Reading
 
-HEADER_WITHIN, SAMPLE_LINES, _FOOTER_WITHIN = 50, 300, 5
+HEADER_WITHIN, SAMPLE_ROWS = 50, 300
+_NEAR = 5  # how many rows of labels, of footnotes or of summaries are looked for
 _SUMMARY = re.compile(r"(grand )?(total|sum|(?P<mean>mean|average))s?:?", re.IGNORECASE)
 
-
-def find_header(rows: Sequence[Sequence[Any]], wanted: set[str]) -> tuple[tuple[int, int], int]:
-    """Return the likeliest header's score and index."""
-    keys = [{key(cell) for cell in row} - {""} for row in rows[:HEADER_WITHIN]]
-    scores = [(len(row & wanted), sum(cells.number(it, ".") is None for it in row)) for row in keys]
-    return max(scores, default=(0, 0)), scores.index(max(scores)) if scores else 0
+Row = Sequence[Any]
 
 
-def data_rows(frame: pd.DataFrame, width: int) -> tuple[pd.DataFrame, list[str]]:
-    """Drop blank rows and footnotes, and refuse rows that would be misread as data."""
-    frame = frame[frame.notna().any(axis=1)]
-    notes = list[str]()
-    while width > 1 and len(frame) > 1 and len(notes) < _FOOTER_WITHIN and _is_footnote(frame):
-        words = cells.tidy(frame.iloc[-1].dropna().iloc[0])
-        notes.insert(0, f"Row {len(frame)}, {words[:40]!r}, is left out as a footnote.")
-        frame = frame.iloc[:-1]
-    if (beyond := frame.iloc[:, width:].notna().any(axis=1).to_numpy()).any():
-        raise SimlabError(
-            f"Row {beyond.argmax() + 1} has more cells than the header has names. Name every "
-            'column, and put quotes round values that contain the delimiter, such as "1,5".'
-        )
-    for row, label, is_mean in _summary_labels(frame):
-        # Unlike Total, Average is a usual label, between Poor and Good.
-        if not is_mean or _holds_means(frame, row):
+def find_header(rows: Sequence[Row], wanted: frozenset[str]) -> tuple[int, int]:
+    """Return the likeliest header's index, and how many of the wanted names it has."""
+    names = [{*map(cells.key, row)} - {""} for row in rows[:HEADER_WITHIN]] or [set()]
+    found = [len(row & wanted) for row in names]
+    words = [sum(not cells.is_number(name) for name in row) for row in names]
+    if not (most := max(found)):
+        return words.index(max(words)), 0
+    # A title may use the names too, so the header is the best fit above the first data.
+    first = found.index(most)
+    data = [i for i in range(first + 1, len(names)) if words[i] < len(names[i])][:2]
+    last = data[-1] if data else len(names) - 1
+
+    def fit(i: int) -> tuple[int, bool, int, bool]:
+        return found[i], len(rows[i]) <= len(rows[last]), words[i], i + 1 in data
+
+    return max(range(first, last + 1), key=fit), most
+
+
+@dataclass
+class Layout:
+    """What a table's first rows show of it."""
+
+    names: list[str]
+    numeric: list[int]  # the columns that are mostly numbers
+    verbatim: bool
+    notes: list[str]
+    label_rows: int = 0  # how many rows lie between the header and the data
+
+    @classmethod
+    def of(cls, header: Row, sample: Sequence[Row], reading: Reading) -> "Layout":
+        """Study a header and the rows below it."""
+        columns = itertools.zip_longest(*_first_block(sample), fillvalue="")
+        numeric = [j for j, column in enumerate(columns) if _mostly_numbers(column)]
+        numeric = [j for j in numeric if j < len(header) and not reading.verbatim]
+        layout = cls([*map(cells.tidy, header)], numeric, reading.verbatim, [])
+        for i, row in enumerate(sample[:_NEAR]):
+            if words := layout._heading(row):
+                layout.label_rows = i + 1
+                layout.notes.append(
+                    f"The row with {words!r}, below the header, is left out as labels or units."
+                )
+            elif any(map(cells.is_number, layout._measures(row))):
+                break
+        return layout
+
+    def data_rows(self, frame: pd.DataFrame, blank: NDArray[np.bool_]) -> pd.DataFrame:
+        """Drop blank rows and what lies below the table. Refuse rows that would be misread."""
+        starts = np.flatnonzero(np.diff(np.flatnonzero(~blank)) > 1) + 1  # of rows below blank ones
+        frame = frame[~blank] if blank.any() else frame
+        if self.numeric and len(starts) < max(len(frame) - 1, 2):  # or it is just double-spaced
+            frame = self._first_table(frame, starts)
+        if len(self.names) > 1 and not self.verbatim:
+            frame = self._without_footnotes(frame)
+            self._check_summaries(frame)
+        if (beyond := frame.iloc[:, len(self.names) :].notna().any(axis=1).to_numpy()).any():
             raise SimlabError(
-                f"Row {row + 1}, {label!r}, is a summary of the others. Delete or rename it."
+                f"Row {beyond.argmax() + 1} has more cells than the header has names. Name every "
+                'column, and put quotes round values that contain the delimiter, such as "1,5".'
             )
-        notes.append(f"Row {row + 1}, {label!r}, is kept, as it is not the mean of those above.")
-    return frame, notes
+        return frame
+
+    def _measures(self, row: Row) -> list[Any]:
+        return [row[j] for j in self.numeric if j < len(row)]
+
+    def _heading(self, row: Row) -> str | None:
+        """Return a row's first words, if it has words and no numbers where numbers belong."""
+        measures = self._measures(row)
+        words = [cell for cell in measures if cells.is_word(cell)]
+        if any(map(cells.is_number, measures)) or all(map(cells.unit, words)):
+            return None
+        return cells.tidy(words[0])[:40]
+
+    def _first_table(self, frame: pd.DataFrame, starts: NDArray[np.intp]) -> pd.DataFrame:
+        """Cut the rows at the first blank one that is not followed by more of the same data."""
+        ahead = np.minimum(starts[:, None] + np.arange(_NEAR), len(frame) - 1)
+        rows = frame.iloc[ahead.ravel()].to_numpy(object).reshape(*ahead.shape, frame.shape[1])
+        for start, block in zip(starts, rows, strict=True):
+            if not self._goes_on(block, last=start + _NEAR >= len(frame)):
+                first = " ".join(map(cells.tidy, frame.iloc[start].dropna()))
+                self.notes.append(
+                    f"The table ends at a blank row after row {start:,}. What lies below, from "
+                    f"{first[:40]!r} on, is left out as notes or another table."
+                )
+                return frame.iloc[:start]
+        return frame
+
+    def _goes_on(self, block: NDArray[Any], last: bool) -> bool:
+        for row in block:
+            if self._heading(row) or cells.tidy(row[0]) == self.names[0] != "":
+                return False
+            measures = self._measures(row)
+            if any(map(cells.is_number, measures)) and not any(map(cells.is_word, measures)):
+                return True
+        return not last
+
+    def _without_footnotes(self, frame: pd.DataFrame) -> pd.DataFrame:
+        for _ in range(min(_NEAR, len(frame) - 1)):
+            filled = [*map(cells.tidy, frame.iloc[-1].dropna())]
+            phrase = len(filled) == 1 and re.match(r"[#*\s]*[^\W\d].* ", filled[0])
+            if not (phrase or re.match(r"(#|[^\W\d]+:) [^\W\d]", " ".join(filled))):
+                break
+            words = " ".join(filled)[:40]
+            self.notes.append(f"Row {len(frame)}, {words!r}, is left out as a footnote.")
+            frame = frame.iloc[:-1]
+        return frame
+
+    def _check_summaries(self, frame: pd.DataFrame) -> None:
+        for row, label, is_mean in _summary_labels(frame):
+            # Unlike Total, Average is a usual label, between Poor and Good.
+            if not is_mean or _holds_means(frame, row):
+                raise SimlabError(
+                    f"Row {row + 1}, {label!r}, is a summary of the others. Delete or rename it."
+                )
+            self.notes.append(
+                f"Row {row + 1}, {label!r}, is kept, as it is not the mean of those above."
+            )
+
+
+def _first_block(rows: Sequence[Row]) -> Iterator[Row]:
+    """Yield the rows above the first blank one that has some data before it."""
+    with_numbers = 0
+    for row in rows:
+        if with_numbers > 2 and not any(map(cells.tidy, row)):
+            break
+        with_numbers += any(map(cells.is_number, row))
+        yield row
+
+
+def _mostly_numbers(column: Row) -> bool:
+    return 0 < 2 * sum(map(cells.is_number, column)) >= sum(map(cells.is_word, column))
 
 
 def _summary_labels(frame: pd.DataFrame) -> Iterator[tuple[int, str, bool]]:
     """Yield each of the last rows that alone has a label such as Total, and if it names a mean."""
-    for row in range(max(len(frame) - _FOOTER_WITHIN, 0), len(frame)):
+    for row in range(max(len(frame) - _NEAR, 0), len(frame)):
         filled = frame.iloc[row].dropna()
         # Above the last row, only a row's first cell is taken for its label.
         for j in filled.index if row == len(frame) - 1 else filled.index[:1]:
@@ -70,7 +179,7 @@ def _holds_means(frame: pd.DataFrame, row: int) -> bool:
     for j in frame.iloc[row].dropna().index:
         column = frame[j].iloc[: row + 1]
         if column.dtype.kind not in "iuf":
-            mark = cells.decimal_mark(column.iloc[-SAMPLE_LINES:]) or "."
+            mark = cells.decimal_mark(column.iloc[-SAMPLE_ROWS:]) or "."
             column = column.map(functools.partial(cells.number, decimal=mark))
         values = column.to_numpy(float, na_value=np.nan)
         last, above = values[-1], values[:-1][np.isfinite(values[:-1])]
@@ -78,10 +187,3 @@ def _holds_means(frame: pd.DataFrame, row: int) -> bool:
             decimals = len(np.format_float_positional(last).partition(".")[2])
             agree.append(math.isclose(last, above.mean(), abs_tol=0.501 * 0.1**decimals))
     return any(agree) and 2 * sum(agree) >= len(agree)
-
-
-def _is_footnote(frame: pd.DataFrame) -> bool:
-    """Whether the last row is just a phrase, such as "Source: ONS"."""
-    filled = frame.iloc[-1].dropna()
-    text = cells.tidy(filled.iloc[0])
-    return len(filled) == 1 and " " in text and re.match(r"[#*\s]*[^\W\d]", text) is not None

@@ -1,6 +1,5 @@
 """A table whose columns are interpreted only when they are used."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,13 +11,15 @@ from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, choose, listed
 from simlab.data import cells
+from simlab.data.cells import key as key
+from simlab.data.labels import check_labels, natural_order, slips_of_case
+from simlab.data.missing import Missing
 from simlab.kernels.jit import Array
 
 # Numbers with NaN for missing, or labels
 Column = Array | pd.Categorical
 
-MAX_ROWS, MAX_COLUMNS = 10_000_000, 20_000
-_FEW_LABELS = 8
+MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 2**30, 10_000_000, 20_000
 _TRUTH = {"true": 1.0, "false": 0.0}
 _DATE_FORMATS = (
     "ISO8601", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m/%Y", "%d-%b-%Y", "%d %b %Y",
@@ -26,9 +27,16 @@ _DATE_FORMATS = (
 )  # fmt: skip
 
 
-def key(name: Any) -> str:
-    """Return the form in which column names are compared."""
-    return cells.tidy(name).casefold()
+@dataclass(frozen=True)
+class Reading:
+    """What the user said of a table: see `files.read`."""
+
+    wanted: frozenset[str] = frozenset()  # the keys of the columns' names
+    sheet: str | None = None
+    decimal: str | None = None
+    missing: Missing = field(default_factory=Missing)
+    encoding: str | None = None
+    verbatim: bool = False  # every row below the header is data, and every cell is text
 
 
 def check_shape(rows: int, columns: int, max_cells: int) -> None:
@@ -48,10 +56,11 @@ class Table:
     names: Sequence[str]  # already tidy
     n: int
     cells_of: Callable[[int], "pd.Series[Any]"]
-    decimal: str | None = None  # as the user gave it
-    usual_decimal: str | None = None  # as the file as a whole suggests
+    reading: Reading = field(default_factory=Reading)
     notes: list[str] = field(default_factory=list)
+    usual_decimal: str | None = None  # as the file as a whole suggests
     text_of: Callable[[int], "pd.Series[Any]"] | None = None  # where parsing would alter labels
+    quotes_labels: bool = False  # so that NA, where it is left, is one
 
     def __post_init__(self) -> None:
         if not 1 <= self.n <= MAX_ROWS:
@@ -60,7 +69,7 @@ class Table:
             )
 
     @classmethod
-    def of(cls, data: Any) -> "Table":
+    def of(cls, data: Any, reading: Reading) -> "Table":
         """Wrap a data frame or a dict of columns."""
         try:
             if isinstance(data, pd.DataFrame | list | np.ndarray):
@@ -71,7 +80,9 @@ class Table:
             raise SimlabError(
                 f"Give the data as a data frame, a dict of equally long columns or a path: {error}."
             ) from None
-        return cls([*map(cells.tidy, frame.columns)], len(frame), lambda j: frame.iloc[:, j])
+        return cls(
+            [*map(cells.tidy, frame.columns)], len(frame), lambda j: frame.iloc[:, j], reading
+        )
 
     def find(self, name: str) -> int:
         for same in str, str.casefold:
@@ -89,29 +100,19 @@ class Table:
         if isinstance(series.dtype, pd.CategoricalDtype):
             return self.labels(name)
         if series.dtype.kind in "biuf":
-            return _finite(name, series.to_numpy(float, na_value=np.nan))
+            return self._checked(name, series.to_numpy(float, na_value=np.nan))
         codes, distinct = _factorize(name, series.to_numpy(object))
-        decimal = self._decimal(name, distinct, codes)
-        parsed = _parse(distinct, decimal)
-        stray = np.array([value is None for value in parsed] + [False])[codes]
-        values = np.array([*parsed, math.nan], float)[codes]  # the code of a blank is -1
+        values, stray = self._parse(name, distinct, self._decimal(name, distinct, codes))
+        numbers = np.append(values, np.nan)[codes]  # the code of a blank is -1
         if not stray.any():
-            if any(isinstance(it, str) and it.endswith("%") for it in distinct):
-                self.notes.append(f"{name} is read in percentage points: 5% is 5.")
-            return _finite(name, values)
-        texts = [it for it, value in zip(distinct, parsed, strict=True) if value is None][:100]
-        numeric, row = int(np.isfinite(values).sum()), int(stray.argmax())
-        cell, remedy = str(series.iloc[row])[:40], f"write C(`{name}`) if the values are categories"
-        if 4 * numeric >= stray.sum() or _are_quantities(texts, among_numbers=numeric > 0):
-            raise SimlabError(
-                f"Column {name!r} looks numeric, but row {row + 1} holds {cell!r}. "
-                f"Mend or empty that cell, or {remedy}."
-            )
-        if len(texts) > _FEW_LABELS and all(cells.DATE.fullmatch(cells.tidy(it)) for it in texts):
-            raise SimlabError(
-                f"Column {name!r} holds dates or times, such as {cell!r} in row {row + 1}. "
-                f"Turn them into numbers, such as days since the first, or {remedy}."
-            )
+            return self._checked(name, numbers)
+        texts = np.append(stray, False)[codes]
+        check_labels(
+            name,
+            [*distinct[stray]],
+            int(texts.argmax()) + 1,
+            np.isfinite(numbers).sum() / texts.sum(),
+        )
         return self.labels(name)
 
     def numbers(self, name: str) -> Array:
@@ -127,18 +128,24 @@ class Table:
         """Return any column as labels, in numerical or alphabetical order unless it has its own."""
         series = self._filled(name, self.text_of)
         codes, distinct = _factorize(name, series)
-        texts = [cells.label(each) for each in distinct]
-        levels = [it for it in dict.fromkeys(texts) if it.lower() not in cells.MISSING_LABELS]
-        if not levels:
+        texts = [cells.label(cell) for cell in distinct]
+        missing = self.reading.missing.in_labels(name, texts, self.quotes_labels)
+        counts = Counter[str]()
+        for text, count in zip(texts, np.bincount(codes[codes >= 0]), strict=True):
+            if text not in missing:
+                counts[text] += count
+        if not counts:
             raise _empty(name)
+        if self.quotes_labels and "NA" in counts:
+            self.notes.append(f'In {name}, "NA" has quotes, so it is a label; --na NA drops it.')
+        levels, meant = [*counts], {}
         if not isinstance(series.dtype, pd.CategoricalDtype):
-            levels.sort(key=_natural)
-        if twins := [it for it, count in Counter(map(str.casefold, levels)).items() if count > 1]:
-            self.notes.append(
-                f"{name} has {twins[0]!r} in several letter cases, kept as separate labels."
-            )
+            if meant := slips_of_case(counts):
+                slips = [f"{slip!r} is read as {usual!r}" for slip, usual in meant.items()]
+                self.notes.append(f"In {name}, {listed(slips[:5])}.")
+            levels = sorted(counts.keys() - meant.keys(), key=natural_order)
         place = {level: code for code, level in enumerate(levels)}
-        recoded = np.array([place.get(text, -1) for text in texts] + [-1])[codes]
+        recoded = np.array([place.get(meant.get(text, text), -1) for text in texts] + [-1])[codes]
         return pd.Categorical.from_codes(recoded, pd.Index(levels, dtype=object))
 
     def times(self, name: str) -> Array:
@@ -167,9 +174,46 @@ class Table:
             raise _empty(name)
         return series
 
+    def _checked(self, name: str, values: Array) -> Array:
+        if np.isinf(values).any():
+            raise SimlabError(
+                f"Row {np.isinf(values).argmax() + 1} of column {name!r} is infinite. Mend or "
+                "empty that cell."
+            )
+        return self.reading.missing.blanked(name, values)
+
+    def _parse(self, name: str, distinct: NDArray[Any], decimal: str) -> tuple[Array, NDArray[Any]]:
+        """Return each cell's value, and whether it has none because it is text."""
+        parsed = [cells.number(cell, decimal) for cell in distinct]
+        values, stray = np.array(parsed, float), np.array([value is None for value in parsed])
+        gaps = np.zeros_like(stray)
+        gaps[stray] = [*map(self.reading.missing.among_numbers, distinct[stray])]
+        marks = sorted({*filter(cells.MARK.fullmatch, map(cells.tidy, distinct[gaps]))})
+        if gaps.all():  # perhaps a scale, such as *, ** and ***
+            return values, stray
+        coded = np.isin(values, self.reading.missing.numbers)
+        values[coded], gaps = np.nan, gaps | coded
+        filled = distinct[~gaps]
+        if all(key(cell) in _TRUTH for cell in filled):
+            values[~gaps] = [_TRUTH[key(cell)] for cell in filled]
+        elif all(cells.seconds(cell) is not None for cell in filled):
+            values[~gaps] = [*map(cells.seconds, filled)]
+            self.notes.append(f"{name} holds durations or times of day, which are read in seconds.")
+        elif (stray & ~gaps).any():
+            return values, stray & ~gaps
+        if marks:
+            self.notes.append(
+                f"In {name}, missing values are marked {listed(map(repr, marks[:5]))}."
+            )
+        percent = np.array([isinstance(cell, str) and "%" in cell for cell in distinct]) & ~gaps
+        if percent.any():
+            _check_percentages(name, np.abs(values[percent]), np.abs(values[~percent & ~gaps]))
+            self.notes.append(f"{name} holds percentages, which are read as shares: 5% is 0.05.")
+        return values, np.zeros_like(stray)
+
     def _decimal(self, name: str, distinct: NDArray[Any], codes: NDArray[Any]) -> str:
-        if self.decimal:
-            return self.decimal
+        if self.reading.decimal:
+            return self.reading.decimal
         if mark := cells.decimal_mark(distinct[:5000]):
             return mark
         for code, cell in enumerate(distinct):
@@ -204,17 +248,12 @@ def _factorize(name: str, values: Any) -> tuple[NDArray[Any], Any]:
         ) from None
 
 
-def _parse(distinct: NDArray[Any], decimal: str) -> list[float | None]:
-    """Return each cell's value: NaN if it is missing, and None if it is text."""
-    if all(cells.is_missing(it) or key(it) in _TRUTH for it in distinct):
-        return [_TRUTH.get(key(it), math.nan) for it in distinct]
-    return [math.nan if cells.is_missing(it) else cells.number(it, decimal) for it in distinct]
-
-
-def _are_quantities(texts: list[Any], among_numbers: bool) -> bool:
-    """Tell 5 kg, 7 kg and <0.5 from labels such as 1st and 2nd."""
-    units = {cells.unit(text) for text in texts}
-    return None not in units and (among_numbers or len(units) == 1 or len(texts) > _FEW_LABELS)
+def _check_percentages(name: str, shares: Array, plain: Array) -> None:
+    if (largest := plain.max(initial=0)) > max(1, 10 * shares.max()):
+        raise SimlabError(
+            f"Column {name!r} mixes percentages with plain numbers such as {largest:g}, which "
+            f"would be {largest:.0%}. Write % in every cell, or in none."
+        )
 
 
 def _date_ranks(texts: pd.Index) -> set[tuple[float, ...]]:
@@ -222,20 +261,6 @@ def _date_ranks(texts: pd.Index) -> set[tuple[float, ...]]:
     texts = texts.str.replace(r"^(\d{4})[ -]?[Qq]([1-4])$", r"\1-0\2", regex=True)  # quarters
     readings = (pd.to_datetime(texts, format=it, errors="coerce", utc=True) for it in _DATE_FORMATS)
     return {tuple(pd.Series(dates).rank()) for dates in readings if not dates.hasnans}
-
-
-def _finite(name: str, values: Array) -> Array:
-    if np.isinf(values).any():
-        raise SimlabError(
-            f"Row {np.isinf(values).argmax() + 1} of column {name!r} is infinite. Mend or "
-            "empty that cell."
-        )
-    return values
-
-
-def _natural(label: str) -> tuple[float, str, str]:
-    value = cells.number(label, ".")
-    return math.inf if value is None else value, label.casefold(), label
 
 
 def name_rows(rows: Iterable[int], most: int = 10) -> str:

@@ -1,93 +1,102 @@
-"""Read the sheet of an Excel workbook that holds the table."""
+"""Read the sheet of an Excel or OpenDocument workbook that holds the table."""
 
 import io
 import itertools
-import re
-import zipfile
 import zlib
 from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from simlab.checks import SimlabError, choose
 from simlab.data import cells
-from simlab.data.layout import HEADER_WITHIN, SAMPLE_LINES, data_rows, find_header
-from simlab.data.table import Table, check_shape
+from simlab.data.layout import HEADER_WITHIN, SAMPLE_ROWS, Layout, find_header
+from simlab.data.sheet_markup import Markup
+from simlab.data.table import Reading, Table, check_shape
 
 MAX_CELLS = 10**7  # each becomes a Python object
-_MAX_AREA = 5 * 10**7  # a sheet is laid out in full, at 32 bytes a place, before it can be measured
-_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
-_DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>(?!</c>)')
+_ZIP_ERRORS = BadZipFile, zlib.error, RuntimeError, EOFError
+_UNCALCULATED = object()  # stands for a formula that has no result
 
 
-def read_workbook(data: bytes, wanted: set[str], sheet: str | None, max_bytes: int) -> Table:
+def read_workbook(data: bytes, reading: Reading) -> Table:
+    """Read the sheet that was asked for, or the first visible one with the wanted columns."""
     try:
-        _refuse_huge(data, max_bytes)
+        markup = Markup.of(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        names = book.sheet_names if sheet is None else [choose("sheet", sheet, book.sheet_names)]
-        name, rows, matches = _likeliest(book, names, wanted)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        sheet, notes = _choose_sheet(book, reading, markup)
+    except (CalamineError, ParseError, KeyError, *_ZIP_ERRORS) as error:
         raise SimlabError(
             f"The workbook cannot be opened: {error}. Save it again as xlsx or CSV."
         ) from None
-    header, *body = rows or [[]]
-    frame = pd.DataFrame(body, dtype=object).replace(r"^\s*$", None, regex=True)
-    frame, notes = data_rows(frame, len(header))
-    table = Table(
-        [*map(cells.tidy, header)],
-        len(frame),
-        lambda j: frame[j].infer_objects(),
-        usual_decimal=cells.decimal_mark(itertools.chain(*body[:SAMPLE_LINES])),
-        notes=notes,
+    check_shape(sheet.height - 1, sheet.width, MAX_CELLS)
+    rows = _rows(sheet, markup)
+    header, *body = rows[find_header(rows, reading.wanted)[0] :] or [[]]
+    layout = Layout.of(header, body[:SAMPLE_ROWS], reading)
+    frame = pd.DataFrame(body[layout.label_rows :], dtype=object).replace(
+        r"^\s*$", None, regex=True
     )
-    if matches > 1:
-        table.notes.append(
-            f"Several sheets have these columns. This is {name!r}; --sheet picks another."
-        )
-    return table
+    frame = layout.data_rows(frame, frame.isna().all(axis=1).to_numpy())
+    usual = cells.decimal_mark(itertools.chain(*body[:SAMPLE_ROWS]))
+
+    def cells_of(j: int) -> "pd.Series[Any]":
+        if (pending := frame[j].isin([_UNCALCULATED])).any():
+            raise SimlabError(
+                f"Row {pending.argmax() + 1} of column {layout.names[j]!r} holds a formula that "
+                "was never calculated. Open the workbook, recalculate it and save it."
+            )
+        return frame[j].infer_objects()
+
+    return Table(layout.names, len(frame), cells_of, reading, notes + layout.notes, usual)
 
 
-def _likeliest(
-    book: CalamineWorkbook, names: list[str], wanted: set[str]
-) -> tuple[str, list[list[Any]], int]:
-    """Return the best sheet's name, its rows from the header on, and how many have every name."""
-    best, scores = None, list[int]()
-    for name in names:  # one at a time, since a sheet takes memory for its empty cells too
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-        (score, _), top = find_header(sheet.to_python(nrows=HEADER_WITHIN), wanted)
-        if score > max(scores, default=-1):
-            best = name, sheet, top
-        scores.append(score)
+def _choose_sheet(
+    book: CalamineWorkbook, reading: Reading, markup: Markup
+) -> tuple[CalamineSheet, list[str]]:
+    def load(name: str) -> CalamineSheet:
+        return book.get_sheet_by_name(name, load_merged_cells=name not in markup.merged)
+
+    if reading.sheet is not None:
+        return load(choose("sheet", reading.sheet, book.sheet_names)), []
+    shown = {
+        about.name: about.visible == SheetVisibleEnum.Visible for about in book.sheets_metadata
+    }
+    best, complete = None, list[str]()
+    for name in shown:  # one at a time, since a sheet takes memory for its empty cells too
+        sheet = load(name)
+        found = find_header(sheet.to_python(nrows=HEADER_WITHIN), reading.wanted)[1]
+        score = shown[name], found, sheet.height > 1
+        if best is None or score > best[0]:
+            best = score, sheet
+        complete += [name] * (found == len(reading.wanted) and sheet.height > 1)
         del sheet
     if best is None:
         raise SimlabError("The workbook has no sheets. Save it again as xlsx or CSV.")
-    name, sheet, top = best
-    check_shape(sheet.height - top - 1, sheet.width, MAX_CELLS)
-    return name, sheet.to_python()[top:], scores.count(len(wanted))
+    sheet = best[1]
+    if complete and sheet.name not in complete:
+        raise SimlabError(
+            f"Only a hidden sheet has these columns. To read it, give --sheet {complete[0]!r}."
+        )
+    note = f"Several sheets have these columns. This is {sheet.name!r}; --sheet picks another."
+    return sheet, [note] * (sum(shown[name] for name in complete) > 1)
 
 
-def _refuse_huge(data: bytes, max_bytes: int) -> None:
-    """A small xlsx file can unpack to a vast one, or have one cell that makes its sheet vast."""
-    if not data.startswith(b"PK"):
-        return
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    if sum(it.file_size for it in archive.infolist()) > max_bytes:
-        raise SimlabError("The workbook unpacks to over the limit of 1 GB. Save the table as CSV.")
-    for name in filter(_SHEET.fullmatch, archive.namelist()):
-        with archive.open(name) as sheet:
-            declared = _area(_DIMENSION.findall(sheet.read(4096)))
-        # What a sheet declares includes empty cells that have a format, and those cost nothing.
-        if declared > _MAX_AREA and _area(_FILLED_CELL.findall(archive.read(name))) > _MAX_AREA:
-            raise SimlabError(
-                f"A sheet's cells span over {_MAX_AREA:,} places. Delete any stray cell far "
-                "from the table, or save the table as CSV."
-            )
+def _rows(sheet: CalamineSheet, markup: Markup) -> list[list[Any]]:
+    """Return a sheet's cells as they look: a merged cell stands in each row that it spans."""
+    rows: list[list[Any]] = sheet.to_python()
+    top, left = sheet.start or (0, 0)
 
+    def fill(first: int, last: int, column: int, value: Any = None) -> None:
+        if first >= top and left <= column < left + sheet.width:
+            spanned = rows[first - top : last - top + 1]
+            for row in spanned:
+                row[column - left] = value or spanned[0][column - left]
 
-def _area(places: list[tuple[bytes, bytes]]) -> int:
-    """Return how many cells lie between A1 and the furthest column and row of these."""
-    letters = max((column for column, _ in places), key=lambda it: (len(it), it), default=b"")
-    width = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
-    return width * max((int(row) for _, row in places), default=0)
+    for row, column in markup.uncalculated.get(sheet.name, []):
+        fill(row, row, column, _UNCALCULATED)
+    merged = markup.merged.get(sheet.name)
+    for (first, column), (last, _) in sheet.merged_cell_ranges if merged is None else merged:
+        fill(first, last, column)
+    return rows

@@ -68,6 +68,7 @@ SAME = {
     "rupees": CLEAN.replace("1200.5", "₹1200.5").replace("-3100", "- ₹3100"),
     "row names from R": '"Größe" "x" "g"\n'
     + "".join(f'"{x}" {y} {x} "{g}"\n' for y, x, g in ROWS[1:]),
+    "units": CLEAN.replace("g\n", "g\ncm,s,\n"),
     "header case": CLEAN.replace("x,g", "X ,G"),
     "workbook": workbook(data=ROWS),
     "workbook with notes": workbook(
@@ -102,7 +103,6 @@ def test_missing_marks_drop_and_name_their_row(read, mark):
         (CLEAN.replace("950.25", "950,25"), "Row 2 has more cells"),
         (CLEAN.replace("950.25", "inf"), "Row 2 of column 'Größe' is infinite"),
         (CLEAN.replace("950.25", '"950'), "Close any open quote"),
-        (CLEAN.replace("g\n", "g\ncm,s,\n"), "row 1 holds"),
         (CLEAN + "3056.5,15,Total\n", "Row 6, 'Total', is a summary"),
         ("g,x,Größe\na,1,2\nb,2,4\nMean,1.5,3\nSD,0.7,1.4\n", "Row 3, 'Mean', is a summary"),
         ("Größe,x,g\n1,NA,a\n2,-3 °C,b\n3,5 °C,a\n", "row 2 holds '-3 °C'"),
@@ -279,11 +279,11 @@ def test_a_very_long_cell_does_not_hide_the_header(read):
     assert read("y,x,note\n1,2,a\n3,5," + "a" * 200_000, "y ~ x").y.tolist() == [1, 3]
 
 
-def test_doubtful_columns_share_one_further_reading(read, monkeypatch):
+def test_a_file_of_numbers_is_parsed_once(read, monkeypatch):
     readings = Mock(wraps=pd.read_csv)
     monkeypatch.setattr(pd, "read_csv", readings)
     found = read("y;a;b;c\n0,5;1;2;3\n1,5;;;\n2,5;4;5;7\n", "y ~ .")
-    assert (found.x.tolist(), readings.call_count) == ([[1, 2, 3], [4, 5, 7]], 2)
+    assert (found.x.tolist(), readings.call_count) == ([[1, 2, 3], [4, 5, 7]], 1)
 
 
 def test_a_column_of_nothing_but_control_characters_is_empty():

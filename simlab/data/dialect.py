@@ -1,0 +1,73 @@
+"""Find which delimiter parts a text's cells, and which of its lines is the header."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from simlab.data import cells
+from simlab.data.layout import find_header
+
+SPACES = " "  # as a delimiter: any run of spaces and tabs
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A text's first lines, as they look when split at one delimiter."""
+
+    delimiter: str
+    header: list[str]
+    found: int  # how many of the wanted names the header has
+    row_names: bool  # so that a blank name was put before the header's own
+    sample: list[list[str]]  # the rows below the header
+    starts: list[int]  # how many lines lie above each of those
+
+    @classmethod
+    def detect(cls, lines: list[str], wanted: frozenset[str]) -> "Dialect":
+        """Return the split that finds the most names and, of those, lines up the most rows."""
+        *marked, spaced = (cls._split(lines, each, wanted) for each in [*";\t,|", SPACES])
+        # Spaces part the words of a title or a name too, so they must find all the names to win.
+        return max([*marked, spaced] if 0 < len(wanted) == spaced.found else marked, key=cls._score)
+
+    @classmethod
+    def _split(cls, lines: list[str], delimiter: str, wanted: frozenset[str]) -> "Dialect":
+        split = [*split_rows(_uncommented(lines, delimiter, wanted), delimiter)] or [([], 0)]
+        rows, ends = [row for row, _ in split], [end for _, end in split]
+        top, found = find_header(rows, wanted)
+        header, sample = rows[top], rows[top + 1 :]
+        # R's write.table starts each row with a name of its own, and gives that column no heading.
+        body = [row for row in itertools.takewhile(any, sample) if len(row) > 1]
+        names = {row[0] for row in body if len(row) == len(header) + 1}
+        row_names = len(names) == len(body) and any(row[-1].strip() for row in body)
+        return cls(delimiter, [""] * row_names + header, found, row_names, sample, ends[top:])
+
+    def _score(self) -> tuple[int, ...]:
+        named = {0} | {j for j, name in enumerate(self.header) if name.strip()}
+        last = max(named)
+        lined_up = sum(
+            len(row) > last and all(j in named or not cell for j, cell in enumerate(row))
+            for row in self.sample
+        )
+        return self.found, last > 0, lined_up, self.delimiter != SPACES, len(named)
+
+
+def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
+    """Yield each row, and the number of lines up to its end."""
+    if delimiter == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell too long for this reader ends the rows
+        yield from ((row, reader.line_num) for row in reader)
+
+
+def _uncommented(lines: list[str], delimiter: str, wanted: frozenset[str]) -> Iterator[str]:
+    """NumPy writes its header after a #, and not always with the delimiter of the data."""
+    comments = [*itertools.takewhile(lambda line: line.startswith("#"), lines)]
+    for line in comments:
+        text = line.lstrip("# \t")
+        if delimiter == SPACES or delimiter not in text:
+            text = delimiter.join(re.split(r"[\s,;|]+", text.strip()))
+        yield line if cells.key(line.split(delimiter)[0]) in wanted else text  # "# of rooms"
+    yield from lines[len(comments) :]
