@@ -58,6 +58,11 @@ class Coefficients(NamedTuple):
         return np.reshape((self.solution.rows - 1) / self.solution.spare_rows(), (-1, 1))
 
     @property
+    def mean_leverage(self) -> Array:
+        """p / n, counting the rows of positive weight, (batch, 1)."""
+        return self.solution.mean_leverage[:, None]
+
+    @property
     def basis(self) -> Array:
         """Q of the weighted design, (batch, n, p)."""
         return self.solution.with_rows.basis()
