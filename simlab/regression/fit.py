@@ -15,7 +15,7 @@ from simlab.kernels.jit import Array
 from simlab.methods import Method, find
 from simlab.regression.coefficients import Coefficients
 from simlab.regression.estimate import Estimate
-from simlab.regression.problem import Columns, Problem, read_problem, read_rows
+from simlab.regression.problem import Columns, Problem, read_problem, read_rows, same_rows
 from simlab.regression.solvers import solve
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
@@ -34,6 +34,10 @@ def ols(
     `x` is an array (..., n, k), a single column (n,), or a list or dict of columns, and it
     broadcasts against `y`. `weights` are inverse variances. No input is modified.
     `residuals=False` is faster, and keeps only what classical inference and R² need.
+    Rows are paired by position, so pandas inputs must share one index. Masked values count as NaN.
+
+    >>> ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]}).coef.round(2).tolist()
+    [0.6, 0.8]
     """
     return Fit(read_problem(y, x, intercept, weights, residuals))
 
@@ -48,7 +52,7 @@ class Fit:
     def __init__(self, problem: Problem) -> None:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
-        self._solution = solve(problem)
+        self._solution, self._row_labels = solve(problem), problem.row_labels
 
     def __repr__(self) -> str:
         if self._shape:
@@ -115,6 +119,7 @@ class Fit:
 
     @property
     def adjusted_r2(self) -> Array:
+        """1 - (1 - R²)(n - 1)/(n - p), with n for n - 1 when there is no intercept."""
         kept = (self._solution.rows - self.intercept) / self._solution.spare_rows()
         return self._shaped(1 - (1 - self.r2.ravel()) * kept)
 
@@ -242,6 +247,7 @@ class Fit:
                 "Give ols its weights, or call prais_winsten."
             )
         method.check_needs()
+        same_rows(vars(method), self._row_labels)
         return method
 
     def _standard_errors(self, method: Method, of: Coefficients) -> Array:

@@ -7,10 +7,16 @@ from numpy.typing import ArrayLike
 
 from simlab.kernels.jit import Array
 from simlab.regression.fit import Fit, ols
+from simlab.regression.problem import numbers, same_rows
 
 
 class Form(NamedTuple):
-    """A polynomial in x or its logarithm, fitted to y or its logarithm."""
+    """A polynomial in x or its logarithm, fitted to y or its logarithm.
+
+    >>> power = FORMS["power"]
+    >>> power.predict(power.fit([1, 4, 9], [1, 2, 3]), [4]).round(6).tolist()
+    [16.0]
+    """
 
     degree: int = 1
     log_x: bool = False
@@ -19,7 +25,8 @@ class Form(NamedTuple):
     @np.errstate(divide="ignore", invalid="ignore")  # a value with no logarithm fails its fit
     def fit(self, y: ArrayLike, x: ArrayLike, weights: ArrayLike | None = None) -> Fit:
         """Fit y, (..., n), on x, (n,) or (..., n)."""
-        return ols(np.log(y) if self.log_y else y, self._columns(x), weights=weights)
+        same_rows({"y": y, "x": x, "weights": weights})
+        return ols(np.log(numbers("y", y)) if self.log_y else y, self._columns(x), weights=weights)
 
     @np.errstate(divide="ignore", invalid="ignore", over="ignore")
     def predict(self, fit: Fit, x: ArrayLike) -> Array:
@@ -30,7 +37,7 @@ class Form(NamedTuple):
         return np.exp(curve) if self.log_y else curve
 
     def _columns(self, x: ArrayLike) -> list[Array]:
-        base = np.log(x) if self.log_x else np.asarray(x, float)
+        base = np.log(numbers("x", x)) if self.log_x else numbers("x", x)
         return [base**power for power in range(1, self.degree + 1)]
 
 

@@ -31,12 +31,14 @@ class Problem(NamedTuple):
     shape: tuple[int, ...]  # of the batch as given; () for one data set
     shared: bool  # whether one design serves every replication
     residuals: bool  # whether to keep them
+    row_labels: Any = None  # the pandas index that the inputs came with
 
 
 def read_problem(
     y: ArrayLike, x: Columns, intercept: bool, weights: ArrayLike | None, residuals: bool = True
 ) -> Problem:
-    response = _numbers("y", y)
+    """Check the arguments of `ols`, and return them in one form."""
+    response = numbers("y", y)
     if response.ndim == 0 or response.size == 0:
         raise SimlabError("y is empty or a single number. Give it the shape (n,) or (batch, n).")
     n = response.shape[-1]
@@ -74,6 +76,7 @@ def read_problem(
         shape=shape,
         shared=shared,
         residuals=residuals,
+        row_labels=same_rows({"y": y, **_named_columns(x), "weights": weights}),
     )
     if (seen := watching.data_sets()) is not None:
         columns = {
@@ -87,14 +90,17 @@ def read_problem(
 
 def read_rows(x: Columns, names: tuple[str, ...]) -> Array:
     """Return new rows for a fit with these regressors, as (..., m, k)."""
+    given: Any = x
+    if (labels := _row_labels(x)) is not None and (len(names) > 1 or names[0] in labels):
+        x = given = given.to_dict()  # one row of a data frame
+    same_rows(_named_columns(x))
     if hasattr(x, "columns") or isinstance(x, Mapping):
-        given: Any = x
         keys = {str(key): key for key in getattr(x, "columns", given)}
         x = [np.atleast_1d(given[keys[choose("column", name, keys)]]) for name in names]
-    if isinstance(x, list | tuple) and any(isinstance(each, np.ndarray) for each in x):
-        rows = np.stack(np.broadcast_arrays(*(_numbers("x", each) for each in x)), -1)
+    if isinstance(x, list | tuple) and any(getattr(each, "ndim", 0) for each in x):
+        rows = np.stack(np.broadcast_arrays(*(numbers("x", each) for each in x)), -1)
     else:
-        rows = _numbers("x", x)
+        rows = numbers("x", x)
         if rows.ndim < 2:
             rows = rows.reshape(-1, 1) if len(names) == 1 else rows.reshape(1, -1)
     if rows.shape[-1] != len(names):
@@ -105,11 +111,45 @@ def read_rows(x: Columns, names: tuple[str, ...]) -> Array:
     return rows
 
 
-def _numbers(name: str, values: Any) -> Array:
+def same_rows(inputs: Mapping[str, Any], known: Any = None) -> Any:
+    """Return the pandas index that the inputs share with the `known` one, or None if none has any.
+
+    Rows are paired by position, so an index that says otherwise is refused.
+    """
+    first = "the fitted data"
+    for name, values in inputs.items():
+        if (labels := _row_labels(values)) is None:
+            continue
+        if known is None:
+            first, known = name, labels
+        elif not labels.equals(known):
+            raise SimlabError(
+                f"{name} and {first} have different pandas indexes, so their rows do not match. "
+                "Put them in one order, as a.loc[b.index] does, or pair them by position with "
+                ".to_numpy()."
+            )
+    return known
+
+
+def _row_labels(values: Any) -> Any:
+    return values.index if hasattr(values, "iloc") and values.ndim == 1 else None
+
+
+def _named_columns(x: Any) -> Mapping[str, Any]:
+    if hasattr(x, "iloc") and x.ndim == 2:
+        return {"x": x.index.to_series()}
+    if isinstance(x, list | tuple):
+        return {f"x[{j}]": column for j, column in enumerate(x) if hasattr(column, "iloc")}
+    return {f"x[{key!r}]": x[key] for key in x} if isinstance(x, Mapping) else {"x": x}
+
+
+def numbers(name: str, values: Any) -> Array:
+    """Return an array of floats, with NaN for whatever is masked."""
     if type(values) is np.ndarray and values.dtype == float:
         return values
     try:
-        array = np.asanyarray(values)
+        listed = isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values))
+        array = np.ma.stack(values) if listed else np.asanyarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(array.dtype)
         return np.asarray(np.ma.filled(array.astype(float, copy=False), np.nan))
@@ -120,7 +160,7 @@ def _numbers(name: str, values: Any) -> Array:
 
 
 def _column(name: str, values: Any, y: Array) -> Array:
-    column, n = _numbers(name, values), y.shape[-1]
+    column, n = numbers(name, values), y.shape[-1]
     if column.ndim == 0:
         return np.broadcast_to(column, (n,))
     if column.shape[-1] != n:
@@ -145,7 +185,7 @@ def _design(x: Any, y: Array) -> tuple[Array, tuple[str, ...]]:
     if listed and (not x or any(np.ndim(each) for each in x)):
         design = _stack({f"x{j + 1}": each for j, each in enumerate(x)}, y)
     else:
-        design = _matrix(_numbers("x", x), y)
+        design = _matrix(numbers("x", x), y)
     return design, tuple(f"x{j + 1}" for j in range(design.shape[-1]))
 
 

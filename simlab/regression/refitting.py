@@ -10,7 +10,7 @@ from simlab.kernels.jit import Array
 from simlab.methods import Method, find
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit, ols
-from simlab.regression.problem import Columns, read_problem
+from simlab.regression.problem import Columns, read_problem, same_rows
 
 
 class Regression:
@@ -54,6 +54,7 @@ class Regression:
         """Return one coefficient and its interval under any method. See `Fit.estimate`."""
         if (method := find(method)).refits:
             method.check_needs()
+            same_rows(vars(method), self._problem.row_labels)
             return method.refit(self).estimate(term, truth, level=level, df=method.df)
         return self.fit.estimate(term, truth, method, level)
 

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from simlab import SimlabError, ols
+from simlab.methods import STANDARD_ERRORS, Dependence, find
 
 pytestmark = pytest.mark.usefixtures("each_solver")
 
-METHODS = ["classical", "HC0", "HC1", "HC2", "HC3", "HC4", "NW", "EWC"]
+METHODS = STANDARD_ERRORS
+INDEPENDENT = [name for name in METHODS if find(name).allows is Dependence.NONE]
 seeds = st.integers(0, 10**6)
 alone_and_in_a_batch = pytest.mark.parametrize("batch", [(), (3,)])
 
@@ -51,7 +53,7 @@ def test_row_order_matters_only_to_time_series_methods(batch, seed, order):
     y, x = data(seed, batch)
     plain, shuffled = ols(y, x), ols(y[..., order], x[..., order, :])
     assert_allclose(shuffled.leverage, plain.leverage[..., order], 1e-10)
-    for method in METHODS[:6]:
+    for method in INDEPENDENT:
         assert_allclose(shuffled.interval(method), plain.interval(method), atol=1e-10)
 
 
@@ -89,7 +91,7 @@ def test_a_wild_row_of_weight_zero_is_as_good_as_absent(batch):
     y[..., 0], x[..., 0, 1] = 1e14, -1e14
     fit, without = ols(y, x, weights=np.arange(25) > 0), ols(y[..., 1:], x[..., 1:, :])
     assert_allclose(fit.durbin_watson, without.durbin_watson)
-    for method in METHODS[:6]:
+    for method in INDEPENDENT:
         assert_allclose(fit.interval(method), without.interval(method), 1e-9)
 
 
