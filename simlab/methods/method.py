@@ -1,5 +1,6 @@
 """What every method has."""
 
+import math
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -35,7 +36,8 @@ class Method:
     plain_name: ClassVar[str]  # for students
     sentence: ClassVar[str]  # with its `settings` in braces
     look: ClassVar[Look]
-    rank: ClassVar[float]  # its place in the table: of two that hold, the earlier is preferred
+    rank: ClassVar[float]  # its place in the table
+    preference: ClassVar[float] = math.inf  # `stress` tries the least first, and then goes by rank
     needs: ClassVar[tuple[str, ...]] = ()  # the options that have no default
     recommendable: ClassVar[bool] = True
     uses_leverage: ClassVar[bool] = False  # and so is undefined where a row's leverage is 1

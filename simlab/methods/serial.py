@@ -74,6 +74,7 @@ class EqualWeightedCosine(Method):
     """
 
     name, plain_name, rank, look = "EWC", "robust to streaks", 21, Look(PURPLE, "v")
+    preference = 1
     sentence = "{cosines} equally weighted cosines, with t({cosines}) critical values"
     allows = Dependence.SERIAL
 

@@ -29,6 +29,7 @@ class HC1(Method):
     """Σ score² × n / (n - p), which is Stata's `robust`."""
 
     name, plain_name, rank, look = "HC1", "robust, Stata's way", 11, Look(BLUE, "^", ":")
+    preference = 3
     sentence = "robust errors, with their variance multiplied by n / (n - p)"
 
     def standard_errors(self, of: "Coefficients") -> Array:
@@ -50,6 +51,7 @@ class HC3(Method):
     """Σ score² / (1 - h)², which is close to the jackknife."""
 
     name, plain_name, rank, look = "HC3", "robust", 13, Look(BLUE, "s")
+    preference = 1
     sentence = "robust errors, with each residual divided by 1 - leverage"
     uses_leverage = True
 
@@ -76,6 +78,7 @@ class BellMcCaffrey(HC2):
     """
 
     name, plain_name, rank, look = "HC2-BM", "robust, for few rows", 14, Look(BLUE, "d", "--")
+    preference = 2
     sentence = "HC2, with t on Bell and McCaffrey's degrees of freedom"
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array:
