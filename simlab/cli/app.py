@@ -74,8 +74,7 @@ def main() -> None:
             app(prog_name="simlab")
     except SystemExit as stop:
         if stop.code == 128 + signal.SIGINT:
-            resumes = " The same command carries on." if sys.argv[1] == "study" else ""
-            print(f"Interrupted.{resumes}", file=sys.stderr, flush=True)
+            print("Interrupted.", file=sys.stderr, flush=True)
             os._exit(stop.code)  # a normal exit would wait for the workers' current batches
         gc.freeze()  # collecting Numba's and Matplotlib's objects at exit takes a tenth of a second
         raise

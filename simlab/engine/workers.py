@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from simlab.checks import SimlabError
 from simlab.engine.outputs import Trial
-from simlab.kernels.cores import single_threaded_blas
+from simlab.kernels.cores import as_worker, one_core, single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
 from simlab.regression.factors import remembering_designs
 
@@ -75,7 +75,8 @@ def workers(trial: Trial, count: int, processes: bool, executor: Any = None) -> 
         halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
         try:
             yield Workers(
-                lambda work, *args: threads.submit(work, trial, *args, halt), lambda: count
+                lambda work, *args: threads.submit(as_worker, work, trial, *args, halt),
+                lambda: count,
             )
         finally:
             halt.set()
@@ -123,8 +124,9 @@ def _remote(trial: Trial, executor: Any, count: int) -> Workers:
 
 def _run_packed(packed: bytes, task: bytes, home: tuple[str, int]) -> Any:
     work, args = pickle.loads(task)
-    with remembering_designs():
-        return work(_unpack(packed, home), *args)
+    trial = _unpack(packed, home)
+    with one_core(), remembering_designs():
+        return work(trial, *args)
 
 
 @functools.lru_cache(maxsize=4)

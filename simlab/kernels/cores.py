@@ -3,9 +3,10 @@
 import functools
 import os
 import sys
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numba
@@ -18,7 +19,7 @@ T = TypeVar("T")
 CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
 
 _PART = 2**18  # cells; fewer spend their time in Python, and more fall out of the cache
-_sharing = threading.Lock()
+_one_of_many = ContextVar("one_of_many", default=False)
 
 
 def split(batch: int, cells: int, multiple: int = 1) -> list[slice]:
@@ -30,9 +31,7 @@ def split(batch: int, cells: int, multiple: int = 1) -> list[slice]:
 
 def in_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
     """Return `work` of each part, in order."""
-    # Off the main thread, or within a part, this is already one of several workers.
-    on_main = threading.current_thread() is threading.main_thread()
-    if len(parts) == 1 or not on_main or _sharing.locked():
+    if len(parts) == 1 or _one_of_many.get():
         return [work(part) for part in parts]
     waiting, results = enumerate(parts), dict[int, T]()
 
@@ -43,8 +42,8 @@ def in_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
         finally:
             list(waiting)  # after an error or Ctrl-C, the other threads stop too
 
-    with _sharing, single_threaded_blas():
-        helpers = [_pool(os.getpid()).submit(drain) for _ in parts[1:CORES]]
+    with one_core():
+        helpers = [_pool(os.getpid()).submit(as_worker, drain) for _ in parts[1:CORES]]
         try:
             drain()
         finally:
@@ -57,6 +56,27 @@ def in_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
 def cut(part: slice, array: Array) -> Array:
     """Return that part of an array, or the whole of one that all replications share."""
     return array[part] if len(array) > 1 else array
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep this thread's work, BLAS's included, to one core, since the others are taken."""
+    token = _one_of_many.set(True)
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _one_of_many.reset(token)
+
+
+def as_worker(work: Callable[..., T], *args: Any) -> T:
+    """Call `work` on a pool's thread, which keeps to one core from now on.
+
+    MKL holds a limit for each thread, so the one that is set outside the pool does not reach here.
+    """
+    _one_of_many.set(True)
+    single_threaded_blas()
+    return work(*args)
 
 
 def single_threaded_blas() -> Any:

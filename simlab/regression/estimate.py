@@ -73,11 +73,15 @@ class Estimate:
 
     @property
     def covers(self) -> NDArray[np.bool_]:
-        """Whether the interval holds the truth. A failed replication's does not."""
+        """Whether the interval holds the truth. Failed replications are masked, not misses."""
         truth = np.asarray(self.truth, float)
         if self.bounds:
-            return np.asarray((self.low <= truth) & (truth <= self.high))
-        return np.asarray(np.abs(self.value - truth) <= self.critical * self.se)
+            margin = np.minimum(truth - self.low, self.high - truth)
+            failed = np.isnan(margin)
+        else:
+            margin = self.critical * self.se - np.abs(self.value - truth)
+            failed = ~np.isfinite(margin)
+        return np.ma.array(margin >= 0, mask=failed) if failed.any() else np.asarray(margin >= 0)
 
     @property
     @np.errstate(divide="ignore", invalid="ignore")
