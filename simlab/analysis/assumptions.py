@@ -7,15 +7,17 @@ from simlab.analysis.model import Model
 from simlab.data.table import name_rows
 from simlab.diagnostics.diagnosis import ALPHA, HIGH_COOK, HIGH_LEVERAGE, Check
 from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.methods import Dependence, Method
 from simlab.report import Section
 from simlab.report.digits import p_value, significant
 
 
-def check_assumptions(model: Model) -> list[dict[str, Any]]:
-    """Return each check's numbers, finding and remedy."""
+def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
+    """Return each check's numbers, finding and remedy, given the standard error in use."""
     found, rows = model.diagnosis, model.design.rows
     exact = "exact" if model.fit.n <= found.exact_rows else "approximate"
     robust = "--weights" if model.obstacle("HC3") else "--se HC3 or --weights"
+    allowed_for = f"the {method.name} standard errors above"
     words = {
         "straightness": (
             "Ramsey's RESET, powers 2 and 3",
@@ -25,12 +27,18 @@ def check_assumptions(model: Model) -> list[dict[str, Any]]:
         "equal variance": (
             "Koenker's Breusch-Pagan",
             _evidence(found.equal_variance, "the errors' spread changes with the predictors"),
-            f"use {robust}; simlab stress shows what it costs.",
+            f"{allowed_for} allow for it, but predictions' intervals do not."
+            if method.uses_residuals
+            else f"use {robust}; simlab stress shows what it costs.",
         ),
         "independence": (
             f"Durbin-Watson, {exact} two-sided p",
             _independence(model),
-            "use --se EWC or NW for rows in time order, or --cluster for groups.",
+            {
+                Dependence.NONE: "use --se EWC for rows in time order, or --cluster for groups.",
+                Dependence.SERIAL: f"{allowed_for} allow for it; simlab stress shows how well.",
+                Dependence.CLUSTER: f"{allowed_for} allow for it, if it stays within clusters.",
+            }[method.allows],
         ),
         "normality": (
             "Anderson-Darling",

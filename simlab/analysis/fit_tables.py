@@ -17,7 +17,7 @@ def describe(design: ModelMatrix, facts: dict[str, Any]) -> list[Section]:
         ["R", r2, "adjusted R²", "standard error of the estimate"],
         [significant(facts[name]) for name in ("r", "r2", "adjusted_r2", "sigma")],
     ]
-    remarks = [f"SE, t, p and intervals: {facts['variant']}."]
+    remarks = [f"SE, t, p and intervals are from {facts['variant']}"]
     if design.intercept:
         baselines = design.recipe.baselines().items()
         remarks += [f"The baseline of {name} is {level}." for name, level in baselines]

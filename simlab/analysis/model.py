@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from simlab.checks import SimlabError
 from simlab.data.model_matrix import ModelMatrix
 from simlab.data.table import name_rows
 from simlab.diagnostics import Diagnosis, Reliance
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.methods import Dependence, Method, find
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit
 from simlab.regression.problem import read_problem
-from simlab.regression.variants import variant
 
 
 @dataclass(frozen=True)
 class Model:
+    """A model matrix and its least-squares fit."""
+
     design: ModelMatrix
     fit: Fit
 
@@ -67,19 +68,21 @@ class Model:
             )
         return ""
 
-    def obstacle(self, method: str, term: int | None = None) -> str:
-        """Why a method gives a term no standard error, and what to do; or "" if it gives one."""
-        rows = self.design.rows
-        lone = rows[self.fit.leverage >= FULL_LEVERAGE]
-        if method in ("HC2", "HC3", "HC4", "HC2-BM") and lone.size:
+    def obstacle(self, method: str | Method, term: int | None = None) -> str:
+        """Say why a method gives no standard error, to any term or to this one, and what to do.
+
+        Return "" if it gives one.
+        """
+        method, rows = find(method), self.design.rows
+        if method.uses_leverage and (lone := rows[self.fit.leverage >= FULL_LEVERAGE]).size:
             return (
                 f"{name_rows(lone).capitalize()} {'has' if lone.size == 1 else 'have'} leverage 1: "
-                f"some term fits that row alone. {method} divides by 1 - leverage, so it is "
+                f"some term fits that row alone. {method.name} divides by 1 - leverage, so it is "
                 "undefined. Drop the row or the term."
             )
-        if method == "classical" or term is None:
+        if term is None or not method.uses_residuals:
             return ""
-        clustered = method in ("cluster", "wild") and self.design.groups is not None
+        clustered = method.allows is Dependence.CLUSTER
         essential = (self._on_clusters if clustered else self._on_rows).essential(term)
         if not essential:
             return ""
@@ -102,55 +105,39 @@ class Model:
             "other cluster in turn."
         )
 
-    def options(self, method: str, lags: int | None) -> dict[str, Any]:
-        """Return a method's settings, as keywords for `Fit.estimate`."""
-        if method == "cluster" and self.design.groups is None:
-            raise SimlabError(
-                "Cluster standard errors need --cluster, the column that names the groups."
-            )
-        if method == "cluster":
-            return {"groups": self.design.groups}
-        if method == "NW":
-            return {"lags": variant(method, self.fit.n, lags)[1]}
-        return {"cosines": variant(method, self.fit.n)[1]} if method == "EWC" else {}
-
-    def estimate(self, term: int, method: str, level: float, lags: int | None = None) -> Estimate:
+    def estimate(
+        self, term: int, method: str | Method, level: float, lags: int | None = None
+    ) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
+        method = find(method).offered(groups=self.design.groups, lags=lags)
         undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
         if self.fit.df == 0 or self.obstacle(method):
             return undefined
-        found = self.fit.estimate(term, None, method, level, **self.options(method, lags))
+        found = self.fit.estimate(term, None, method, level)
         vanishes = found.se < 1e-9 * self.fit.se()[term] and not self.no_noise
         return undefined if vanishes or self.obstacle(method, term) else found
 
-    def vanishing(self, method: str, terms: list[str]) -> str:
-        """Say why these terms have no standard error, or "" if something else says so."""
-        if self.no_noise or self.obstacle(method):
-            return ""
+    def explain_undefined(self, method: Method, terms: list[int]) -> list[str]:
+        """Say why these terms have no standard error, once for each reason."""
+        if self.no_noise or (terms and self.obstacle(method)):
+            return [self.no_noise or self.obstacle(method)]
         by_reason: dict[str, list[str]] = {}
-        for name in terms:
-            reason = self.obstacle(method, self.fit.names.index(name)) or (
-                "The residuals that it rests on cancel exactly. Use another method."
-            )
-            by_reason.setdefault(reason, []).append(name)
-        return " ".join(
-            f"The {method} standard error of {', '.join(names[:5])}{', …' * (len(names) > 5)} is "
-            f"undefined. {reason}"
+        for term in terms:
+            cancel = "The residuals that it rests on cancel exactly. Use another method."
+            reason = self.obstacle(method, term) or cancel
+            by_reason.setdefault(reason, []).append(self.fit.names[term])
+        return [
+            f"The {method.name} standard error of {', '.join(names[:5])}{', …' * (len(names) > 5)} "
+            f"is undefined. {reason}"
             for reason, names in by_reason.items()
-        )
+        ]
+
+    def options(self, method: str, lags: int | None) -> dict[str, Any]:
+        groups = {"groups": self.design.groups} if method == "cluster" else {}
+        return groups | find(method).offered(lags=lags).settings(self.fit.n)
+
+    def vanishing(self, method: str, terms: list[str]) -> str:
+        return " ".join(self.explain_undefined(find(method), [*map(self.fit.names.index, terms)]))
 
     def full_name(self, method: str, lags: int | None) -> str:
-        """Name a method with its settings."""
-        match self.options(method, lags):
-            case {"lags": used}:
-                return (
-                    f"Newey-West ({used} lags, Bartlett weights, no prewhitening or "
-                    "small-sample factor)"
-                )
-            case {"cosines": used}:
-                return f"EWC ({used} cosines, and t on as many degrees of freedom)"
-            case {"groups": groups}:
-                return f"cluster (CR1, {len(np.unique(groups))} groups, and t on one fewer)"
-        return (
-            "HC2-BM (HC2 with Bell-McCaffrey degrees of freedom)" if method == "HC2-BM" else method
-        )
+        return find(method).offered(lags=lags).describe(self.fit.n)

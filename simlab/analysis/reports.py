@@ -3,18 +3,38 @@
 from dataclasses import dataclass
 from typing import Any
 
+from simlab.analysis.lineup import Lineup
+from simlab.checks import SimlabError
 from simlab.engine.results import Row
 from simlab.report import Report
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class FitReport(Report):
-    """What `fit` returns. A number is None where it is undefined, and `notes` says why."""
+    """What `fit` returns. A number is None where it is undefined, and `notes` says why.
+
+    Attributes:
+        formula: The model, as it was given.
+        n: The number of rows used.
+        dropped: The numbers of the other rows, counting from 1.
+        r, r2, adjusted_r2: The multiple correlation, its square, and that adjusted for the terms.
+        centred: False without an intercept, when sums of squares are taken about zero.
+        sigma, df: The residuals' SD and degrees of freedom.
+        f, f_p, anova: The classical test that every slope is zero, and its table.
+        se, variant: The standard error's name, and a sentence on exactly what it computes.
+        level: The confidence level.
+        coefficients: For each `term`, intercept first: `estimate`, `se`, `t`, `p`, `low`, `high`,
+            `se_hc3`, `beta` and `vif`.
+        correlations: The `names` of the response and predictors, and their `matrix`.
+        checks: For each `check`: `variant`, `statistic`, `p`, `flagged`, `finding` and `remedy`.
+        notes: How the data were read, and why anything is undefined.
+        forms, predictions: The curves compared and the new rows, if they were asked for.
+    """
 
     kind: str = "fit"
     formula: str
     n: int
-    dropped: int
+    dropped: list[int]
     r: float
     r2: float
     centred: bool
@@ -33,6 +53,12 @@ class FitReport(Report):
     notes: list[str]
     forms: list[dict[str, Any]] | None = None
     predictions: list[dict[str, Any]] | None = None
+
+    def reveal(self) -> str:
+        """Return the words that say which plot of the lineup is the real one."""
+        if Lineup.ANSWER_FILE not in self.attachments:
+            raise SimlabError("This report has no lineup. Give fit lineup=True.")
+        return b"".join(self.attachments[Lineup.ANSWER_FILE]()).decode()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -54,11 +80,23 @@ class StressReport(Report):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class RetestReport(Report):
-    """What `retest` returns: how the extreme `groups` moved, and `forecasts` for each row."""
+    """What `retest` returns.
+
+    Attributes:
+        n: The number of rows used.
+        dropped: The numbers of the other rows, counting from 1.
+        correlation: That of the two measurements.
+        reliability: As it was given.
+        slope: The share of its distance from the mean that a row is forecast to keep.
+        mean_first, mean_second, sd_first, sd_second: Of everyone.
+        groups: For "top" and "bottom", their `change` and its four parts.
+        notes: How the data were read, and what the result rests on.
+        forecasts: For each `row`: any `label`, `first`, `second` and `forecast`.
+    """
 
     kind: str = "retest"
     n: int
-    dropped: int
+    dropped: list[int]
     correlation: float
     reliability: float | None
     slope: float

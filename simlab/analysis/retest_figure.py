@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _COLORS = {"top": plot.BLUE, "bottom": plot.RED}
+_NAMED = 5
 
 
 def draw(
@@ -23,6 +24,7 @@ def draw(
     first: tuple[str, Array],
     second: tuple[str, Array],
     members: dict[str, Any],
+    names: list[str],
     slide: plot.Slide,
 ) -> None:
     key = (
@@ -39,14 +41,42 @@ def draw(
     plot.line(cloud, 0, 1, color=plot.GREY, linewidth=1)
     plot.line(cloud, facts["mean_second"] - facts["slope"] * facts["mean_first"], facts["slope"])
     cloud.set(xlabel=short(first[0]), ylabel=short(second[0]), title="Each unit, measured twice")
+    if names:
+        _name_extremes(cloud, first[1], second[1], members, names)
 
     groups = facts["groups"]
-    reach = max(abs(it[part]) + _whisker(it, part) for it in groups.values() for part in PARTS)
+    reach = max(
+        abs(group[part]) + _whisker(group, part) for group in groups.values() for part in PARTS
+    )
     limit = 2.1 * reach or 1  # room for the labels
     for axes, (name, group) in zip(parts, groups.items(), strict=True):
         _draw_parts(axes, group, _COLORS[name], facts["sd_first"])
         axes.set_xlim(-limit, limit)
         axes.set_title(f"The {name} {group['n']:,}", color=_COLORS[name])
+
+
+def _name_extremes(
+    axes: Axes, x: Array, y: Array, members: dict[str, Any], names: list[str]
+) -> None:
+    """Name the furthest few of each group, in a column on their own side of the cloud."""
+    low, high = axes.get_xlim()
+    axes.set_xlim(low - 0.4 * (high - low), high + 0.4 * (high - low))
+    for (group, inside), side in zip(members.items(), (1, -1), strict=True):
+        rows = np.flatnonzero(inside)
+        rows = rows[np.argsort(-side * x[rows], kind="stable")[:_NAMED]]
+        rows = rows[np.argsort(y[rows], kind="stable")]
+        for row, height in zip(rows, np.linspace(0, 1, len(rows) + 2)[1:-1], strict=True):
+            leader = {"arrowstyle": "-", "color": plot.PALE, "linewidth": 0.8, "shrinkB": 4}
+            axes.annotate(
+                short(names[row], 16),
+                (x[row], y[row]),
+                (0.5 + 0.49 * side, height),
+                textcoords="axes fraction",
+                ha="right" if side > 0 else "left",
+                color=_COLORS[group],
+                size=12,
+                arrowprops=leader | {"relpos": (0.5 - side / 2, 0.5)},
+            )
 
 
 def _whisker(group: dict[str, Any], part: str) -> float:

@@ -23,14 +23,36 @@ def retest(
     *,
     top: float = 0.25,
     reliability: float | None = None,
+    label: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     na: files.Codes = None,
     encoding: str | None = None,
 ) -> RetestReport:
-    """Compare two measurements of the same units. `top` is the share in each extreme group.
+    """Say how much of the change between two measurements is regression to the mean.
 
-    `reliability` is the two's correlation with no treatment, known from elsewhere.
+    With r their correlation, a group that leads the mean by d at first is expected to fall back by
+    (1 - r) d with no cause at all (Galton 1886).
+
+    Args:
+        data: A data frame, a dict of columns, a path, or the name of a built-in table.
+        first: The column of the first measurement, on which the groups are chosen.
+        second: The column of the second.
+        top: The share of rows in each extreme group.
+        reliability: The two's correlation with no treatment, if it is known from elsewhere.
+        label: The column that names the rows, in the tables and the figure.
+        sheet: A workbook's sheet. By default, the first with the columns.
+        decimal: The decimal mark, "." or ",", if the file leaves it in doubt.
+        na: Further codes for missing, such as -999. With "none", NA is a label.
+        encoding: The file's encoding, such as "cp1250". By default it is detected.
+
+    Returns:
+        The tables and figure. Each key of `simlab retest --json` is an attribute.
+
+    Example:
+        >>> report = retest("batters", "first", "rest", label="name")
+        >>> report.forecasts[0]["label"], round(report.forecasts[0]["forecast"], 3)
+        ('Roberto Clemente', 0.291)
     """
     sound_top = isinstance(top, int | float) and 0 < top <= 0.5
     if not sound_top or not (reliability is None or 0 <= reliability <= 1):
@@ -38,9 +60,8 @@ def retest(
             "Give --top as a share above 0 and up to 0.5, and --reliability from 0 to 1."
         )
     first, second = str(first).strip("`"), str(second).strip("`")
-    table = files.read(
-        data, [first, second], sheet=sheet, decimal=decimal, na=na, encoding=encoding
-    )
+    wanted = [first, second] if label is None else [first, second, label]
+    table = files.read(data, wanted, sheet=sheet, decimal=decimal, na=na, encoding=encoding)
     if table.find(first) == table.find(second):
         raise SimlabError(
             f"Both measurements are the column {first!r}. Name two different columns."
@@ -63,11 +84,11 @@ def retest(
     kept = r if reliability is None else reliability
     members = _extremes(x, top)
     groups = {name: _group(x, y, forecast, inside, kept) for name, inside in members.items()}
-    columns = (keep + 1).tolist(), x.tolist(), y.tolist(), forecast.tolist()
-    rows = [
-        {"row": row, "first": before, "second": after, "forecast": expected}
-        for row, before, after, expected in zip(*columns, strict=True)
-    ]
+    names = [] if label is None else list(table.labels(label)[keep])
+    names = [name if isinstance(name, str) else "" for name in names]  # a blank is NaN
+    columns = {"row": (keep + 1).tolist()} | ({"label": names} if names else {})
+    columns |= {"first": x.tolist(), "second": y.tolist(), "forecast": forecast.tolist()}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
     facts: dict[str, Any] = {
         "n": len(x),
         "dropped": dropped,
@@ -95,7 +116,7 @@ def retest(
         footer=f"{short(first)} and then {short(second)}  ·  n = {len(x):,}",
         sections=retest_tables.describe(facts, first, second),
         rows=rows,
-        draw=functools.partial(retest_figure.draw, facts, (first, x), (second, y), members),
+        draw=functools.partial(retest_figure.draw, facts, (first, x), (second, y), members, names),
     )
 
 

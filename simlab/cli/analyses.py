@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import simlab
-from simlab.cli.options import Output, Reps, Seed, Threads, counts
+from simlab.cli.options import Output, Reps, Seed, Threads, counts, switch
 
 
 def _text(metavar: str, help: str) -> Any:
@@ -15,7 +15,9 @@ def _text(metavar: str, help: str) -> Any:
 File = Annotated[
     str,
     typer.Argument(
-        metavar="FILE", help="CSV, Excel, Stata or SPSS; - for stdin; or the example, test-scores."
+        metavar="FILE",
+        help="CSV, Excel, Stata or SPSS; - for stdin; or a built-in table: "
+        "test-scores, galton, batters or anscombe.",
     ),
 ]
 Formula = Annotated[
@@ -44,7 +46,7 @@ def fit(
     formula: Formula,
     weights: Weights = None,
     se: Annotated[
-        str | None, _text("METHOD", "classical, HC0 to HC4, HC2-BM, NW, EWC or cluster.")
+        str | None, _text("METHOD", "Such as classical, HC3, EWC, cluster or wild.")
     ] = None,
     lags: Lags = None,
     cluster: Cluster = None,
@@ -54,6 +56,9 @@ def fit(
     ] = None,
     forms: Annotated[
         bool, typer.Option("--forms", help="Compare six curves through one predictor.")
+    ] = False,
+    lineup: Annotated[
+        bool, switch("--lineup", "Hide the residual plot among 19 simulated ones.")
     ] = False,
     sheet: Sheet = None,
     decimal: Decimal = None,
@@ -74,6 +79,7 @@ def fit(
             level=level,
             predict=predict,
             forms=forms,
+            lineup=lineup,
             sheet=sheet,
             decimal=decimal,
             na=na,
@@ -138,6 +144,7 @@ def retest(
     reliability: Annotated[
         float | None, _text("R", "The two columns' correlation with no treatment.")
     ] = None,
+    label: Annotated[str | None, _text("COL", "The column that names the rows.")] = None,
     sheet: Sheet = None,
     decimal: Decimal = None,
     na: Na = None,
@@ -153,6 +160,7 @@ def retest(
             second,
             top=top,
             reliability=reliability,
+            label=label,
             sheet=sheet,
             decimal=decimal,
             na=na,
