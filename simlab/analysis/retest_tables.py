@@ -26,17 +26,17 @@ def describe(facts: dict[str, Any], first: str, second: str) -> list[Section]:
         overall.append([label, write(before), write(after), write(after - before)])
 
     labels = {"first": f"mean of {first}", "second": f"mean of {second}"}
-    labels |= {name: it if name == "change" else f"  {it}" for name, it in PARTS.items()}
+    labels |= {name: part if name == "change" else f"  {part}" for name, part in PARTS.items()}
     labels["unexplained_se"] = "  its standard error"
-    groups = [["", *(f"{name} {it['n']:,}" for name, it in facts["groups"].items())]]
+    groups = [["", *(f"{name} {group['n']:,}" for name, group in facts["groups"].items())]]
     for name, label in labels.items():
-        groups.append([label, *(write(it[name]) for it in facts["groups"].values())])
+        groups.append([label, *(write(group[name]) for group in facts["groups"].values())])
 
     forecasts = Listing(
         ["row", first, "forecast", second],
         facts["forecasts"],
         lambda row: [
-            str(row["row"]),
+            row.get("label") or str(row["row"]),
             *map(write, [row["first"], row["forecast"], row["second"]]),
         ],
     )

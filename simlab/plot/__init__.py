@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from simlab.plot.canvas import room
 from simlab.plot.counting import dots, pile
 from simlab.plot.labels import dollar_axis, key, label, label_ends, log_axis, percent_axis
+from simlab.plot.lineup import lineup
 from simlab.plot.panels import (
     bars,
     benchmark,
@@ -53,6 +54,7 @@ __all__ = [
     "label",
     "label_ends",
     "line",
+    "lineup",
     "log_axis",
     "look",
     "percent_axis",

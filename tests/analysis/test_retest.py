@@ -80,3 +80,14 @@ def test_reports_that_list_every_row_have_a_limit(monkeypatch):
     monkeypatch.setattr("simlab.report.report.MAX_LISTED_CELLS", 6)
     with pytest.raises(simlab.SimlabError, match="limit is 3 new rows, not 5"):
         simlab.fit(data | {"c": [1, 0, 0, 1, 3]}, "a ~ b + c", predict=data | {"c": [1] * 5})
+
+
+def test_a_label_names_the_rows_everywhere():
+    report = simlab.retest("batters", "first", "rest", label="name")
+    assert report.forecasts[0]["label"] == "Roberto Clemente"
+    assert "Max Alvis" in str(report)
+    assert "Max Alvis" in report.to_csv()
+    assert not layout_faults(report.figure())
+    data = {"a": [1, None, 3, 4, 5], "b": [2, 1, 4, 3, 5], "who": ["p", "q", None, "s", "t"]}
+    names = [row["label"] for row in simlab.retest(data, "a", "b", label="who").forecasts]
+    assert names == ["p", "", "s", "t"]
