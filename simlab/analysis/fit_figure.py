@@ -125,8 +125,8 @@ def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
     design, fit = model.design, model.fit
     if lone := design.lone_predictor:
         across, line = lone[1][shown], grid(design)
-        x = design.recipe.matrix({lone[0]: line}, np.zeros(len(line), int))[0]
-        name = design.recipe.parsed.label(lone[0])
+        x = design.at({lone[0]: line})[0]
+        name = lone[0]
     else:
         across, name = (design.y - fit.resid)[shown], "Fitted value"
         line, x = np.sort(across), design.x[shown[np.argsort(across)]]
@@ -141,7 +141,7 @@ def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
 
 def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown: Any) -> None:
     assert design.lone_predictor
-    alias, x = design.lone_predictor
+    predictor, x = design.lone_predictor
     plot.sample(axes, x[shown], design.y[shown], plot.PALE)
     low, high = axes.get_ylim()
     for name, curve in curves.items():
@@ -161,6 +161,6 @@ def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown
         axes,
         "Other forms",
         "Look for where they part",
-        design.recipe.parsed.label(alias),
+        predictor,
         design.response,
     )

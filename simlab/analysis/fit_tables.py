@@ -19,7 +19,7 @@ def describe(design: ModelMatrix, facts: dict[str, Any]) -> list[Section]:
     ]
     remarks = [f"SE, t, p and intervals are from {facts['variant']}"]
     if design.intercept:
-        baselines = design.recipe.baselines().items()
+        baselines = design.baselines.items()
         remarks += [f"The baseline of {name} is {level}." for name, level in baselines]
     return [
         Section("Fitted equation", text=[_equation(design, facts), *facts["notes"]]),

@@ -3,6 +3,7 @@
 import csv
 import math
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -26,35 +27,35 @@ def predict(
     model: Model, source: Any, level: float, weights: str | None, **reading: Any
 ) -> list[dict[str, Any]]:
     """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
-    design, fit, recipe = model.design, model.fit, model.design.recipe
-    names = {alias: recipe.parsed.label(alias.removeprefix("C")) for alias in design.inputs}
+    design, fit = model.design, model.fit
     if isinstance(source, str) and "=" in source and not os.path.exists(source):  # noqa: PTH110
         source, reading["decimal"] = _typed_rows(source), "."
     elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
         source = [source]
-    table: Table = files.read(source, [*names.values(), *filter(None, [weights])], **reading)
-    check_listable(table.n, len(names), "new rows")
-    rows, inputs = np.arange(1, table.n + 1), recipe.inputs(table, recipe.factors)
+    table: Table = files.read(source, [*design.inputs, *filter(None, [weights])], **reading)
+    check_listable(table.n, len(design.inputs), "new rows")
+    rows, inputs = np.arange(1, table.n + 1), design.read(table)
     outside: list[list[str]] = [[] for _ in rows]
-    for alias, new in inputs.items():
-        old = design.inputs[alias]
+    for name, new in inputs.items():
+        old = design.inputs[name]
         if isinstance(old, np.ndarray):
-            new = inputs[alias] = table.numbers(names[alias])
+            ends = design.shown(name, np.array([old.min(), old.max()]))
+            low, high = (end if isinstance(end, str) else f"{end:g}" for end in ends)
             for row in np.flatnonzero((new < old.min()) | (new > old.max())):
-                outside[row].append(f"{names[alias]} is outside {old.min():g} to {old.max():g}")
+                outside[row].append(f"{name} is outside {low} to {high}")
         else:
-            new = inputs[alias] = table.labels(names[alias])
-            for row in np.flatnonzero(~new.isin(old.unique())):
-                outside[row].append(f"{names[alias]} is never {new[int(row)]!r} in the data")
+            for row in np.flatnonzero(~pd.Index(new).isin(old.unique())):
+                outside[row].append(f"{name} is never {new[int(row)]!r} in the data")
         if (gaps := pd.isna(new)).any():
             raise SimlabError(
-                f"{names[alias]} is missing in {name_rows(rows[gaps])} of the new rows. Fill it in."
+                f"{name} is missing in {name_rows(rows[gaps])} of the new rows. Fill it in."
             )
 
-    x, terms = recipe.matrix(inputs, rows)
-    for term, values in zip(terms, x.T, strict=True):
+    x, offset = design.at(inputs, table.n)
+    for term, values in zip(design.names, x.T, strict=True):
         check_size(f"{term} in the new rows", values, least=0)
-    mean = fit.predict(x, level=level)
+    fitted = fit.predict(x, level=level)
+    mean = Estimate(fitted.value + offset, fitted.se, df=fit.df, level=level)
     spread = np.hypot(mean.se, fit.sigma / np.sqrt(_new_weights(table, weights)))
     single = Estimate(mean.value, spread, df=fit.df, level=level)
     # A row can be within every range and still be further from the data than any of them.
@@ -63,7 +64,7 @@ def predict(
         outside[row] = outside[row] or ["an unusual combination of values"]
     columns = {
         "row": rows,
-        **{f"x:{names[alias]}": np.asarray(it) for alias, it in inputs.items()},
+        **{f"x:{name}": design.shown(name, new) for name, new in inputs.items()},
         "estimate": mean.value,
         "low": mean.low,
         "high": mean.high,
@@ -90,6 +91,7 @@ def _new_weights(table: Table, name: str | None) -> Array | float:
 
 
 def _typed_rows(text: str) -> dict[str, list[str]]:
+    text = re.sub(r"(?<![^,; ])(?:lag|diff)\([^=;]*=[^,;]*", r'"\g<0>"', text)  # as in lag(y, 2)=5
     rows = [
         [it.partition("=") for it in row]
         for row in csv.reader(text.strip(" ;").split(";"), skipinitialspace=True)
@@ -113,7 +115,7 @@ def describe_predictions(rows: list[dict[str, Any]], design: ModelMatrix, level:
     header = ["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]
     text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
     table = Listing(header, rows, line)
-    return Section(f"Predictions of {design.response}", table, text, shown=_SHOWN)
+    return Section(f"Predictions of {design.outcome}", table, text, shown=_SHOWN)
 
 
 def compare_forms(
@@ -122,7 +124,7 @@ def compare_forms(
     """Return each form's errors on the scale of y, and its curve over `grid`."""
     assert design.lone_predictor
     x, y = design.lone_predictor[1], design.y
-    name, weights = design.recipe.parsed.label(design.lone_predictor[0]), design.weights
+    name, weights = design.lone_predictor[0], design.weights
     total = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
     found, curves = [], {}
     for label, form in FORMS.items():

@@ -1,181 +1,241 @@
-"""Work out a formula's factors by walking their syntax trees. Only what is listed here exists."""
+"""Work out a formula's variables by walking their trees. Only what is listed here exists.
 
-import ast
+Among numbers, NaN is missing, which drops a row, and infinity is undefined, which is refused.
+"""
+
 import functools
-import operator
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from formulaic.transforms import poly
 
-from simlab.checks import SimlabError, between, choose, whole
-from simlab.data import cells
+from simlab.checks import SimlabError, choose, whole
+from simlab.data import cells, dates
+from simlab.data.syntax import DOT, Call, Name, Node, write
+from simlab.data.table import Column
 from simlab.kernels.jit import Array
 
-MAX_DEPTH = 100
-CATEGORICAL = ("C", "factor")
+CONSTANTS = {"pi": np.pi}
+FACTORS = ("C", "factor", "as.factor", "relevel")
+SHIFTS = ("lag", "diff")
+_IDENTITIES = ("I", "(", "offset", "as.Date")
+_LOGICAL: dict[str, Callable[..., Any]] = {
+    "<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal,
+    "!=": np.not_equal, "&": np.logical_and, "|": np.logical_or, "!": np.logical_not,
+}  # fmt: skip
+_OPERATORS: dict[str, Callable[..., Any]] = _LOGICAL | {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "%%": np.mod,
+    "%/%": np.floor_divide,
+}  # fmt: skip
+
+
+def _scale(learnt: dict[str, Any], x: Array, center: bool = True, scale: bool = True) -> Any:
+    if np.ndim(center) or np.ndim(scale) or {center, scale} - {0, 1}:
+        raise SimlabError("scale() takes TRUE or FALSE. For other values, write I((x - 5) / 2).")
+    x = x - learnt.setdefault("mean", _known(x).mean() if center else 0)
+    spread = np.sqrt(np.sum(_known(x) ** 2) / max(len(_known(x)) - 1, 1)) if scale else 1
+    return np.divide(x, learnt.setdefault("spread", spread or 1))
+
+
+def _poly(learnt: dict[str, Any], x: Array, degree: int = 1, raw: bool = False) -> Any:
+    degree = whole("The degree of poly", degree, 1, 20)
+    if whole("raw", raw, 0, 1):
+        return x[:, None] ** np.arange(1, degree + 1)
+    if not learnt and len(pd.unique(_known(x))) <= degree:
+        raise SimlabError(f"poly of degree {degree} needs more distinct values. Lower it.")
+    x = _scale(learnt, np.where(np.isinf(x), np.nan, x))  # so that no power overflows
+    return np.asarray(poly(x, degree, _state=learnt))
+
+
+def _summary(statistic: Callable[[Array], Any]) -> Callable[..., Any]:
+    return lambda learnt, x: learnt.setdefault("value", statistic(_known(x)))
+
+
+def _each(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda learnt, x: function(x)
+
+
+# Each takes what it has learnt from the first data, and then its arguments, by R's names.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "I": np.positive, "log": np.log, "ln": np.log, "log2": np.log2, "log10": np.log10,
-    "log1p": np.log1p, "exp": np.exp, "sqrt": np.sqrt, "abs": np.abs, "sin": np.sin, "cos": np.cos,
+    "log": lambda learnt, x, base=np.e: np.log(x) / np.log(base),
+    "ln": _each(np.log), "log2": _each(np.log2), "log10": _each(np.log10), "log1p": _each(np.log1p),
+    "exp": _each(np.exp), "sqrt": _each(np.sqrt), "abs": _each(np.abs), "sign": _each(np.sign),
+    "sin": _each(np.sin), "cos": _each(np.cos), "floor": _each(np.floor), "ceiling": _each(np.ceil),
+    "as.numeric": _each(np.positive),
+    "pmin": lambda learnt, x, y: np.minimum(x, y),
+    "pmax": lambda learnt, x, y: np.maximum(x, y),
+    "mean": _summary(np.mean), "median": _summary(np.median),
+    "sd": _summary(lambda x: x.std(ddof=1)),
+    "center": lambda learnt, x: _scale(learnt, x, scale=False), "scale": _scale, "poly": _poly,
 }  # fmt: skip
-_NAMES = (*_FUNCTIONS, "center", "scale", "poly", *CATEGORICAL)
-_OPTIONS = {"poly": ["degree", "raw"], "log": ["base"], "C": ["ref"], "factor": ["ref"]}
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide,
-    ast.Pow: np.power, ast.Mod: np.mod, ast.USub: np.negative, ast.UAdd: np.positive,
-    ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal,
-    ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.And: np.logical_and, ast.Or: np.logical_or,
-}  # fmt: skip
-
-
-def tree(expression: str) -> ast.expr:
-    try:
-        root = ast.parse(expression, mode="eval").body
-    except (SyntaxError, ValueError, RecursionError):
-        raise SimlabError(
-            "A term of the formula cannot be read. Check its brackets and signs."
-        ) from None
-    level: list[ast.AST] = [root]
-    for _ in range(MAX_DEPTH + 1):
-        level = [it for node in level for it in ast.iter_child_nodes(node)]
-        if not any(isinstance(it, ast.expr) for it in level):
-            return root
-    raise SimlabError(
-        f"A term of the formula is over {MAX_DEPTH} operations deep. Compute it as a column first."
-    )
-
-
-def categorical_alias(node: ast.expr) -> str | None:
-    """Return the column in a factor of the form C(column)."""
-    match node:
-        case ast.Call(ast.Name(name), [ast.Name(alias), *_]) if name in CATEGORICAL:
-            return alias
-    return None
+_NAMES = (*_FUNCTIONS, "ifelse", "I", "offset", "as.Date", *FACTORS, *SHIFTS)
 
 
 class Evaluator:
-    """Learns from the first data, such as their mean, and applies that to later data."""
+    """Learns from the first data, such as their mean, and applies that to later data.
+
+    Attributes:
+        logical: The names of the columns that hold TRUE and FALSE.
+    """
 
     def __init__(self) -> None:
-        self._learnt: dict[str, Any] = {}
+        self.logical: set[str] = set()
+        self._learnt: dict[Node, dict[str, Any]] = {}
 
-    @np.errstate(all="ignore")  # the caller names the row of anything that is not finite
-    def __call__(self, node: ast.expr, columns: dict[str, Any]) -> Any:
+    @np.errstate(all="ignore")  # the caller names the rows of anything undefined
+    def __call__(self, node: Node, columns: Mapping[str, Column]) -> Any:
+        """Return numbers or labels. `columns` has each of the node's `inputs`, by its text."""
         match node:
-            case ast.Name(alias) if alias in columns:
-                return columns[alias]
-            case ast.Name("pi"):
-                return np.pi
-            case ast.Constant(int() | float() as value) if abs(value) < 1e300:
-                return float(value)
-            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
-                return _OPERATORS[type(op)](self._numeric(operand, columns))
-            case ast.Compare(left, [ast.Eq() | ast.NotEq() as op], [ast.Constant(str(label))]):
-                return 1.0 * (self._has_label(left, label, columns) == isinstance(op, ast.Eq))
-            case ast.BoolOp(op, operands):
-                values = [self._numeric(it, columns) for it in operands]
-                return 1.0 * functools.reduce(_OPERATORS[type(op)], values)
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
-                type(op) in _OPERATORS
+            case Name(name):
+                return columns[name]
+            case Call(constant, ()) if constant in CONSTANTS:
+                return CONSTANTS[constant]
+            case Call(function) if function in SHIFTS:
+                return columns[write(node)]
+            case Call(function, (inside,), ()) if function in _IDENTITIES:
+                return self(inside, columns)
+            case Call("+" | "-" as sign, (operand,)):
+                return self(Call(sign, (0, operand)), columns)
+            case Call("%in%", (left, Call("c", (_, *_) as wanted, ()))):
+                found = [self(Call("==", (left, each)), columns) for each in wanted]
+                return np.nan_to_num(np.max(found, axis=0), posinf=np.inf)  # never missing in R
+            case Call("==" | "!=" as sign, operands) if isinstance(
+                labels := self(operands[0], columns), pd.Categorical
             ):
-                return 1.0 * _OPERATORS[type(op)](
-                    self._numeric(left, columns), self._numeric(right, columns)
+                same = self._matches(node, labels, self(operands[1], columns))
+                return same if sign == "==" else 1 - same
+            case Call(sign, operands) if sign in _OPERATORS:
+                values = [self._numbers(operand, columns) for operand in operands]
+                result = _marked(_OPERATORS[sign](*values), values)
+                if sign in ("&", "|"):  # one side can settle these, whatever the other is
+                    settled = [
+                        np.isfinite(side) & ((side != 0) == (sign == "|")) for side in values
+                    ]
+                    return np.where(settled[0] | settled[1], float(sign == "|"), result)
+                return result
+            case Call() if node != DOT and node.function not in (":", "%in%", "~", "c"):
+                return self._call(node, choose("function", node.function, _NAMES), columns)
+            case Call():
+                raise SimlabError(
+                    "The formula mixes a term's signs (. : %in%) with arithmetic. Write a product "
+                    "as I(a * b), and a choice of labels as I(g %in% c('a', 'b'))."
                 )
-            case ast.Call(ast.Name(name), [first, *rest], keywords):
-                return self._call(
-                    node, choose("function", name, _NAMES), first, rest, keywords, columns
-                )
-        raise SimlabError(
-            f"A formula may hold only columns, numbers, arithmetic, comparisons and the functions "
-            f"{', '.join(_NAMES)}. Compute anything else as a column first."
-        )
+        return node if isinstance(node, str) else np.float64(node)
 
-    def _has_label(self, node: ast.expr, label: str, columns: dict[str, Any]) -> Any:
-        labels, key = self(node, columns), f"{ast.dump(node)} == {label}"
-        if not isinstance(labels, pd.Categorical):
-            raise SimlabError(f"The formula compares numbers with {label!r}. Drop the quotes.")
-        if key not in self._learnt:
-            self._learnt[key] = choose("level", cells.label(label), labels.categories)
-        return np.asarray(labels == self._learnt[key])
+    def is_logical(self, node: Node) -> bool:
+        """Say whether R would hold this as TRUE and FALSE, and so code it as a factor."""
+        match node:
+            case Name(name):
+                return name in self.logical
+            case Call(function, (inside, *_)) if function in (*_IDENTITIES, "lag"):
+                return self.is_logical(inside)
+            case Call("ifelse", (_, *branches)):
+                return all(map(self.is_logical, branches))
+            case Call(function):
+                return function in (*_LOGICAL, "%in%")
+        return isinstance(node, bool)
 
-    def _numeric(self, node: ast.expr, columns: dict[str, Any]) -> Any:
+    def labels(self, node: Node, value: Any) -> pd.Categorical:
+        """Return a node's value as labels."""
+        if isinstance(value, pd.Categorical):
+            return value
+        if np.ndim(value) != 1 or np.isinf(value).any():
+            raise SimlabError(f"{write(node)} gives no label to some row. Use it as it is.")
+        name = {0: "FALSE", 1: "TRUE"}.get if self.is_logical(node) else cells.label
+        return pd.Categorical(value).rename_categories(name)
+
+    def _call(self, node: Call, name: str, columns: Mapping[str, Column]) -> Any:
+        learnt = self._learnt.setdefault(node, {})
+        if name in FACTORS:
+            x, reference = arguments(node, lambda x, ref=None: (x, ref))
+            return _relevel(learnt, self.labels(x, self(x, columns)), reference, name == "relevel")
+        if name == "ifelse":
+            parts = arguments(node, lambda test, yes, no: (test, yes, no))
+            test, yes, no = (self._numbers(part, columns) for part in parts)
+            return _marked(np.where(test, yes, no), [test], keep=True)
+        if name not in _FUNCTIONS:
+            return self(Call(name, arguments(node, lambda x: (x,))), columns)
+        values = [self._numbers(argument, columns) for argument in node.arguments]
+        options = [(key, self._numbers(value, columns)) for key, value in node.options]
+        if name in ("center", "scale", "poly") and not (values and np.ndim(values[0])):
+            raise SimlabError(f"{name}() takes a column first, as in {name}(x).")
+        call = Call(name, tuple(values), tuple(options))
+        result = arguments(call, functools.partial(_FUNCTIONS[name], learnt))
+        return _marked(result, [*values, *dict(options).values()]) if np.ndim(result) else result
+
+    def _matches(self, node: Call, labels: pd.Categorical, other: Any) -> Array:
+        if np.ndim(other):
+            other = self.labels(node.arguments[1], other)
+        elif not (learnt := self._learnt.setdefault(node, {})):
+            other = learnt["level"] = choose("level", cells.label(other), labels.categories)
+        else:
+            other = learnt["level"]
+        same = labels == other if isinstance(other, str) else np.array(labels) == np.array(other)
+        return np.where(pd.isna(labels) | pd.isna(other), np.nan, same)
+
+    def _numbers(self, node: Node, columns: Mapping[str, Column]) -> Any:
         value = self(node, columns)
         if isinstance(value, pd.Categorical):
             raise SimlabError(
-                f"The formula does arithmetic on labels such as {value[0]!r}. Use them as a "
-                "term of their own."
+                f"The formula does arithmetic on labels such as {value.categories[0]!r}. Use them "
+                "as a term of their own, or compare them, as in I(g == 'a')."
             )
+        if isinstance(value, str):
+            return dates.day(value)
         if np.ndim(value) > 1:
             raise SimlabError("poly() makes several columns, so it must be a term of its own.")
         return value
 
-    def _call(
-        self,
-        node: ast.expr,
-        name: str,
-        first: ast.expr,
-        rest: list[ast.expr],
-        keywords: list[ast.keyword],
-        columns: dict[str, Any],
-    ) -> Any:
-        options, key = _options(name, rest, keywords), ast.dump(node)
-        if name in CATEGORICAL:
-            return _with_reference(self(first, columns), options.get("ref"), self._learnt, key)
-        x = self._numeric(first, columns)
-        if "base" in options:
-            return np.log(x) / np.log(between("The base of log", options["base"], 1, 1e300))
-        if name in _FUNCTIONS:
-            return _FUNCTIONS[name](x)
-        if np.ndim(x) == 0 or not np.isfinite(x).all():
-            return x
-        if name == "poly":
-            degree = whole("The degree of poly", options.get("degree"), 1, 20)
-            if options.get("raw"):
-                return x[:, None] ** np.arange(1, degree + 1)
-            return _orthogonal_polynomials(x, degree, self._learnt.setdefault(key, []))
-        sd = x.std(ddof=1) if name == "scale" and len(x) > 1 else 0
-        mean, sd = self._learnt.setdefault(key, (x.mean(), sd))
-        return (x - mean) / (sd or 1.0)
+
+def inputs(node: Node, within: str = "") -> Iterator[tuple[Name | Call, str]]:
+    """Yield the columns, lags and differences that a node uses, each with the function round it."""
+    if isinstance(node, Name) or (isinstance(node, Call) and node.function in SHIFTS):
+        yield node, within
+    elif isinstance(node, Call):
+        for part in *node.arguments, *dict(node.options).values():
+            yield from inputs(part, node.function)
 
 
-def _options(name: str, rest: list[ast.expr], keywords: list[ast.keyword]) -> dict[str, Any]:
-    """Return a function's arguments after the first, which must be constants."""
-    allowed = _OPTIONS.get(name, [])
-    given = dict(zip(allowed, rest, strict=False)) | {str(it.arg): it.value for it in keywords}
-    options = {key: it.value for key, it in given.items() if isinstance(it, ast.Constant)}
-    if len(options) != len(rest) + len(keywords) or options.keys() - allowed:
-        arguments = ["x", *(f"{it}=..." for it in allowed)]
-        raise SimlabError(f"Write {name}({', '.join(arguments)}).")
-    return options
+def arguments(call: Call, function: Callable[..., Any]) -> Any:
+    """Pass a call's arguments to `function`, or say how to write them."""
+    signature = inspect.signature(function)
+    try:
+        signature.bind(*call.arguments, **dict(call.options))
+    except TypeError:
+        wanted = signature.parameters.items()
+        shown = [key if each.default is each.empty else f"{key}=..." for key, each in wanted]
+        raise SimlabError(f"Write {call.function}({', '.join(shown)}).") from None
+    return function(*call.arguments, **dict(call.options))
 
 
-def _with_reference(
-    labels: Any, reference: Any, learnt: dict[str, Any], key: str
+def _relevel(
+    learnt: dict[str, Any], labels: pd.Categorical, reference: Node | None, by_position: bool
 ) -> pd.Categorical:
-    if not isinstance(labels, pd.Categorical):
-        raise SimlabError(
-            "C() takes a column by its name, as in C(year), and is a term of its own."
-        )
-    if reference is None or key in learnt:  # later data take the first data's levels anyway
+    if reference is None or learnt:  # later data take the first data's levels anyway
         return labels
-    learnt[key] = first = choose("level", cells.label(reference), labels.categories)
-    return labels.reorder_categories([first, *labels.categories.drop(first)])
+    if isinstance(reference, Name | Call):
+        raise SimlabError("Put the baseline in quotes, as in ref='b'.")
+    levels = labels.categories
+    if by_position and isinstance(reference, int) and 1 <= reference <= len(levels):
+        reference = levels[reference - 1]
+    learnt["first"] = first = choose("level", cells.label(reference), levels)
+    return labels.reorder_categories([first, *levels.drop(first)])
 
 
-def _orthogonal_polynomials(x: Array, degree: int, steps: list[tuple[float, float]]) -> Array:
-    """Return R's orthonormal polynomials by their recurrence, filling `steps` if it is empty."""
-    if not steps:
-        if len(np.unique(x)) <= degree:
-            raise SimlabError(
-                f"poly of degree {degree} needs more distinct values than that. Lower it."
-            )
-        steps.append((0.0, len(x) ** 0.5))
-    columns = [np.zeros_like(x), np.full_like(x, 1 / steps[0][1])]
-    for power in range(1, degree + 1):
-        centre = steps[power][0] if power < len(steps) else float(x @ columns[-1] ** 2)
-        raw = (x - centre) * columns[-1] - steps[power - 1][1] * columns[-2]
-        if power == len(steps):
-            steps.append((centre, float(np.linalg.norm(raw))))
-        columns.append(raw / steps[power][1])
-    return np.column_stack(columns[2:])
+def _known(x: Array) -> Array:
+    return np.extract(np.isfinite(x), x)
+
+
+def _marked(result: Any, operands: list[Any], keep: bool = False) -> Any:
+    """Make a result missing where an operand is, and undefined where it or an operand is."""
+    result = np.asarray(result, float).T
+    if not (keep or np.isfinite(result).all()):
+        result = np.where(np.isfinite(result), result, np.inf)
+    for is_marked, mark in (np.isinf, np.inf), (np.isnan, np.nan):
+        for operand in operands:
+            if (marked := is_marked(operand)).any():
+                result = np.where(marked, mark, result)
+    return result.T

@@ -1,139 +1,172 @@
-"""Parse an R-style formula. Formulaic expands the terms; nothing is ever run as Python."""
+"""Expand a formula into its terms, by the rules of R's `terms.formula`."""
 
-import math
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from formulaic import Formula
-from formulaic.parser import DefaultFormulaParser
+from simlab.checks import SimlabError, whole
+from simlab.data import syntax
+from simlab.data.syntax import DOT, Call, Name, Node
 
-from simlab.checks import SimlabError
-
-MAX_LENGTH, MAX_TERMS = 10_000, 500
-# \w lacks the vowel signs of many scripts. The two classes overlap, so going back is exponential.
-_NAME = r"[^\W\d](?:[\w.]|[^\x00-\x7f\s])*+"
-_TEXT = r""" "[^"]*" | '[^']*' """
-_WORD = re.compile(
-    rf"""`(?P<quoted>[^`]+)` | {_TEXT} | \d+\.?\d*(?:[eE][+-]?\d+)? | \.\d+
-    | (?P<sign>\^ | %% | %in% | &&? | \|\|?) | raw\s*=\s*(?P<raw>[TF])\b
-    | (?P<call>{_NAME})(?=\s*(?:\(|=(?!=))) | (?P<bare>{_NAME}) | (?P<rest>\.)""",
-    re.VERBOSE,
-)
-_ALIAS = re.compile(rf"{_TEXT} | \b_\d+_\b", re.VERBOSE)
-_SIGNS = {"^": "**", "%%": "%", "%in%": ":", "&": " and ", "&&": " and ", "|": " or ", "||": " or "}
-_CONSTANTS = {"TRUE": "True", "True": "True", "FALSE": "False", "False": "False"}
-_HELP = (
-    "Write it like y ~ a + log(b), with backticks round names such as `Hours Studied`. "
-    "For arithmetic, write I(2 * a)."
-)
+MAX_TERMS, MAX_DEPTH = 500, 100
+_MAX_PRODUCTS = 50_000  # formed on the way, most of which may be repeats
 _TOO_MANY = f"The formula expands to over {MAX_TERMS} terms. Use fewer columns or interactions."
 
+Term = tuple[Node, ...]  # the product of these variables
 
-class Parsed(NamedTuple):
-    """A formula as expressions in which aliases, `_0_`, `_1_`, ..., stand for columns."""
 
-    response: str
-    terms: list[tuple[str, ...]]  # each the product of its factors
+@dataclass(frozen=True)
+class Formula:
+    """A model's parts.
+
+    Attributes:
+        response: The left of ~.
+        terms: Main effects first, then interactions of two variables, and so on.
+        variables: Those that the terms use, in the order in which the formula names them.
+        offsets: Each offset().
+        intercept: Whether there is one.
+    """
+
+    response: Node
+    terms: list[Term]
+    variables: list[Node]
+    offsets: list[Node]
     intercept: bool
-    columns: dict[str, str]  # by alias
-
-    def label(self, expression: str) -> str:
-        expression = expression.replace(" ** ", "^")
-        return _ALIAS.sub(lambda found: self.columns.get(found[0], found[0]), expression)
 
 
-def named_columns(formula: str) -> list[str]:
-    """Return the columns that a formula names."""
-    if not isinstance(formula, str):
-        raise SimlabError(f"The formula must be text, not a {type(formula).__name__}. {_HELP}")
-    names = (word["quoted"] or word["bare"] for word in _WORD.finditer(formula[:MAX_LENGTH]))
-    return [name for name in dict.fromkeys(names) if name and name not in _CONSTANTS]
+def sides(tree: Node) -> tuple[Node, Node]:
+    """Return what is left and right of a formula's ~."""
+    match tree:
+        case Call("~", (left, right)) if not (isinstance(left, Call) and left.function == "~"):
+            return left, right
+    raise SimlabError(f"The formula needs a response, one ~ and then its terms. {syntax.HELP}")
 
 
-def check(formula: str) -> None:
-    """Refuse a formula that no table could make sense of."""
-    parse(formula, {name: name for name in named_columns(formula)}, ["`a", "`b"])
+def expand(tree: Node, others: Sequence[str]) -> Formula:
+    """Return the model that a formula describes.
 
+    Args:
+        tree: The formula, from `syntax.read`.
+        others: The columns that a dot stands for.
 
-def parse(formula: str, spelling: Mapping[str, str], others: Sequence[str]) -> Parsed:
-    """`spelling` gives each column its one name, and `others` are those that a dot stands for."""
-    if len(formula) > MAX_LENGTH:
-        raise SimlabError(
-            f"The formula is over {MAX_LENGTH:,} characters. Use . for all other columns."
-        )
-    if sum(bool(word["rest"]) for word in _WORD.finditer(formula)) * len(others) > 2 * MAX_TERMS:
-        raise SimlabError(
-            f"A dot stands for {len(others):,} columns, and the limit is {MAX_TERMS} terms. "
-            "Name the columns that you need."
-        )
-    aliases: dict[str, str] = {}
-
-    def alias(name: str) -> str:
-        return aliases.setdefault(name, f"_{len(aliases)}_")
-
-    def rewrite(word: re.Match[str]) -> str:
-        if word["rest"]:
-            return f"({' + '.join(map(alias, others)) or 1})"
-        if word["sign"]:
-            return _SIGNS[word["sign"]]
-        if word["raw"]:
-            return f"raw={word['raw'] == 'T'}"
-        if word["call"]:
-            return word["call"].removeprefix("as.")
-        name = word["quoted"] or word["bare"]
-        return alias(spelling[name]) if name in spelling else _CONSTANTS.get(word[0], word[0])
-
-    text = " ".join(_WORD.sub(rewrite, formula).split())
-    if re.sub(_TEXT, "", text, flags=re.VERBOSE).count("~") != 1:
-        raise SimlabError(f"The formula needs a response, one ~ and then its terms. {_HELP}")
-    try:
-        if _work(DefaultFormulaParser().get_ast(text)) > 50_000:
-            raise SimlabError(_TOO_MANY)
-        sides: Any = Formula(text)
-        left, right = (
-            [tuple(it.expr for it in term.factors) for term in side]
-            for side in (sides.lhs, sides.rhs)
-        )
-    except SimlabError:
-        raise
-    except Exception:  # formulaic and Python's parser fail in many ways, even with MemoryError
-        raise SimlabError(f"The formula {formula[:200]!r} cannot be read. {_HELP}") from None
-    if len(left) != 1 or len(left[0]) != 1:
-        raise SimlabError("The left of ~ must be one response. For arithmetic, write I(a - b).")
-    terms = [term for term in right if term != ("1",)]
+    Example:
+        >>> model = expand(syntax.read("y ~ a * . - 1"), ["b"])
+        >>> [":".join(map(syntax.write, term)) for term in model.terms], model.intercept
+        (['a', 'b', 'a:b'], False)
+    """
+    response, right = sides(tree)
+    expander = _Expander(others)
+    terms = sorted(expander.terms(right), key=len)
+    if (_shallow(response),) in terms:
+        raise SimlabError("The response is on both sides of ~. Take it off the right.")
+    offsets = [variable for variable in expander.variables if _is_offset(variable)]
+    if [term for term in terms if any(map(_is_offset, term))] != [(each,) for each in offsets]:
+        raise SimlabError("An offset can only be added, as in y ~ x + offset(z) or offset(-z).")
+    terms = [term for term in terms if term[0] not in offsets]
     if len(terms) > MAX_TERMS:
         raise SimlabError(_TOO_MANY)
-    if any(not factor[:1].isidentifier() for term in [*left, *terms] for factor in term):
+    used = {*itertools.chain(*terms)}
+    variables = [variable for variable in expander.variables if variable in used]
+    return Formula(response, terms, variables, offsets, expander.intercept)
+
+
+class _Expander:
+    """Works from left to right, since the last 0 or 1 anywhere decides on the intercept."""
+
+    def __init__(self, others: Sequence[str]) -> None:
+        self._others = others
+        self.intercept = True
+        self.variables: dict[Node, None] = {}
+
+    def terms(self, node: Node, adding: bool = True) -> list[Term]:
+        steps = []  # a long sum nests to the left, more deeply than Python can recurse
+        while isinstance(node, Call) and node.function in ("+", "-"):
+            steps.append((node.function == "+", node.arguments[-1]))
+            node = node.arguments[0] if len(node.arguments) == 2 else Call("nothing")
+        terms = {frozenset(term): term for term in self._product(node, adding)}
+        for plus, operand in reversed(steps):
+            for term in self.terms(operand, adding == plus):
+                if plus:
+                    terms.setdefault(frozenset(term), term)
+                else:
+                    terms.pop(frozenset(term), None)
+        return [*terms.values()]
+
+    def _product(self, node: Node, adding: bool) -> list[Term]:
+        match node:
+            case Call("nothing", ()):
+                return []
+            case 0 | 1 | True | False:
+                self.intercept = bool(node) == adding
+                return []
+            case Call("(", (inside,)):
+                return self.terms(inside, adding)
+            case Call("^", (base, power)):
+                is_sum = isinstance(base, Call) and base.function in ("(", ".")
+                if not (is_sum and isinstance(power, int) and power > 1):
+                    raise SimlabError(
+                        "In a formula, ^ crosses a sum with itself, as in (a + b)^2, so x^2 would "
+                        "be x. Write I(x^2)."
+                    )
+                terms = products = self.terms(base, adding)
+                for _ in range(min(power, len(terms)) - 1):
+                    products = _interactions(terms, products)
+                return products
+            case Call(":" | "*" | "/" | "%in%" as sign, operands):
+                left, right = (self.terms(operand, adding) for operand in operands)
+                return _combine(sign, left, right)
+            case Call("lag", (column, Call(":", ends))):
+                first, last = sorted(whole("A lag", end, 0, MAX_TERMS) for end in ends)
+                lags = (Call("lag", (column, k)) for k in range(first, last + 1))
+                return [term for lag in lags for term in self._product(lag, adding)]
+            case Call("|" | "~"):
+                raise SimlabError(
+                    "| and ~ cannot stand among the terms. For a group's own intercepts write "
+                    "C(group), and for 'or', I(a | b)."
+                )
+            case Name() | Call():
+                found = [*map(Name, self._others)] if node == DOT else [_shallow(node)]
+                self.variables |= dict.fromkeys(found)
+                return [(variable,) for variable in found]
         raise SimlabError(
             "A number or quoted text stands as a term. For arithmetic, write I(2 * x); for a "
             "name, use backticks."
         )
-    if left[0] in terms:
-        raise SimlabError("The response is on both sides of ~. Take it off the right.")
-    columns = {alias: name for name, alias in aliases.items()}
-    return Parsed(left[0][0], terms, ("1",) in right, columns)
 
 
-def _work(node: Any) -> float:
-    """Return a bound on the terms that expanding a node goes through."""
-    if not hasattr(node, "operator"):
-        return 1
-    symbol, arguments = node.operator.symbol, list(node.args)
-    # A long sum nests to the left, more deeply than Python can recurse.
-    while symbol in ("+", "-") and _is_sum(arguments[0]):
-        arguments[:1] = arguments[0].args
-    sizes = [_work(argument) for argument in arguments]
-    if symbol == "**":
-        if not hasattr(node.args[0], "operator"):
-            raise SimlabError(
-                "In a formula, x^2 is x crossed with itself, which is x. Write I(x^2)."
-            )
-        return math.pow(max(sizes[0], 2), min(float(str(node.args[1])), 20))
-    if symbol in ("*", ":", "/", "in"):
-        return min((sizes[0] + (symbol != ":")) * (sizes[1] + (symbol != ":")), 1e9)
-    return sum(sizes)
+def _combine(sign: str, left: list[Term], right: list[Term]) -> list[Term]:
+    if not (left and right):
+        raise SimlabError(f"One side of {sign} has no terms. Put 0 or 1 on its own, as in 0 + a.")
+    match sign:
+        case ":":
+            return _interactions(left, right)
+        case "*":
+            return _distinct([*left, *right, *_interactions(left, right)])
+        case "/":
+            return _distinct([*left, *_interactions([sum(left, ())], right)])
+    return _interactions(left, [sum(right, ())])
 
 
-def _is_sum(node: Any) -> bool:
-    return hasattr(node, "operator") and node.operator.symbol in ("+", "-")
+def _interactions(left: list[Term], right: list[Term]) -> list[Term]:
+    if len(left) * len(right) > _MAX_PRODUCTS:
+        raise SimlabError(_TOO_MANY)
+    return _distinct(tuple(dict.fromkeys(a + b)) for a, b in itertools.product(left, right))
+
+
+def _distinct(terms: Iterable[Term]) -> list[Term]:
+    first: dict[frozenset[Node], Term] = {}
+    for term in terms:
+        first.setdefault(frozenset(term), term)
+    return [*first.values()]
+
+
+def _is_offset(node: Node) -> bool:
+    return isinstance(node, Call) and node.function == "offset"
+
+
+def _shallow(node: Node) -> Node:
+    if sum(1 for _ in syntax.levels(node)) > MAX_DEPTH + 1:
+        raise SimlabError(
+            f"A term of the formula is over {MAX_DEPTH} operations deep. Compute it as a column."
+        )
+    return node

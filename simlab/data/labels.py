@@ -49,8 +49,8 @@ def check_labels(name: str, texts: Sequence[Any], row: int, numbers_per_text: fl
     ]
     if many and len(timed) >= 0.8 * len(written):
         raise SimlabError(
-            f"Column {name!r} holds dates or durations: {first}. Turn them into numbers, such as "
-            f"days or seconds, {remedy}."
+            f"Column {name!r} holds dates or durations that cannot all be read: {first}. Write "
+            f"every date as 2024-01-31 and durations as numbers, {remedy}."
         )
     # 5 kg, 7 kg and <0.5 are quantities, unlike 1st and 2nd.
     quantities = None not in units and (numbers_per_text > 0 or many or len(units) == 1)

@@ -21,10 +21,6 @@ Column = Array | pd.Categorical
 
 MAX_BYTES, MAX_ROWS, MAX_COLUMNS = 2**30, 10_000_000, 20_000
 _TRUTH = {"true": 1.0, "false": 0.0}
-_DATE_FORMATS = (
-    "ISO8601", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m/%Y", "%d-%b-%Y", "%d %b %Y",
-    "%b %Y", "%B %Y",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -148,22 +144,6 @@ class Table:
         recoded = np.array([place.get(meant.get(text, text), -1) for text in texts] + [-1])[codes]
         return pd.Categorical.from_codes(recoded, pd.Index(levels, dtype=object))
 
-    def times(self, name: str) -> Array:
-        """Return a column of numbers or dates as numbers in the same order."""
-        try:
-            return self.numbers(name)
-        except SimlabError:
-            labels = self.labels(name)
-        readings = _date_ranks(labels.categories)
-        if len(readings) != 1:
-            dates = pd.to_datetime(labels.categories, format="ISO8601", errors="coerce", utc=True)
-            raise SimlabError(
-                f"Column {name!r} holds {labels.categories[dates.isna()][0]!r}, whose place in "
-                "time is unclear. Write times as numbers, or as dates such as 2024-01-31."
-            )
-        ranks: Array = np.append(readings.pop(), np.nan)
-        return ranks.take(labels.codes)
-
     def _filled(
         self, name: str, read: Callable[[int], "pd.Series[Any]"] | None = None
     ) -> "pd.Series[Any]":
@@ -254,13 +234,6 @@ def _check_percentages(name: str, shares: Array, plain: Array) -> None:
             f"Column {name!r} mixes percentages with plain numbers such as {largest:g}, which "
             f"would be {largest:.0%}. Write % in every cell, or in none."
         )
-
-
-def _date_ranks(texts: pd.Index) -> set[tuple[float, ...]]:
-    """Return every order in which the usual ways of writing dates would put these."""
-    texts = texts.str.replace(r"^(\d{4})[ -]?[Qq]([1-4])$", r"\1-0\2", regex=True)  # quarters
-    readings = (pd.to_datetime(texts, format=it, errors="coerce", utc=True) for it in _DATE_FORMATS)
-    return {tuple(pd.Series(dates).rank()) for dates in readings if not dates.hasnans}
 
 
 def name_rows(rows: Iterable[int], most: int = 10) -> str:

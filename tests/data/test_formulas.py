@@ -120,7 +120,6 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("y ~ xx", "Did you mean 'x'"),
         ("y ~ log(g)", "arithmetic on labels"),
         ("g ~ x", "not one column of numbers"),
-        ("y + x ~ k", "one response"),
         ("y ~ y + x", "both sides"),
         ("y ~ Y + x", "both sides"),
         ("y ~ . - kk", "Unknown column 'kk'"),
@@ -150,8 +149,8 @@ def test_the_limit_on_terms_can_be_reached():
     assert len(build(data, "x0 ~ . - x1").names) == 500
     with pytest.raises(SimlabError, match="over 500 terms"):
         build(data, "x0 ~ .")
-    with pytest.raises(SimlabError, match="A dot stands for 501 columns"):
-        build(data, "x0 ~ . + . + .")
+    with pytest.raises(SimlabError, match="over 500 terms"):
+        build(data, "x0 ~ .^3")
 
 
 def test_a_label_that_looks_like_an_alias_is_left_alone():
@@ -161,6 +160,6 @@ def test_a_label_that_looks_like_an_alias_is_left_alone():
 
 
 def test_factors_are_refused_before_they_fill_the_memory(monkeypatch):
-    monkeypatch.setattr("simlab.data.model_matrix.MAX_CELLS", 60 * 4)
+    monkeypatch.setattr("simlab.data.coding.MAX_CELLS", 60 * 4)
     with pytest.raises(SimlabError, match="at least 5 terms"):
         build(DATA, "y ~ poly(x, 5) + poly(y, 9)")

@@ -107,7 +107,7 @@ def test_missing_marks_drop_and_name_their_row(read, mark):
         ("g,x,Größe\na,1,2\nb,2,4\nMean,1.5,3\nSD,0.7,1.4\n", "Row 3, 'Mean', is a summary"),
         ("Größe,x,g\n1,NA,a\n2,-3 °C,b\n3,5 °C,a\n", "row 2 holds '-3 °C'"),
         ("Größe,x,g\n1,0.7,a\n" + "2,<0.5,b\n" * 9, "row 2 holds '<0.5'"),
-        ("Größe,x,g\n" + "".join(f"1,2024-01-{i},a\n" for i in range(10, 22)), "holds dates"),
+        ("Größe,x,g\n" + "".join(f"1,2024-01-{i},a\n" for i in range(21, 33)), "holds dates"),
         (b"\x1f\x8b\x08", "Unpack it"),
         (CLEAN.replace("x,g", "x,x"), "2 columns are named 'x'"),
         (CLEAN.replace("Größe", "Grösse2"), "Unknown column 'Größe'"),
