@@ -15,7 +15,16 @@ _HOMES = {
     "summarise_scores": "generate.fused",
     "LinearModel": "generate.model",
     "heteroscedastic": "generate.model",
-    "Gaussian": "generate.processes",
+    "Design": "generate.design",
+    "DISTRIBUTIONS": "generate.distributions",
+    "Distribution": "generate.distributions",
+    "Bernoulli": "generate.distributions.common",
+    "ChiSquare": "generate.distributions.common",
+    "Exponential": "generate.distributions.common",
+    "Gaussian": "generate.distributions.common",
+    "Lognormal": "generate.distributions.common",
+    "StudentT": "generate.distributions.common",
+    "Uniform": "generate.distributions.common",
     "ar1": "generate.processes",
     "lognormal_sum": "generate.processes",
     "random_walk": "generate.processes",
@@ -52,11 +61,20 @@ if TYPE_CHECKING:
     from simlab.engine.results import Results as Results
     from simlab.engine.simulation import saved_results as saved_results
     from simlab.engine.simulation import simulate as simulate
+    from simlab.generate.design import Design as Design
+    from simlab.generate.distributions import DISTRIBUTIONS as DISTRIBUTIONS
+    from simlab.generate.distributions import Distribution as Distribution
+    from simlab.generate.distributions.common import Bernoulli as Bernoulli
+    from simlab.generate.distributions.common import ChiSquare as ChiSquare
+    from simlab.generate.distributions.common import Exponential as Exponential
+    from simlab.generate.distributions.common import Gaussian as Gaussian
+    from simlab.generate.distributions.common import Lognormal as Lognormal
+    from simlab.generate.distributions.common import StudentT as StudentT
+    from simlab.generate.distributions.common import Uniform as Uniform
     from simlab.generate.fused import summarise_scores as summarise_scores
     from simlab.generate.generator import Generator as Generator
     from simlab.generate.model import LinearModel as LinearModel
     from simlab.generate.model import heteroscedastic as heteroscedastic
-    from simlab.generate.processes import Gaussian as Gaussian
     from simlab.generate.processes import ar1 as ar1
     from simlab.generate.processes import lognormal_sum as lognormal_sum
     from simlab.generate.processes import random_walk as random_walk
@@ -72,7 +90,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("lesson", "plot", "theory"):
+        if name in ("lesson", "methods", "plot", "theory"):
             return import_module(f"simlab.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'simlab' has no attribute {name!r}")

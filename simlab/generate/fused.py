@@ -1,55 +1,87 @@
 """Draw and fit in one kernel, without ever holding a batch of samples."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from simlab import watching
 from simlab.checks import between, whole
+from simlab.generate.distributions.common import Gaussian
 from simlab.generate.generator import Generator
-from simlab.generate.processes import Gaussian
 from simlab.kernels import least_squares, pipeline, residuals
 from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
 from simlab.kernels.least_squares import SUMMARY
 from simlab.kernels.memory import empty, scratch
+from simlab.methods import Method
+from simlab.regression.estimate import Estimate
+
+if TYPE_CHECKING:
+    from simlab.generate.design import Design
 
 _CODES = {f"HC{kind}": kind for kind in range(5)} | {"NW": pipeline.NEWEY_WEST}
 _LARGEST_DESIGN = 50_000  # cells; a tile of larger ones would not stay in the cache either
 _MOST_PLAYERS = 10**6  # a tile of them takes half a gigabyte
 
 
-def applies(n: int, p: int, methods: Mapping[str, int]) -> bool:
-    unseen = watching.data_sets() is None
-    return unseen and n * p <= _LARGEST_DESIGN and methods.keys() <= {"classical", *_CODES}
+def applies(design: "Design") -> bool:
+    """Say whether `run` can do all that a design asks for."""
+    model, x, errors = design.model, design.model.x, design.model.errors
+    processes = [errors, *x.processes]
+    return (
+        all(type(each) is Gaussian and not (each.icc or each.panel) for each in processes)
+        and not (x.fixed or x.correlation is not None or (x.one_by_one and len(x.names) > 1))
+        and not x.processes[0].mean
+        and model.plain
+        and design.fitted == list(model.truth)
+        and design.weights is None
+        and design.n * len(design.fitted) <= _LARGEST_DESIGN
+        and all(map(_is_compiled, design.labelled.values()))
+        and {*design.wanted} <= {"estimates", "rng", "coef", "r2", "durbin_watson"}
+        and watching.data_sets() is None
+    ) and len({method for method in design.labelled.values() if method.name == "NW"}) < 2
 
 
-def draw_and_fit(
-    rng: Generator, n: int, truth: Sequence[float], x: Gaussian, errors: Gaussian, gamma: float,
-    term: int, methods: Mapping[str, int], durbin_watson: bool,
-) -> tuple[Array, dict[str, Array], Array | None]:  # fmt: skip
-    """Return a coefficient, its standard errors by method, and the Durbin-Watson statistic.
+def _is_compiled(method: Method) -> bool:
+    return method.name in ("classical", *_CODES) and getattr(method, "times", None) is None
 
-    `methods` gives each method's number of lags.
-    """
-    p, robust = len(truth), [method for method in methods if method != "classical"]
-    wanted = [_CODES[method] for method in robust] + [pipeline.DURBIN_WATSON] * durbin_watson
+
+def run(design: "Design", rng: Generator) -> tuple[dict[str, Estimate], dict[str, Any]]:
+    """Return a batch's estimates, and the statistics of its fit that `score` may ask for."""
+    model, n, p, term = design.model, design.n, len(design.fitted), design.term
+    methods = {method.name: method for method in design.labelled.values()}
+    robust = [name for name in methods if name != "classical"]
+    wanted = [_CODES[name] for name in robust]
+    wanted += [pipeline.DURBIN_WATSON] * ("durbin_watson" in design.wanted)
+    lags = methods["NW"].settings(n)["lags"] if "NW" in methods else 0
+    x_key, error_key = rng.next_key(n * (p - 1)), rng.next_key(n)
+    if model.x.one_by_one:  # in the order of `LinearModel.draw`
+        x_key, error_key = error_key, x_key
+    steps = np.array([process.steps for process in (model.x.processes[0], model.errors)])
     coef, unit_se, summary, sums = (
         empty(rng.batch, width) for width in (p, p, SUMMARY, len(wanted))
     )
     pipeline.draw_and_fit(
-        rng.next_key(n * (p - 1)), rng.next_key(n), rng.start, np.array([x.steps, errors.steps]),
-        np.asarray(truth, float), gamma, np.array([term]), np.array(wanted, np.int64),
-        methods.get("NW", 0), np.array([p / n]), np.ones(1), residuals.new_room(1, p),
+        x_key, error_key, rng.start, steps,
+        np.array([*model.truth.values()], float), model.gamma, np.array([term]),
+        np.array(wanted, np.int64), lags, np.array([p / n]), np.ones(1), residuals.new_room(1, p),
         empty(WIDTH, n), *_workspace(n, p), coef, unit_se, summary, sums,
     )  # fmt: skip
     rng.stored += 2 * p
-    norm, _, unit, _ = summary.T
-    found = {"classical": norm / (n - p) ** 0.5}
-    found |= {method: sums[:, column] * unit for column, method in enumerate(robust)}
-    se = {method: found[method] * unit_se[:, term] for method in methods}
-    return coef[:, term], se, sums[:, -1] if durbin_watson else None
+    norm, explained, unit, _ = summary.T
+    scales = {"classical": norm / (n - p) ** 0.5}
+    scales |= {name: sums[:, column] * unit for column, name in enumerate(robust)}
+    estimates = {
+        label: Estimate(
+            coef[:, term], scales[method.name] * unit_se[:, term], design.truth,
+            method.df or n - p, design.level,
+        )
+        for label, method in design.labelled.items()
+    }  # fmt: skip
+    found = {"coef": coef, "durbin_watson": sums[:, -1] if wanted else None}
+    if "r2" in design.wanted:
+        found["r2"] = 1 / (1 + (norm / explained) ** 2)
+    return estimates, found
 
 
 def _workspace(n: int, p: int) -> tuple[Array, Array, Array, Array]:

@@ -1,104 +1,181 @@
 """Linear models that know their own truth."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from simlab.checks import SimlabError, between, whole
-from simlab.generate import fused
-from simlab.generate.generator import MAX_VALUES, Generator, Size
-from simlab.generate.processes import Gaussian
+from simlab.checks import SimlabError, between, choose, whole
+from simlab.generate import terms
+from simlab.generate.design import Design, Sample
+from simlab.generate.distributions.base import Clusters, Distribution
+from simlab.generate.distributions.common import Gaussian
+from simlab.generate.generator import MAX_VALUES, Generator
+from simlab.generate.regressors import Regressors, checked_shape
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
 from simlab.kernels.response import respond
-from simlab.regression.estimate import Estimate
-from simlab.regression.fit import ols
-from simlab.regression.variants import variant
+from simlab.methods import Method, find
 
-Process = Callable[[Generator, Size], Array]
-
-
-class Sample(NamedTuple):
-    """A response and its regressors, in the order that `ols` takes them."""
-
-    y: Array
-    x: Array
+STANDARD = Gaussian()
 
 
 @dataclass(frozen=True)
 class LinearModel:
-    """y = coef[0] + x·coef[1:] + exp(gamma·x1)·errors, with x1 the first regressor.
+    """How y arises: y = coef[0] + x·coef[1:] + exp(gamma·x1)·errors, with x1 the first regressor.
 
-    `regressors` and `errors` are a `Gaussian`, or any function of a generator and a size.
+    Args:
+        coef: The intercept and slopes, or a dict by term: `{"intercept": 1, "x1*x2": 0.5}`.
+        regressors: A process, which is a `Distribution` or any function of a generator and a
+            size. Or a list or dict of one process each. Or your own matrix, data frame or columns.
+        errors: A process. A distribution is centred on 0.
+        gamma: How fast the errors' SD grows.
+        variance: "x1" as above, or "mean" to multiply the errors by |E y|^gamma. Or what
+            multiplies each row's variance: an array, or a function of x.
+        correlation: Between any two regressors, or their correlation matrix.
+        fixed: Whether to draw the regressors once, for all replications.
+
+    Example:
+        >>> y, x = LinearModel((1, 2), errors=StudentT(df=3), gamma=0.5).draw(Generator(1), 50)
     """
 
-    coef: Sequence[float]
-    regressors: Process = field(default=Gaussian())
-    errors: Process = field(default=Gaussian())
+    coef: Sequence[float] | Mapping[str, float]
+    regressors: Any = STANDARD
+    errors: Any = STANDARD
     gamma: float = 0.0
+    _: KW_ONLY
+    variance: str | ArrayLike | Callable[[Array], Array] = "x1"
+    correlation: ArrayLike = 0.0
+    fixed: bool = False
 
     def __post_init__(self) -> None:
         between("gamma", self.gamma, -40, 40)
-        if len(self.coef) < 2 or not all(map(math.isfinite, self.coef)):
+        if not (self.x.names or self.x.matrix is not None) or not all(
+            map(math.isfinite, self.truth.values())
+        ):
             raise SimlabError(
                 f"coef must hold a finite intercept and at least one slope, not {self.coef!r}."
             )
+        if not callable(self.errors):
+            raise SimlabError("errors must be a distribution, or a function of rng and a size.")
+        if isinstance(self.variance, str):
+            vars(self)["variance"] = choose("variance", self.variance, ("x1", "mean"))
+        elif self.gamma:
+            raise SimlabError("gamma has no part in a variance of your own. Leave it out.")
+        if self.x.matrix is not None:
+            _ = self._of_own_matrix  # so that a mistake is refused now
 
-    def draw(self, rng: Generator, n: int) -> Sample:
-        """Draw y of shape (batch, n) and x of shape (batch, n, k), or (n, k) if x is fixed."""
-        n, k = whole("n", n, 1, MAX_VALUES), len(self.coef) - 1
-        x = _drawn("regressors", self.regressors(rng, (n, k)), rng.batch, n, k)
-        errors = _drawn("errors", self.errors(rng, n), rng.batch, n)
+    @cached_property
+    def x(self) -> Regressors:
+        """The regressors: their `names`, and how to `draw` them."""
+        count = len(self.coef) - 1
+        return Regressors(
+            self.regressors,
+            terms.count_regressors(self.coef) if isinstance(self.coef, Mapping) else count,
+            self.correlation,
+            self.fixed,
+        )
+
+    @cached_property
+    def truth(self) -> dict[str, float]:
+        """The coefficients by term, "intercept" first."""
+        names = self.x.names
+        if isinstance(self.coef, Mapping):
+            spelt = {terms.standard_form(term, names): value for term, value in self.coef.items()}
+            return {"intercept": 0.0} | spelt
+        if len(self.coef) != len(names) + 1:
+            raise SimlabError(
+                f"coef has {len(self.coef)} values for {len(names)} regressors. Give an intercept, "
+                "and a slope for each."
+            )
+        return dict(zip(["intercept", *names], self.coef, strict=True))
+
+    @property
+    def plain(self) -> bool:
+        """Whether the terms are just the regressors, and the SD is exp(gamma·x1)."""
+        by_x1 = isinstance(self.variance, str) and self.variance == "x1"
+        return by_x1 and tuple(self.truth)[1:] == self.x.names
+
+    def mean(self, x: Array) -> Array:
+        """Return E y, (..., n), for regressors of shape (..., n, k)."""
+        mean = np.full(x.shape[:-1], float(self.truth["intercept"]), order="F")
+        for term, value in list(self.truth.items())[1:]:
+            if value:
+                mean += value * terms.column(term, self.x.names, x)
+        return mean
+
+    def scale(self, x: Array, mean: Array | None = None) -> Array:
+        """Return what multiplies each row's error, (..., n) or (n,). `mean` is E y, if at hand."""
+        if not isinstance(self.variance, str):
+            variance = self.variance(x) if callable(self.variance) else self.variance
+            return np.sqrt(checked_shape("variances", variance, x.shape[:-2], x.shape[-2]))
+        if not self.gamma:
+            return np.ones(x.shape[-2])
+        if self.variance == "x1":
+            return np.exp(self.gamma * x[..., 0])
+        return np.abs(self.mean(x) if mean is None else mean) ** self.gamma
+
+    @np.errstate(all="ignore")  # a sample that overflows fails, and is counted
+    def draw(self, rng: Generator, n: int, clusters: Clusters = None) -> Sample:
+        """Draw y of shape (batch, n) and x of shape (batch, n, k), or (n, k) if x is fixed.
+
+        `clusters` numbers each row's cluster from 0, for a distribution with an `icc`.
+        """
+        n = whole("n", n, 1, MAX_VALUES)
+        if self.x.one_by_one:  # so that one more of them changes nothing else
+            errors, x = self._errors(rng, n, clusters), self.x.draw(rng, n, clusters)
+        else:
+            x, errors = self.x.draw(rng, n, clusters), self._errors(rng, n, clusters)
         y = empty(rng.batch, n)
-        coef = np.asarray(self.coef, float)
-        respond(y, x.reshape(-1, n, k), coef, errors.reshape(-1, n), self.gamma)
+        if self.plain and x.ndim == 3:
+            respond(
+                y, x, np.array([*self.truth.values()], float), errors.reshape(-1, n), self.gamma
+            )
+        else:
+            mean, scale = self._of_own_matrix if x is self.x.matrix else self._mean_and_scale(x)
+            np.multiply(errors, scale, out=y)
+            y += mean
         return Sample(y, x)
+
+    @np.errstate(all="ignore")
+    def _mean_and_scale(self, x: Array) -> tuple[Array, Array]:
+        return (mean := self.mean(x)), self.scale(x, mean)
+
+    @cached_property
+    def _of_own_matrix(self) -> tuple[Array, Array]:
+        return self._mean_and_scale(np.asarray(self.x.matrix))
+
+    def _errors(self, rng: Generator, n: int, clusters: Clusters) -> Array:
+        if isinstance(self.errors, Distribution):
+            return self.errors.centred(rng, n, clusters)
+        return checked_shape("errors", self.errors(rng, n), (rng.batch,), n)
 
     def estimate(
         self,
         rng: Generator,
         n: int,
-        term: int = 1,
-        se: Sequence[str] = ("classical",),
+        term: int | str = 1,
+        se: Sequence[str | Method] = ("classical",),
         level: float = 0.95,
         *,
         lags: int | None = None,
         durbin_watson: bool = False,
     ) -> dict[Any, Any]:
-        """Draw, fit, and return one coefficient's `Estimate` under each standard error in `se`.
+        """Run `Design(self, n, se, target=term, level=level)` once, as part of a trial.
 
-        The numbers are those of `ols(*self.draw(rng, n))`, and a Gaussian model gets them faster.
-        The Durbin-Watson statistic, if wanted, comes under ("Durbin-Watson", "statistic").
+        `lags` are Newey-West's. `durbin_watson` adds ("Durbin-Watson", "statistic") to the result.
         """
-        n = whole("n", n, len(self.coef) + 1, MAX_VALUES)
-        term = whole("term", term, 0, len(self.coef) - 1)
-        methods = dict(
-            variant(name, n, lags if name.upper() == "NW" else None, None)
-            for name in ([se] if isinstance(se, str) else se)
-        )
-        truth, out = self.coef[term], dict[Any, Any]()
-        x, errors = self.regressors, self.errors
-        if (
-            isinstance(x, Gaussian)
-            and isinstance(errors, Gaussian)
-            and fused.applies(n, len(self.coef), methods)
-        ):
-            value, errors_by_method, statistic = fused.draw_and_fit(
-                rng, n, self.coef, x, errors, self.gamma, term, methods, durbin_watson
-            )
-            for method, error in errors_by_method.items():
-                out[method] = Estimate(value, error, truth, n - len(self.coef), level)
-        else:
-            fit = ols(*self.draw(rng, n))
-            for method in methods:
-                out[method] = fit.estimate(
-                    term, truth, method, level, lags=lags if method == "NW" else None
-                )
-            statistic = fit.durbin_watson if durbin_watson else None
-        return out | {("Durbin-Watson", "statistic"): statistic} if durbin_watson else out
+        methods = [find(name).offered(lags=lags) for name in ([se] if isinstance(se, str) else se)]
+        score = _durbin_watson if durbin_watson else None
+        return Design(self, n, methods, target=term, level=level, score=score)(rng)
+
+
+def _durbin_watson(durbin_watson: Array) -> dict[Any, Array]:
+    return {("Durbin-Watson", "statistic"): durbin_watson}
 
 
 def heteroscedastic(rng: Generator, x: Array, *, gamma: float) -> Array:
@@ -106,13 +183,3 @@ def heteroscedastic(rng: Generator, x: Array, *, gamma: float) -> Array:
     x = np.asarray(x, float)
     model = LinearModel((0, 0), regressors=lambda *_: x[..., None], gamma=gamma)
     return model.draw(rng, x.shape[-1]).y
-
-
-def _drawn(name: str, values: Array, batch: int, *shape: int) -> Array:
-    values = np.asarray(values, float)
-    if values.shape not in ((batch, *shape), shape):
-        raise SimlabError(
-            f"The {name} have shape {values.shape}. Give them the shape {(batch, *shape)}, "
-            f"or {shape} to use the same values in every replication."
-        )
-    return values

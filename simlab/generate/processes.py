@@ -1,33 +1,12 @@
 """Simulators of the processes that the lessons study. Each takes a generator and a sample size."""
 
-import math
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from simlab.checks import between, whole
+from simlab.generate.distributions.common import Gaussian
 from simlab.generate.generator import MAX_VALUES, Generator, Size
 from simlab.kernels import draws
 from simlab.kernels.jit import Array
-
-
-@dataclass(frozen=True)
-class Gaussian:
-    """Normal values of SD `sd`: independent, or with `rho` a stationary AR(1) series."""
-
-    rho: float = 0.0
-    sd: float = 1.0
-
-    def __post_init__(self) -> None:
-        between("rho", self.rho, -1, 1)
-        between("sd", self.sd, 0, 1e150)
-
-    @property
-    def steps(self) -> tuple[float, float, float]:
-        """The first value's SD, the coefficient, and the SD of each later shock."""
-        return float(self.sd), self.rho, self.sd * math.sqrt(1 - self.rho**2)
-
-    def __call__(self, rng: Generator, size: Size) -> Array:
-        return rng.fill(draws.gaussian, size, *self.steps)
 
 
 def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:

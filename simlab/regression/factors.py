@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -112,6 +112,10 @@ def remembering_designs() -> Iterator[None]:
 def factor_shared(problem: Problem) -> Factors:
     """Factor the one design that all responses share, or say why it cannot be."""
     x, weights = problem.x, problem.weights
+    if (kept := problem.factors) is not None:
+        if (mass := weights.tobytes()) not in kept:
+            kept[mass] = _factor_checked(problem)
+        return cast(Factors, kept[mass])
     if not (_simulations and problem.shape) or x.size > _REMEMBERED_CELLS:
         return _factor_checked(problem)
     key = x.shape, x.flags.f_contiguous, problem.intercept, x.tobytes("A"), weights.tobytes()

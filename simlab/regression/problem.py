@@ -31,6 +31,7 @@ class Problem(NamedTuple):
     shape: tuple[int, ...]  # of the batch as given; () for one data set
     shared: bool  # whether one design serves every replication
     residuals: bool  # whether to keep them
+    factors: dict[bytes, Any] | None = None  # of this shared x, by weights, kept by the caller
     row_labels: Any = None  # the pandas index that the inputs came with
 
 

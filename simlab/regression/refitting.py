@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,8 @@ from simlab.regression.problem import Columns, read_problem, same_rows
 class Regression:
     """The arguments of `ols`, from which any method can estimate. All share one ordinary fit.
 
+    To factor a fixed x only once, bring the same dict as `factors` with each batch of responses.
+
     >>> data = Regression([1, 3, 2, 5, 4], [1, 2, 3, 4, 5])
     >>> data.estimate(find("WLS", variance=1), term=1).value.round(2).item()
     0.8
@@ -29,8 +32,10 @@ class Regression:
         weights: ArrayLike | None = None,
         *,
         residuals: bool = True,
+        factors: dict[bytes, Any] | None = None,
     ) -> None:
-        self._problem = problem = read_problem(y, x, intercept, weights, residuals)
+        problem = read_problem(y, x, intercept, weights, residuals)
+        self._problem = problem = problem._replace(factors=factors)
         self.y, self.x = self._shaped(problem.y), self._shaped(problem.x)
 
     @functools.cached_property
@@ -61,7 +66,7 @@ class Regression:
     def weighted(self, weights: Array) -> Fit:
         """Return the fit under these weights instead, which keeps no residuals."""
         problem = read_problem(self.y, self._columns, self._problem.intercept, weights, False)
-        return Fit(problem._replace(names=self._problem.names))
+        return Fit(problem._replace(names=self._problem.names, factors=self._problem.factors))
 
     def transformed(self, transform: Callable[[Array], Array]) -> Fit:
         """Return the fit once y and every weighted column, the intercept's too, are transformed."""

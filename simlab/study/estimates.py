@@ -3,8 +3,9 @@
 import json
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from simlab.study.running import Run
 NUMBERS = ("b", "se", "dof", "ci_low", "ci_high", "truth")  # names that rsimsum allows
 
 
-class Estimates(NamedTuple):
+@dataclass(frozen=True)
+class Estimates:
     """The attachment of a report that `--estimates` asks for."""
 
     run: Run

@@ -8,17 +8,17 @@ from typing import Any
 
 from simlab.checks import SimlabError
 from simlab.engine.grid import check_count, conditions_of
+from simlab.generate.design import Design
+from simlab.generate.distributions import DISTRIBUTIONS
 from simlab.generate.generator import Generator
-from simlab.study import declared
-from simlab.study.spec import Spec, as_methods
+from simlab.study.spec import as_methods, read_design
 
 MAX_SCORED = 300_000  # methods in all conditions; the rows of each take some 10 kB
-_TAKEN_BY = {"df": {"t", "chi-square"}, "sigma": {"lognormal"}, "p": {"bernoulli"}}
 
 
 def conditions(grid: Any, cases: Any) -> list[dict[str, Any]]:
     """Cross the cases with the grid. Each condition maps dotted keys to values."""
-    if not (isinstance(cases, list) and all(isinstance(it, dict) for it in [grid, *cases])):
+    if not (isinstance(cases, list) and all(isinstance(t, dict) for t in [grid, *cases])):
         raise SimlabError(
             "Write [grid] over keys with lists of values, and [[cases]] over each case."
         )
@@ -42,39 +42,38 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 class DeclaredTrial:
-    """Runs the file's settings, with a condition's dotted keys laid over them."""
+    """Returns the design of the file's settings, with a condition's dotted keys laid over them."""
 
     def __init__(self, base: dict[str, Any]) -> None:
         self._base = json.dumps(base)
 
     def __call__(self, rng: Generator, /, **condition: Any) -> Any:
-        return declared.trial(rng, self.spec(condition))
-
-    def spec(self, condition: dict[str, Any]) -> Spec:
-        return _spec(self._base, json.dumps(condition))
+        return _design(self._base, json.dumps(condition))(rng)
 
     def check(self, conditions: list[dict[str, Any]]) -> None:
         """Refuse any invalid condition, and point out a factor that no distribution takes."""
-        used: dict[str, set[str]] = {"errors": set(), "regressors": set()}
-        scored = 0
-        for spec in map(self.spec, conditions):
-            if (scored := scored + len(spec.methods)) > MAX_SCORED:
+        taken, scored = set[str](), 0
+        for condition in conditions:
+            design = _design(self._base, json.dumps(condition))
+            if (scored := scored + len(design.labelled)) > MAX_SCORED:
                 raise SimlabError(
                     f"The conditions times the methods are over {MAX_SCORED:,}. Split the study."
                 )
-            used["errors"].add(spec.errors.distribution)
-            used["regressors"].update(spec.regressors.distribution)
-        for name in sorted(set().union(*conditions)):
+            used: Any = {"errors": [design.model.errors], "regressors": design.model.x.processes}
+            taken |= {
+                f"{of}.{key}" for of in used for each in used[of] for key in each.parameters()
+            }
+        for name in sorted(set().union(*conditions) - taken):
             table, _, key = name.partition(".")
-            if table in used and key in _TAKEN_BY and not used[table] & _TAKEN_BY[key]:
+            takers = [kind.name for kind in DISTRIBUTIONS.values() if key in kind.parameters()]
+            if table in used and takers:
                 logging.getLogger("simlab").warning(
-                    f"{name} changes nothing unless {table}.distribution is "
-                    f"{' or '.join(sorted(_TAKEN_BY[key]))}."
+                    f"{name} changes nothing unless {table}.distribution is {' or '.join(takers)}."
                 )
 
 
-@functools.lru_cache(maxsize=10_000)
-def _spec(base: str, condition: str) -> Spec:
+@functools.lru_cache(maxsize=8)
+def _design(base: str, condition: str) -> Design:
     settings = json.loads(base)
     for dotted, value in json.loads(condition).items():
         *tables, key = dotted.split(".")
@@ -88,9 +87,9 @@ def _spec(base: str, condition: str) -> Spec:
                     f"The grid's {dotted} does not exist, as {name} is not a table. Check it."
                 )
         table[_as_in(table, key)] = value
-    return Spec.read(settings)
+    return read_design(settings)
 
 
 def _as_in(table: dict[str, Any], key: str) -> str:
     """Return a key in the letter case that the table has it in already, if it does."""
-    return key if key in table else next((it for it in table if it.lower() == key.lower()), key)
+    return key if key in table else next((k for k in table if k.lower() == key.lower()), key)

@@ -72,16 +72,18 @@ class Slope(NamedTuple):
         held = [1 - t_power(self.df, min(gap, 100), 1 - level) for gap in gaps]
         return float(_WEIGHTS @ held)
 
-    def measures(self, method: str, truth: float) -> dict[tuple[str, str], float]:
-        """Return every measure of a classical 95% estimate, keyed as `simulate` expects."""
+    def measures(
+        self, method: str, truth: float, level: float = 0.95
+    ) -> dict[tuple[str, str], float]:
+        """Return every measure of a classical estimate, keyed as `simulate` expects."""
         known = {
             "bias": self.centre - truth,
             "sd": self.sd,
             "rmse": math.hypot(self.centre - truth, self.sd),
             "mean_se": self.mean_se,
-            "coverage": self.coverage(truth),
-            "rejection": 1 - self.coverage(0),
-            "width": 2 * t_critical(self.df, 0.95) * self.mean_se,
+            "coverage": self.coverage(truth, level),
+            "rejection": 1 - self.coverage(0, level),
+            "width": 2 * t_critical(self.df, level) * self.mean_se,
         }
         return {(method, measure): value for measure, value in known.items()}
 
