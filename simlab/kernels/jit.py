@@ -110,17 +110,28 @@ def _sources() -> int:
 
 
 class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    """Damaged machine code can unpickle without complaint and then crash the process."""
+    """Machine code that is damaged, or another CPU's, unpickles quietly and crashes the process.
+
+    Numba keeps the CPU in a separate index, which a race on a shared disk can point at any entry.
+    """
+
+    # Not in the package's folder: that would outlive an uninstall, and shadow the next install.
+    _locator_classes = tuple(
+        kind for kind in caching.CacheImpl._locator_classes if "InTree" not in kind.__name__
+    )
 
     def reduce(self, result: Any) -> tuple[int, bytes]:
         data = serialize.dumps(super().reduce(result))
-        return zlib.crc32(data), data
+        return self._checksum(result.codegen, data), data
 
     def rebuild(self, context: Any, payload: tuple[int, bytes]) -> Any:
         checksum, data = payload
-        return (
-            super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
-        )
+        sound = checksum == self._checksum(context.codegen(), data)
+        return super().rebuild(context, pickle.loads(data)) if sound else None
+
+    def _checksum(self, codegen: Any, data: bytes) -> int:
+        key = self.filename_base, codegen.magic_tuple(), numba.__version__, _sources()
+        return zlib.crc32(data, zlib.crc32(repr(key).encode()))
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]

@@ -37,9 +37,8 @@ class EstimatedWeights(Method):
     refits = True
 
     def refit(self, regression: "Regression") -> "Fit":
-        from simlab.regression.fit import ols
-
-        x1 = regression.x[..., :1]
-        growth = ols(np.log(regression.fit.resid**2 + 1e-300), x1, residuals=False).coef[..., 1:]
-        centred = x1.sum(-1) - x1.mean(axis=(-2, -1))[..., None]  # so that no weight overflows
-        return regression.weighted(np.exp(-growth * centred))
+        x1 = regression.x[..., 0]
+        x1 = x1 - x1.mean(axis=-1, keepdims=True)
+        log_squares = np.log(regression.fit.resid**2 + 1e-300)
+        growth = np.einsum("...i,...i", x1, log_squares) / np.einsum("...i,...i", x1, x1)
+        return regression.weighted(np.exp(-growth[..., None] * x1))
