@@ -16,6 +16,7 @@ from simlab.report import short
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator
 
 _DOTS = 2000
 _FORM_STYLES = {
@@ -57,14 +58,17 @@ def draw(model: Model, level: float, curves: dict[str, Array], slide: plot.Slide
     _draw_fit(main, model, level, shown)
 
     fitted = model.design.y - fit.resid
-    for axes, x in (spread, fitted), (order, model.design.rows), (pull, leverage):
+    timed = model.design.periods is not None
+    places = np.arange(1, fit.n + 1) if timed else model.design.rows
+    for axes, x in (spread, fitted), (order, places), (pull, leverage):
         plot.sample(axes, x[shown], standard[shown], s=np.clip(1200 / len(shown), 6, 26))
         plot.benchmark(axes, y=0)
         axes.set_ylim(np.array([-1.25, 1.25]) * max(abs(standard).max(), 2))
     if fit.n <= 200:
-        order.plot(model.design.rows, standard, color=plot.PALE, linewidth=0.8, zorder=0)
+        order.plot(places, standard, color=plot.PALE, linewidth=0.8, zorder=0)
     _title(spread, "Against the fit", "Look for a curve or a fan", "Fitted value", "Residual")
-    _title(order, "Against order", "Look for runs, drift or cycles", "Row", "Residual")
+    across = "Place in time" if timed else "Row"
+    _title(order, "Against order", "Look for runs, drift or cycles", across, "Residual")
     order.locator_params("x", nbins=3, integer=True)
 
     shares = special.ndtr(np.linspace(-5.5, 5.5, _DOTS))  # every row in the tails, fewer between
@@ -121,6 +125,14 @@ def _name(axis: Axis, name: str, room: int) -> None:
     axis.set_label_text(short(name, room - len(power)) + power)
 
 
+def _mark_dates(axes: Axes, design: ModelMatrix) -> None:
+    """Label a trend's axis with dates. Matplotlib too counts them in days since 1970."""
+    if design.lone_predictor and design.lone_predictor[0] in design.dates:
+        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=4))
+        axes.xaxis.set_major_formatter(AutoDateFormatter(locator))
+        axes.set_xlabel(short(design.lone_predictor[0], 34))
+
+
 def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
     design, fit = model.design, model.fit
     if lone := design.lone_predictor:
@@ -137,6 +149,7 @@ def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
     axes.plot(line, curve, color=plot.BLUE)
     plot.sample(axes, across, design.y[shown], plot.INK)
     _title(axes, "The fit", "Look for points that leave the band", name, design.response)
+    _mark_dates(axes, design)
 
 
 def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown: Any) -> None:
@@ -164,3 +177,4 @@ def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown
         predictor,
         design.response,
     )
+    _mark_dates(axes, design)

@@ -24,6 +24,7 @@ def fit(
     se: str | None = None,
     lags: int | None = None,
     cluster: str | None = None,
+    time: str | None = None,
     level: float = 0.95,
     predict: Any = None,
     forms: bool = False,
@@ -43,6 +44,8 @@ def fit(
             "classical" unless `cluster` or `lags` implies another.
         lags: The number of lags of Newey-West errors.
         cluster: The column that names groups whose errors may be correlated.
+        time: The column of times, which orders the rows for lag(), diff() and Newey-West errors.
+            Each cluster is then a series of its own.
         level: The confidence level.
         predict: New rows, in any form that `data` takes, or as text: "a=1,b=2;a=3,b=4".
         forms: Whether to compare six curves through the one numeric predictor.
@@ -61,11 +64,13 @@ def fit(
         0.646
     """
     between("The level", level, 0, 1)
-    method = _method(se, lags, cluster)
+    method = _method(se, lags, cluster, time)
     reading: dict[str, Any] = {"decimal": decimal, "na": na, "encoding": encoding}
-    design = build(data, formula, weights=weights, cluster=cluster, sheet=sheet, **reading)
+    design = build(
+        data, formula, weights=weights, cluster=cluster, time=time, sheet=sheet, **reading
+    )
     _check_request(design, forms)
-    model, method = Model.of(design), method.offered(groups=design.groups)
+    model, method = Model.of(design), method.offered(groups=design.groups, times=design.periods)
     if model.fit.df == 0 and predict is not None:
         raise SimlabError(f"Predictions need intervals. {model.no_noise}")
 
@@ -123,12 +128,13 @@ def fit(
     )
 
 
-def _method(se: str | None, lags: int | None, cluster: str | None) -> Method:
+def _method(se: str | None, lags: int | None, cluster: str | None, time: str | None) -> Method:
     """Return the standard error that the options ask for, if it uses all of them."""
     implied = "cluster" if cluster else "classical" if lags is None else "NW"
     offered = [name for name, method in METHODS.items() if not method.refits]
     method = METHODS[choose("standard error", se or implied, offered)]
-    for flag, option, given in ("--lags", "lags", lags), ("--cluster", "groups", cluster):
+    groups = None if time else cluster  # with times, clusters also tell the series apart
+    for flag, option, given in ("--lags", "lags", lags), ("--cluster", "groups", groups):
         if given is not None and option not in method.options:
             takers = [name for name in offered if option in METHODS[name].options]
             raise SimlabError(

@@ -109,7 +109,9 @@ class Model:
         self, term: int, method: str | Method, level: float, lags: int | None = None
     ) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
-        method = find(method).offered(groups=self.design.groups, lags=lags)
+        method = find(method).offered(
+            groups=self.design.groups, times=self.design.periods, lags=lags
+        )
         undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
         if self.fit.df == 0 or self.obstacle(method):
             return undefined

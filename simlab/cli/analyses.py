@@ -50,6 +50,7 @@ def fit(
     ] = None,
     lags: Lags = None,
     cluster: Cluster = None,
+    time: Annotated[str | None, _text("COL", "The rows' times, for lag(), diff() and NW.")] = None,
     level: Level = 0.95,
     predict: Annotated[
         str | None, _text("FILE|ROWS", "New rows: a file, or 'a=1,b=2;a=3,b=4'.")
@@ -76,6 +77,7 @@ def fit(
             se=se,
             lags=lags,
             cluster=cluster,
+            time=time,
             level=level,
             predict=predict,
             forms=forms,
