@@ -1,1 +1,1 @@
-"""Random data whose truth is known."""
+"""Random data whose truth is known: streams, distributions, models and designs."""

@@ -134,9 +134,8 @@ class Design:
         given: Any = [self.methods] if isinstance(self.methods, str | Method) else self.methods
         if not isinstance(given, Mapping):
             methods = list(map(find, given))
-            if len(given := {method.name: method for method in methods}) < len(
-                {*map(repr, methods)}
-            ):
+            given = {method.name: method for method in methods}
+            if len(given) < len({*map(repr, methods)}):
                 raise SimlabError("Two methods have one name. Give them as a dict, by label.")
         found = {label: find(method).offered(groups=self.groups) for label, method in given.items()}
         for method in found.values():
@@ -150,7 +149,7 @@ class Design:
         """What `score` asks for."""
         if self.score is None:
             return []
-        known = ["fit", "sample", "estimates", "rng", *(n for n in dir(Fit) if n[0] != "_")]
+        known = ["fit", "sample", "estimates", "rng", *(key for key in dir(Fit) if key[0] != "_")]
         names = inspect.signature(self.score).parameters
         return [choose("argument of score", name, known) for name in names]
 
@@ -163,7 +162,7 @@ class Design:
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with other values for any of the design's or its model's arguments."""
-        own, theirs = ([f.name for f in dataclasses.fields(of)] for of in (self, self.model))
+        own, theirs = [*self.__dataclass_fields__], [*self.model.__dataclass_fields__]
         changes = {choose("setting", name, own + theirs): new for name, new in changes.items()}
         if of_model := {name: changes.pop(name) for name in theirs if name in changes}:
             changes["model"] = dataclasses.replace(changes.get("model", self.model), **of_model)
@@ -171,16 +170,13 @@ class Design:
 
     def __call__(self, rng: Generator) -> dict[Any, Any]:
         """Return each method's `Estimate` for a batch, and what `keep` and `score` add."""
-        estimates, found = (fused.run if fused.applies(self) else Design._run)(self, rng)
+        estimates, found = fused.run(self, rng) if fused.applies(self) else self._run(rng)
         outputs: dict[Any, Any] = dict(estimates)
         if self.keep:
             outputs |= {(label, "first"): Keep(outputs[label], self.keep) for label in estimates}
         if self.score:
             found |= {"estimates": estimates, "rng": rng}
-            fit = found.get("fit")
-            outputs |= self.score(
-                *(found[n] if n in found else getattr(fit, n) for n in self.wanted)
-            )
+            outputs |= self.score(*(found[name] for name in self.wanted))
         return outputs
 
     @np.errstate(all="ignore")  # a sample that overflows fails, and is counted
@@ -197,7 +193,10 @@ class Design:
             variance = self.model.scale(x) ** 2 if "variance" in method.needs else None
             ready = method.offered(variance=variance, rng=rng)
             estimates[label] = regression.estimate(ready, self.term, self.truth, self.level)
-        return estimates, {"sample": sample} | ({"fit": regression.fit} if self.score else {})
+        found: dict[str, Any] = {"sample": sample}
+        for name in {*self.wanted} - {"sample", "estimates", "rng"}:
+            found[name] = regression.fit if name == "fit" else getattr(regression.fit, name)
+        return estimates, found
 
     def _factors(self, x: Array) -> dict[bytes, Any] | None:
         """Return where the factors of fixed regressors are kept from one batch to the next."""

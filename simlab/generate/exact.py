@@ -77,7 +77,7 @@ def _redrawn(design: "Design") -> Known:
         if light and rows > len(design.fitted) + 1 and errors.moments[1] < math.inf:
             known["bias"] = 0.0
         # The t test is exact if either the errors or the regressors are independent normals.
-        if equal and (jointly_normal or _is_iid_normal(errors)):
+        if equal and ((jointly_normal and not errors.discrete) or _is_iid_normal(errors)):
             known["coverage"] = design.level
     return known
 

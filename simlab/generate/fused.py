@@ -26,20 +26,24 @@ _MOST_PLAYERS = 10**6  # a tile of them takes half a gigabyte
 
 def applies(design: "Design") -> bool:
     """Say whether `run` can do all that a design asks for."""
-    model, x, errors = design.model, design.model.x, design.model.errors
-    processes = [errors, *x.processes]
+    model, x, methods = design.model, design.model.x, design.labelled.values()
+    drawn_in_one_call = not (x.fixed or x.correlation is not None or (x.one_by_one and x.names[1:]))
     return (
-        all(type(each) is Gaussian and not (each.icc or each.panel) for each in processes)
-        and not (x.fixed or x.correlation is not None or (x.one_by_one and len(x.names) > 1))
-        and not x.processes[0].mean
+        drawn_in_one_call
+        and all(map(_is_plain_gaussian, [model.errors, *x.processes]))
         and model.plain
         and design.fitted == list(model.truth)
         and design.weights is None
         and design.n * len(design.fitted) <= _LARGEST_DESIGN
-        and all(map(_is_compiled, design.labelled.values()))
+        and all(map(_is_compiled, methods))
+        and len({getattr(method, "lags", None) for method in methods if method.name == "NW"}) < 2
         and {*design.wanted} <= {"estimates", "rng", "coef", "r2", "durbin_watson"}
         and watching.data_sets() is None
-    ) and len({method for method in design.labelled.values() if method.name == "NW"}) < 2
+    )
+
+
+def _is_plain_gaussian(process: Any) -> bool:
+    return type(process) is Gaussian and not (process.mean or process.icc or process.panel)
 
 
 def _is_compiled(method: Method) -> bool:
@@ -106,7 +110,12 @@ class ScoreSummary(NamedTuple):
 def summarise_scores(
     rng: Generator, n: int, *, skill_sd: float, luck_sd: float, cut: float
 ) -> ScoreSummary:
-    """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups."""
+    """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups.
+
+    Example:
+        >>> summarise_scores(Generator(1, batch=4), 500, skill_sd=1, luck_sd=1, cut=2).slope.shape
+        (4,)
+    """
     n = whole("n", n, 2, _MOST_PLAYERS)
     skill_sd = between("skill_sd", skill_sd, -1e-300, 1e150)
     luck_sd = between("luck_sd", luck_sd, -1e-300, 1e150)

@@ -23,6 +23,10 @@ class Generator:
     A method's first argument is the size of one replication's sample: `normal()` has shape
     (batch,), `normal(n)` has (batch, n), and `normal((n, k))` has (batch, n, k). The values
     depend only on the seed, the replication's number and how many draws came before.
+
+    Example:
+        >>> Generator(seed=1, batch=3, start=500).normal(20, sd=2).shape
+        (3, 20)
     """
 
     def __init__(self, seed: int, batch: int = 1, *, start: int = 0) -> None:

@@ -179,7 +179,12 @@ def _durbin_watson(durbin_watson: Array) -> dict[Any, Array]:
 
 
 def heteroscedastic(rng: Generator, x: Array, *, gamma: float) -> Array:
-    """Draw normal errors with the SD exp(gamma·x), for x of shape (batch, n) or (n,)."""
+    """Draw normal errors with the SD exp(gamma·x), for x of shape (batch, n) or (n,).
+
+    Example:
+        >>> heteroscedastic(Generator(1, batch=4), np.linspace(0, 1, 50), gamma=2).shape
+        (4, 50)
+    """
     x = np.asarray(x, float)
     model = LinearModel((0, 0), regressors=lambda *_: x[..., None], gamma=gamma)
     return model.draw(rng, x.shape[-1]).y

@@ -10,18 +10,35 @@ from simlab.kernels.jit import Array
 
 
 def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
-    """Draw stationary Gaussian AR(1) series, in which every value has the SD `sd`."""
+    """Draw stationary Gaussian AR(1) series, in which every value has the SD `sd`.
+
+    x[i] = rho·x[i - 1] + sd·√(1 - rho²)·z[i], so values j rows apart have the correlation rho^j.
+
+    Example:
+        >>> ar1(Generator(1, batch=4), 50, rho=0.8).shape
+        (4, 50)
+    """
     return Gaussian(rho, sd)(rng, size)
 
 
 def random_walk(rng: Generator, size: Size, *, sd: float = 1.0) -> Array:
-    """Draw running sums of normal steps, each with the SD `sd`."""
+    """Draw running sums of normal steps, each with the SD `sd`.
+
+    Example:
+        >>> random_walk(Generator(1, batch=4), 50).shape
+        (4, 50)
+    """
     sd = between("sd", sd, 0, 1e150)
     return rng.fill(draws.gaussian, size, sd, 1.0, sd)
 
 
 def lognormal_sum(rng: Generator, size: Size = None, *, terms: int, sigma: float = 1.0) -> Array:
-    """Draw sums of `terms` independent lognormals, whose logarithms have mean 0 and SD `sigma`."""
+    """Draw sums of `terms` independent lognormals, whose logarithms have mean 0 and SD `sigma`.
+
+    Example:
+        >>> lognormal_sum(Generator(1, batch=4), terms=20).shape
+        (4,)
+    """
     terms, sigma = whole("terms", terms, 1, MAX_VALUES), between("sigma", sigma, 0, 40)
     return rng.fill(draws.lognormal_sum, size, terms, sigma, cost=terms)
 
@@ -37,6 +54,10 @@ class Scores(NamedTuple):
 def skill_plus_luck(
     rng: Generator, size: Size, *, skill_sd: float = 1.0, luck_sd: float = 1.0
 ) -> Scores:
-    """Draw normal skill, and two scores that each add fresh normal luck to it."""
+    """Draw normal skill, and two scores that each add fresh normal luck to it.
+
+    Example:
+        >>> skill, first, second = skill_plus_luck(Generator(1), 500, luck_sd=2)
+    """
     skill = rng.normal(size, sd=skill_sd)
     return Scores(skill, *(rng.normal(size, mean=skill, sd=luck_sd) for _ in range(2)))

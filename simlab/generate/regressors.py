@@ -15,29 +15,34 @@ from simlab.kernels.memory import empty
 
 
 class Regressors:
-    """`LinearModel`'s regressors in one form: a `matrix`, or `processes` with one for each name."""
+    """A `LinearModel`'s regressors, in one form however they were given.
+
+    Attributes:
+        names: One for each column.
+        matrix: The user's own numbers, (n, k), or None.
+        processes: One for each column, unless there is a `matrix`.
+        one_by_one: Whether each process is called for its own column, not the first for them all.
+        fixed: Whether all replications share the same values.
+        correlation: Their matrix, or None if they are independent.
+    """
 
     def __init__(self, given: Any, count: int, correlation: ArrayLike, fixed: bool) -> None:
         keys = None
         if hasattr(given, "columns") or isinstance(given, Mapping):
             keys = list(getattr(given, "columns", given))
             given = [given[key] for key in keys]
-        elif isinstance(given, list | tuple) and any(
-            isinstance(row, list | tuple) for row in given
-        ):
-            raise SimlabError(
-                "regressors is a list of lists, which could be rows or columns. Write "
-                "np.array(x) for rows, or a dict for columns."
-            )
-        several = isinstance(given, list | tuple)
-        self.one_by_one = several and any(map(callable, given))
-        self.processes = list(given) if self.one_by_one else [given] * count * callable(given)
-        self.matrix = None if callable(given) or self.one_by_one else _own_matrix(given, several)
-        self.fixed = fixed or self.matrix is not None
-        count = len(self.processes) if self.matrix is None else self.matrix.shape[1]
-        self.names = numbered(count) if keys is None else tuple(map(str, keys))
+        self.one_by_one = isinstance(given, list | tuple) and any(map(callable, given))
+        self.processes: list[Any] = []
+        self.matrix = None
+        if self.one_by_one or callable(given):
+            self.processes = list(given) if self.one_by_one else [given] * count
+        else:
+            self.matrix = _own_matrix(given, named=keys is not None)
         if not all(map(callable, self.processes)):
             raise SimlabError("Give the regressors all as processes, or all as columns of numbers.")
+        count = len(self.processes) if self.matrix is None else self.matrix.shape[1]
+        self.names = numbered(count) if keys is None else tuple(map(str, keys))
+        self.fixed = fixed or self.matrix is not None
         self.correlation: Array | None = None
         self._root: Array | None = None
         if np.any(correlation):
@@ -55,21 +60,16 @@ class Regressors:
         if len(known) < k or any(process.moments[1] == np.inf for process in known):
             raise SimlabError("Only distributions that have an SD can be given a correlation.")
         matrix = given if given.ndim else np.where(np.eye(k), 1.0, given)
-        if not (
-            matrix.shape == (k, k)
-            and np.allclose(np.triu(matrix.T, 1) + np.eye(k), np.triu(matrix))
-        ):
+        symmetric = matrix.shape == (k, k) and np.allclose(matrix, matrix.T)
+        if not (symmetric and np.allclose(matrix.diagonal(), 1)):
             raise SimlabError(f"Make correlation a number, or a {k} by {k} correlation matrix.")
         values, vectors = np.linalg.eigh(matrix)
         if values[0] < 1e-15:
             wanted = "positive definite" if given.ndim else f"above {-1 / (k - 1):.3g} and below 1"
             raise SimlabError(f"correlation must be {wanted} for {k} regressors.")
         sd = np.array([process.moments[1] for process in known])
-        # The symmetric root treats all the regressors alike.
-        self.correlation, self._root = (
-            matrix,
-            (vectors * values**0.5) @ vectors.T * sd[:, None] / sd,
-        )
+        root = (vectors * values**0.5) @ vectors.T  # symmetric, to treat all the regressors alike
+        self.correlation, self._root = matrix, root * sd[:, None] / sd
 
     def draw(self, rng: Generator, n: int, clusters: Clusters) -> Array:
         """Return x, of shape (batch, n, k), or (n, k) if it is the same in every replication."""
@@ -100,7 +100,13 @@ class Regressors:
         return checked_shape("regressors", values, (rng.batch,), *size)
 
 
-def _own_matrix(given: Any, of_columns: bool) -> Array:
+def _own_matrix(given: Any, named: bool) -> Array:
+    of_columns = isinstance(given, list | tuple)
+    if of_columns and not named and any(isinstance(part, list | tuple) for part in given):
+        raise SimlabError(
+            "regressors is a list of lists, which could be rows or columns. Write np.array(x) for "
+            "rows, or a dict for columns."
+        )
     try:
         matrix = np.array(given, float).T if of_columns else np.array(given, float, order="F")
     except (TypeError, ValueError):
@@ -109,6 +115,7 @@ def _own_matrix(given: Any, of_columns: bool) -> Array:
         ) from None
     if matrix.ndim not in (1, 2) or not np.isfinite(matrix).all():
         raise SimlabError("Give regressors the shape (n,) or (n, k), with no missing values.")
+    matrix.setflags(write=False)  # its factors are kept
     return matrix if matrix.ndim == 2 else matrix[:, None]
 
 

@@ -19,6 +19,7 @@ _TOO_DEEP = f"The study nests keys or lists over {MAX_DEPTH} deep. Check its dot
 
 
 def read_settings(path: Path) -> dict[str, Any]:
+    """Return a TOML file's keys and values."""
     try:
         data = path.read_bytes()
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves
@@ -37,9 +38,9 @@ def _plain(key: str, value: Any, depth: int) -> Any:
         raise SimlabError(_TOO_DEEP)
     match value:
         case dict():
-            return {name: _plain(name, it, depth + 1) for name, it in value.items()}
+            return {name: _plain(name, part, depth + 1) for name, part in value.items()}
         case list():
-            return [_plain(key, it, depth + 1) for it in value]
+            return [_plain(key, part, depth + 1) for part in value]
         case int() if abs(value) >= 10**MAX_DIGITS:
             raise SimlabError(f"{key} has over {MAX_DIGITS} digits. Give a smaller number.")
         case int() | float() if math.isfinite(value):

@@ -117,9 +117,7 @@ def test_a_misspecified_fit_has_the_textbook_bias(study):
         assert_agrees(row, 2 * row["condition"]["regressors.correlation"])
 
 
-@pytest.mark.parametrize(
-    "name", ["uniform", "lognormal", "exponential", "t", "chi-square", "bernoulli"]
-)
+@pytest.mark.parametrize("name", simlab.DISTRIBUTIONS)
 def test_errors_of_any_shape_are_standardised_and_stationary(study, name):
     text = f"""n = 4\nclusters = 2\nreps = 1e5\ncoefficients = {{ intercept = 3 }}
     [errors]\ndistribution = "{name}"

@@ -20,14 +20,19 @@ Clusters = NDArray[np.intp] | None  # each row's cluster, counted from 0
 
 @dataclass(frozen=True, kw_only=True)
 class Distribution(ABC):
-    """Random values, drawn by `distribution(rng, size)`: `StudentT(df=3, sd=1)(rng, 50)`.
-
-    `mean` and `sd` replace the distribution's own. With `rho`, the draws are the shocks of a
-    stationary AR(1) series through the rows or, with `panel`, one for each cluster. With `icc`,
-    √(1 - icc) of that is added to √icc of one draw for each cluster. None of these changes the
-    mean or the SD.
+    """Random values that know their moments, drawn by `distribution(rng, size)`.
 
     A subclass has its parameters as fields, and defines `name`, `own_moments` and `draw`.
+
+    Args:
+        mean: Replaces the distribution's own, as `sd` does. Dependence changes neither.
+        rho: Makes the draws the shocks of a stationary AR(1) series through the rows.
+        panel: Whether each cluster has a series of its own.
+        icc: Adds √icc of one draw for each cluster to √(1 - icc) of the rows' own.
+
+    Example:
+        >>> StudentT(df=3, sd=1, rho=0.5)(Generator(1, batch=4), 50).shape
+        (4, 50)
     """
 
     name: ClassVar[str]  # in study files
@@ -77,8 +82,9 @@ class Distribution(ABC):
         return bool(self.rho) or 0 < self.icc < 1
 
     def __call__(self, rng: Generator, size: Size, clusters: Clusters = None) -> Array:
+        """Draw a sample for each replication. `clusters` numbers each row's cluster from 0."""
         if self.mixes_draws:
-            return self.centred(rng, size, clusters) + self.moments[0]
+            return self._shifted(self.centred(rng, size, clusters))
         if self.icc:
             return _by_cluster(self._independent, rng, size, clusters)
         return self._independent(rng, size)
@@ -109,7 +115,12 @@ class Distribution(ABC):
     def _independent(self, rng: Generator, size: Size) -> Array:
         if self.moments == self.own_moments:
             return self.draw(rng, size)
-        return self._shocks(rng, size) + self.moments[0]
+        return self._shifted(self._shocks(rng, size))
+
+    def _shifted(self, values: Array) -> Array:
+        if mean := self.moments[0]:
+            values += mean
+        return values
 
     def _shocks(self, rng: Generator, size: Size) -> Array:
         values, (mean, sd) = self.draw(rng, size), self.own_moments

@@ -35,6 +35,9 @@ class Gaussian(Distribution):
         serial = self.rho ** abs(time[:, None] - time) * (together | (not self.panel))
         return np.asarray(self.sd**2 * ((1 - self.icc) * serial + self.icc * together))
 
+    def _shocks(self, rng: Generator, size: Size) -> Array:
+        return rng.normal(size, sd=self.sd)
+
     def _series(self, rng: Generator, size: Size) -> Array:
         return rng.fill(draws.gaussian, size, *self.steps)
 
