@@ -10,6 +10,11 @@ SIZES, PREDICTORS = (20, 30, 100, 1000, 10_000), (1, 2, 3, 5, 10)
 rng = np.random.default_rng(0)
 
 
+def lone_row(x, errors):
+    x[0, 0] = 2 * np.sqrt(len(x))
+    return errors
+
+
 def far_row(x, errors):
     x[0, 0], errors[0] = 0.7 * np.sqrt(len(x)), -0.5 * np.sqrt(len(x)) - 4
     return errors
@@ -22,6 +27,7 @@ FLAWS = {
     "AR(1) at 0.6": ("independence", lambda x, errors: lfilter([1], [1, -0.6], errors)),
     "lognormal errors": ("normality", lambda x, errors: np.exp(errors)),
     "one error of 7 SD": ("normality", lambda x, errors: np.append(7, errors[1:])),
+    "a lone row on the line": ("leverage", lone_row),
     "a far row off the line": ("influence", far_row),
 }
 
@@ -32,7 +38,7 @@ def flags(n, k, flaw=lambda x, errors: errors, draw=rng.standard_normal, sort=Fa
     y = x.sum(axis=1) + errors
     if sort:
         x, y = x[y.argsort()], np.sort(y)
-    checks = Diagnosis(ols(y, x), y, x, exact_rows=30).checks
+    checks = Diagnosis(ols(y, x), y, x, exact_rows=20).checks
     return {name for name, check in checks.items() if check.flagged}
 
 

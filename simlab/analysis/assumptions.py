@@ -46,7 +46,7 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
             "distrust prediction intervals, or take logs; slopes suffer little in large samples.",
         ),
         "leverage": (
-            f"hat values above {HIGH_LEVERAGE:g}",
+            f"a lone hat value above {HIGH_LEVERAGE:g}",
             _leverage(model),
             "check those values, and collect more rows like them.",
         ),
@@ -110,7 +110,7 @@ def _leverage(model: Model) -> str:
     check, row = model.diagnosis.leverage, model.design.rows[model.fit.leverage.argmax()]
     if check.flagged:
         return f"{_subject(model, check)} far from the others in the predictors."
-    usual = ", which is usual with so few rows" * (check.statistic > HIGH_LEVERAGE)
+    usual = ", and others come near it" * (check.statistic > HIGH_LEVERAGE)
     return f"No row stands apart in the predictors; the largest value is in row {row}{usual}."
 
 
@@ -125,7 +125,7 @@ def _influence(model: Model) -> str:
     if check.flagged:
         return f"{_subject(model, check)} able to move the fit alone."
     if len(check.rows):
-        return f"Row {row} moves the fit most, but with so few rows some row often does as much."
+        return f"Row {row} moves the fit most, but on these predictors chance often does as much."
     return f"No row is able to move the fit alone; the largest value is in row {row}."
 
 

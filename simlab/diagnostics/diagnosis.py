@@ -15,9 +15,10 @@ from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.regression.fit import Fit
 
-# Five checks share a one-in-ten chance of flagging flawless data. Two rarer alarms add little.
+# Five checks share a one-in-ten chance of flagging flawless data. A lone outlier adds little.
 ALPHA, RARE = 0.02, 0.002
 HIGH_LEVERAGE = 0.5  # Huber (1981): above this, a row counts for more than all others together
+APART = 2.5  # how many times further out than the next row it must also be
 HIGH_COOK = 1.0  # Cook and Weisberg (1982)
 
 
@@ -126,13 +127,15 @@ class Diagnosis:
 
     @cached_property
     def leverage(self) -> Check:
-        """With few rows for each term all leverages are high, so a row must also stand out."""
-        h, n, terms = self.fit.leverage, self.fit.n, len(self.fit.names)
-        slopes, least = terms - self.fit.intercept, self.fit.intercept / n
-        # Among normal predictors, (h - least) / (1 - least) has a beta distribution.
-        rare = least + (1 - least) * special.betainccinv(slopes / 2, self.fit.df / 2, RARE / n)
-        rows = _largest_first(h, (h > max(HIGH_LEVERAGE, rare)) | (h >= FULL_LEVERAGE))
-        return Check(float(h.max()), np.nan, len(rows) > 0, rows)
+        """Few rows or skewed predictors make high leverage usual, so a row must stand apart too."""
+        h, basis = self.fit.leverage, self.fit.basis
+        top, rows = h.argmax(), np.flatnonzero(h >= FULL_LEVERAGE)
+        if not len(rows) and h[top] > HIGH_LEVERAGE:
+            # The largest leverage once that row is gone. h / (1 - h) is a squared distance.
+            second = np.delete(h + (basis @ basis[top]) ** 2 / (1 - h[top]), top).max()
+            if h[top] * (1 - second) > APART**2 * second * (1 - h[top]):
+                rows = np.array([top])
+        return Check(float(h[top]), np.nan, len(rows) > 0, rows)
 
     @cached_property
     def influence(self) -> Check:

@@ -42,6 +42,14 @@ def test_clear_flaws_are_found(check, spoil):
     assert all(check in flags(x + spoil(x, errors), x[:, None]) for x, errors in samples)
 
 
+def test_leverage_flags_a_lone_row_but_not_a_skewed_predictor():
+    rng = np.random.default_rng(4)
+    skewed = [flags(rng.normal(size=100), x) for x in rng.lognormal(size=(150, 100, 3))]
+    assert np.mean([bool(found) for found in skewed]) < 0.2
+    x = np.append(12, rng.normal(size=49))
+    assert "leverage" in flags(x + rng.normal(size=50), x[:, None])
+
+
 def test_each_of_anscombes_sets_gets_its_own_diagnosis():
     reports = [simlab.fit("anscombe", f"y{k} ~ x{k}") for k in "1234"]
     found = [{each["check"] for each in report.checks if each["flagged"]} for report in reports]
