@@ -21,12 +21,14 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
     words = {
         "straightness": (
             "Ramsey's RESET, powers 2 and 3",
-            _evidence(found.straightness, "the relationship is curved"),
+            _evidence(model, found.straightness, "the relationship is curved"),
             "add a square or an interaction, or take logs; --forms compares curves.",
         ),
         "equal variance": (
             "Koenker's Breusch-Pagan",
-            _evidence(found.equal_variance, "the errors' spread changes with the predictors"),
+            _evidence(
+                model, found.equal_variance, "the errors' spread changes with the predictors"
+            ),
             f"{allowed_for} allow for it, but predictions' intervals do not."
             if method.uses_residuals
             else f"use {robust}; simlab stress shows what it costs.",
@@ -85,7 +87,10 @@ def describe(checks: list[dict[str, Any]]) -> Section:
     return Section("Assumption checks", text=[*lines, rule])
 
 
-def _evidence(check: Check, flaw: str) -> str:
+def _evidence(model: Model, check: Check, flaw: str) -> str:
+    if len(check.rows) and not check.flagged:
+        rows = name_rows(model.design.rows[check.rows])
+        return f"Without {rows}, there is no clear evidence that {flaw}."
     if math.isnan(check.p) and not check.flagged:
         return "Cannot be tested: there are too few rows or distinct values."
     return f"{'Evidence' if check.flagged else 'No clear evidence'} that {flaw}."
@@ -97,13 +102,17 @@ def _independence(model: Model) -> str:
             f"Cannot be tested: the rows are sorted by {model.design.response}, which makes any "
             "residuals run in streaks. Put them in the order in which they arose."
         )
-    return _evidence(model.diagnosis.independence, "neighbouring rows' errors are correlated")
+    return _evidence(
+        model, model.diagnosis.independence, "neighbouring rows' errors are correlated"
+    )
 
 
 def _normality(model: Model) -> str:
     check = model.diagnosis.normality
-    shape = _evidence(check, "the errors are not normal")
-    return f"{shape} {_subject(model, check)} very far from the fit." if len(check.rows) else shape
+    shape = _evidence(model, check, "the errors are not normal")
+    if check.flagged and len(check.rows):
+        return f"{shape} {_subject(model, check)} very far from the fit."
+    return shape
 
 
 def _leverage(model: Model) -> str:

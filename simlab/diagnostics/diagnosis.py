@@ -1,5 +1,7 @@
 """The six checks of a fit, and when each raises a flag."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -8,18 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from simlab.checks import SimlabError
 from simlab.diagnostics import statistics
 from simlab.diagnostics.order import sorted_by_response
 from simlab.diagnostics.statistics import Test
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
-from simlab.regression.fit import Fit
+from simlab.regression.fit import Fit, ols
 
 # Five checks share a one-in-ten chance of flagging flawless data. A lone outlier adds little.
 ALPHA, RARE = 0.02, 0.002
 HIGH_LEVERAGE = 0.5  # Huber (1981): above this, a row counts for more than all others together
 APART = 2.5  # how many times further out than the next row it must also be
 HIGH_COOK = 1.0  # Cook and Weisberg (1982)
+_LEAST_DF = 8  # with fewer, a test that finds nothing says nothing
 
 
 class Check(NamedTuple):
@@ -29,7 +33,8 @@ class Check(NamedTuple):
         statistic: The test's statistic, or the largest of the rows' values. NaN if undefined.
         p: How often flawless data would give one as extreme. NaN if the check does not apply.
         flagged: Whether it calls for a look.
-        rows: The indexes of the rows to blame, if any, with the worst first.
+        rows: The indexes of the rows to blame, if any, with the worst first. A test that
+            would be flagged but for the influential rows has those.
     """
 
     statistic: float
@@ -104,26 +109,19 @@ class Diagnosis:
 
     @cached_property
     def straightness(self) -> Check:
-        return _judged(statistics.reset(self.fit, self.fitted, self.root_weights))
+        return self._beyond_influence(_straightness)
 
     @cached_property
     def equal_variance(self) -> Check:
-        return _judged(statistics.breusch_pagan(self.weighted_resid, self.x))
+        return self._beyond_influence(_equal_variance)
 
     @cached_property
     def independence(self) -> Check:
-        if self.sorted_by_response:
-            return _judged(Test(float(self.fit.durbin_watson)))
-        return _judged(statistics.durbin_watson(self.fit, self.fit.n <= self.exact_rows))
+        return self._beyond_influence(_independence)
 
     @cached_property
     def normality(self) -> Check:
-        """Anderson-Darling judges the shape, and can miss a lone outlier, so those are added."""
-        shape = _judged(statistics.normality(self.weighted_resid))
-        squares = self.standardised_resid**2
-        suspects = _largest_first(squares, squares > 4)
-        outliers = suspects[self.fit.n * self._beyond(squares[suspects]) < RARE]
-        return shape._replace(flagged=shape.flagged or len(outliers) > 0, rows=outliers)
+        return self._beyond_influence(_normality)
 
     @cached_property
     def leverage(self) -> Check:
@@ -145,20 +143,59 @@ class Diagnosis:
         if not len(rows):
             return Check(float(cook.max()), np.nan, False)
         # Bonferroni's bound on the chance that any row of this design would get as far
-        p = min(1.0, float(self._beyond(cook.max() * len(self.fit.names) * (1 - h) / h).sum()))
+        squares = cook.max() * len(self.fit.names) * (1 - h) / h
+        p = min(1.0, float(_tail(squares, self.fit.df).sum()))
         flagged = p < ALPHA or bool(np.isin(rows, self.leverage.rows).any())
         return Check(float(cook.max()), p, flagged, rows)
 
-    def _beyond(self, squares: Array) -> Array:
-        """Return the chance that a squared standardised residual exceeds each of these."""
-        df = self.fit.df
-        if df < 2:  # each is then 1, whatever the errors
-            return np.ones_like(squares)
-        return np.asarray(special.betaincc(0.5, (df - 1) / 2, np.minimum(squares / df, 1)))
+    def without(self, rows: NDArray[np.intp]) -> "Diagnosis":
+        """Return the diagnosis of the same model, fitted without the rows at these indexes."""
+        y, x = np.delete(self.y, rows), np.delete(self.x, rows, axis=0)
+        weights = None if self.weights is None else np.delete(self.weights, rows)
+        return Diagnosis(ols(y, x, self.fit.intercept, weights), y, x, weights, exact_rows=0)
+
+    def _beyond_influence(self, test: Callable[["Diagnosis"], Check]) -> Check:
+        """One wild row can look like a curve or a fan, so a flag must outlast its removal."""
+        check, wild = test(self), self.influence
+        if check.flagged and wild.flagged and self.fit.df >= len(wild.rows) + _LEAST_DF:
+            with suppress(SimlabError):  # the rest may have no fit
+                rest = self.without(wild.rows)
+                if rest.fit.sigma < 1e-9 * self.fit.sigma or not test(rest).flagged:
+                    return check._replace(flagged=False, rows=wild.rows)
+        return check
+
+
+def _straightness(of: Diagnosis) -> Check:
+    return _judged(statistics.reset(of.fit, of.fitted, of.root_weights))
+
+
+def _equal_variance(of: Diagnosis) -> Check:
+    return _judged(statistics.breusch_pagan(of.weighted_resid, of.x))
+
+
+def _independence(of: Diagnosis) -> Check:
+    if of.sorted_by_response:
+        return _judged(Test(float(of.fit.durbin_watson)))
+    return _judged(statistics.durbin_watson(of.fit, of.fit.n <= of.exact_rows))
+
+
+def _normality(of: Diagnosis) -> Check:
+    """Anderson-Darling judges the shape, and can miss a lone outlier, so those are added."""
+    shape, squares = _judged(statistics.normality(of.weighted_resid)), of.standardised_resid**2
+    suspects = _largest_first(squares, squares > 4)
+    outliers = suspects[of.fit.n * _tail(squares[suspects], of.fit.df) < RARE]
+    return shape._replace(flagged=shape.flagged or len(outliers) > 0, rows=outliers)
 
 
 def _judged(test: Test) -> Check:
     return Check(*test, flagged=bool(test.p < ALPHA))
+
+
+def _tail(squares: Array, df: int) -> Array:
+    """Return the chance that a squared standardised residual exceeds each of these."""
+    if df < 2:  # each is then 1, whatever the errors
+        return np.ones_like(squares)
+    return np.asarray(special.betaincc(0.5, (df - 1) / 2, np.minimum(squares / df, 1)))
 
 
 def _largest_first(values: Array, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:

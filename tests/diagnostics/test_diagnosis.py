@@ -50,10 +50,17 @@ def test_leverage_flags_a_lone_row_but_not_a_skewed_predictor():
     assert "leverage" in flags(x + rng.normal(size=50), x[:, None])
 
 
+def test_one_wild_row_is_not_also_a_curve_but_does_not_hide_one():
+    x, errors = np.random.default_rng(5).normal(size=(2, 100))
+    x[0], errors[0] = 7, -15
+    assert flags(x + errors, x[:, None]) == {"influence"}
+    assert flags(x + errors + x**2 * (x < 7), x[:, None]) >= {"influence", "straightness"}
+
+
 def test_each_of_anscombes_sets_gets_its_own_diagnosis():
     reports = [simlab.fit("anscombe", f"y{k} ~ x{k}") for k in "1234"]
     found = [{each["check"] for each in report.checks if each["flagged"]} for report in reports]
-    assert found == [set(), {"straightness"}, {"normality", "influence"}, {"leverage", "influence"}]
+    assert found == [set(), {"straightness"}, {"influence"}, {"leverage", "influence"}]
     assert reports[3].checks[-1]["rows"] == [8]
     assert not any(
         "HC3" in each["remedy"] or "No row" in each["finding"] for each in reports[3].checks
