@@ -25,6 +25,8 @@ from simlab.regression.refitting import Regression
 if TYPE_CHECKING:
     from simlab.generate.model import LinearModel
 
+_ON_OFFER = ("fit", "sample", "estimates", "rng", *(key for key in dir(Fit) if key[0] != "_"))
+
 
 class Sample(NamedTuple):
     """A response and its regressors, in the order that `ols` takes them."""
@@ -149,9 +151,8 @@ class Design:
         """What `score` asks for."""
         if self.score is None:
             return []
-        known = ["fit", "sample", "estimates", "rng", *(key for key in dir(Fit) if key[0] != "_")]
         names = inspect.signature(self.score).parameters
-        return [choose("argument of score", name, known) for name in names]
+        return [choose("argument of score", name, _ON_OFFER) for name in names]
 
     @property
     def custom(self) -> bool:
