@@ -1,8 +1,11 @@
 """The docs' examples run, and their links lead somewhere."""
 
+import doctest
+import pkgutil
 import re
 import runpy
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -35,8 +38,15 @@ def test_the_readmes_commands_run(cli):
     for line in lines:
         if line.startswith("simlab "):
             assert cli(shlex.split(line)[1:])[0] == 0, line
-    test_command = next(line for line in lines if "pytest" in line)
-    assert test_command in (ROOT / ".ci/run").read_text()
+    run_command, test_command = (line for line in lines if line.startswith("python3 -m venv"))
+    ci = (ROOT / ".ci/run").read_text()
+    assert ci.index(run_command) < ci.index(test_command)
+
+
+@pytest.mark.parametrize("package", ["methods", "regression", "theory"])
+def test_docstring_examples_run(package):
+    for module in pkgutil.iter_modules([f"{ROOT}/simlab/{package}"], f"simlab.{package}."):
+        assert not doctest.testmod(import_module(module.name)).failed
 
 
 @pytest.mark.parametrize(

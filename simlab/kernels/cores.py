@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
+import loky
 import numba
 from threadpoolctl import ThreadpoolController
 
@@ -16,7 +17,8 @@ from simlab.kernels.jit import Array
 
 T = TypeVar("T")
 
-CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS
+# loky counts those that this process may use, within a container's or a job's CPU quota.
+CORES: int = min(loky.cpu_count(), numba.config.NUMBA_NUM_THREADS)
 
 _PART = 2**18  # cells; fewer spend their time in Python, and more fall out of the cache
 _one_of_many = ContextVar("one_of_many", default=False)

@@ -29,27 +29,33 @@ class Factors(NamedTuple):
 
     @classmethod
     def empty(cls, designs: int, p: int, n: int) -> Self:
+        """Return the room for so many designs of n rows and p terms."""
         q = empty(n + -n % 8, p, designs)[:n].T  # each column starts on a cache line
         return cls(q, np.empty((designs, 3 * p + cholesky.NOTES, p)), {})
 
     @property
     def inverse(self) -> Array:
+        """R⁻¹, (designs, p, p)."""
         return self.tables[:, : self.tables.shape[2]]
 
     @property
     def steps(self) -> Array:
+        """The column operations of the latest round of orthogonalising."""
         p = self.tables.shape[2]
         return self.tables[:, p : 2 * p]
 
     @property
     def unit_se(self) -> Array:
+        """The classical standard errors if the errors' SD were 1."""
         return self.tables[:, cholesky.UNIT_SE]
 
     def of(self, part: slice) -> "Factors":
+        """Return those of a part of the batch."""
         return Factors(self.q[part], self.tables[part], {}) if len(self.q) > 1 else self
 
     @np.errstate(all="ignore")  # a non-finite value fails its own design only
     def fill(self, x: Array, weights: Array) -> None:
+        """Factor the designs x, (designs, n, k), under their weights."""
         q, p = self.q, self.q.shape[1]
         parts = split(q.shape[2], len(q) * p * (1 + p // 16), WIDTH)
         gram, steps = self.inverse, self.steps  # each round replaces the one by the inverse
@@ -138,6 +144,7 @@ def _factor_checked(problem: Problem) -> Factors:
 
 
 def refuse_non_finite(name: str, values: Array) -> None:
+    """Name the first row that holds NaN or infinity, if there is one."""
     if not np.isfinite(values).all():
         row = np.flatnonzero(~np.isfinite(values))[0]
         raise SimlabError(

@@ -213,7 +213,7 @@ class Fit:
 
         >>> fit = ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]})
         >>> fit.estimate("dose", se="HC3").se.round(3).item()
-        0.403
+        0.415
         """
         method = self._method(se, options if df is None else options | {"df": df})
         return self._estimates(method, self._index(term), truth, level)

@@ -13,6 +13,8 @@ from simlab.regression.solution import ALL, Solution
 
 
 class ManyResponses(Solution):
+    """The design is factored once, and each tile of responses is projected onto it."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         (batch, n), p, keep = problem.y.shape, len(problem.names), problem.residuals

@@ -14,6 +14,8 @@ from simlab.regression.solution import ALL, Solution
 
 
 class SmallDesigns(Solution):
+    """Each replication is factored in place, in the tile that then keeps its Q and residuals."""
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         (batch, n), k, keep = problem.y.shape, problem.x.shape[2], problem.residuals

@@ -13,20 +13,33 @@ from simlab.theory.sums import Gap, largest_gap
 
 
 class Lognormal(NamedTuple):
-    log: Normal  # the distribution of its logarithm
+    """The distribution whose logarithm is the normal `log`.
+
+    >>> Lognormal(Normal()).quantile(0.5).item()
+    1.0
+    """
+
+    log: Normal
 
     def pdf(self, x: ArrayLike) -> Array:
+        """Return the density at x."""
         return self.log.pdf(np.log(_positive(x))) / _positive(x)
 
     def cdf(self, x: ArrayLike) -> Array:
+        """Return the chance of x or less."""
         return self.log.cdf(np.log(_positive(x)))
 
     def quantile(self, p: ArrayLike) -> Array:
+        """Return the value that has a share p below it."""
         return np.exp(self.log.quantile(p))
 
 
 class LognormalSum(NamedTuple):
-    """The sum of `terms` independent lognormals whose logarithms have mean 0 and SD `sigma`."""
+    """The sum of `terms` independent lognormals whose logarithms have mean 0 and SD `sigma`.
+
+    >>> LognormalSum(20, sigma=1).cdf(50).round(2).item()
+    0.95
+    """
 
     terms: int
     sigma: float
@@ -39,7 +52,7 @@ class LognormalSum(NamedTuple):
 
     @property
     def lognormal(self) -> Lognormal:
-        """The lognormal of the same mean and variance."""
+        """The lognormal of the same mean and variance (Fenton 1960)."""
         mean, sd = self.normal
         variance = math.log1p((sd / mean) ** 2)
         return Lognormal(Normal(math.log(mean) - variance / 2, math.sqrt(variance)))

@@ -11,22 +11,35 @@ Array = NDArray[np.float64]
 
 
 class Normal(NamedTuple):
+    """The normal distribution of this `mean` and `sd`.
+
+    >>> Normal(100, 15).cdf(130).round(3).item()
+    0.977
+    """
+
     mean: float = 0.0
     sd: float = 1.0
 
     def pdf(self, x: ArrayLike) -> Array:
+        """Return the density at x."""
         z = np.subtract(x, self.mean) / self.sd
         return np.asarray(np.exp(-z * z / 2) / (self.sd * math.sqrt(2 * math.pi)))
 
     def cdf(self, x: ArrayLike) -> Array:
+        """Return the chance of x or less."""
         return np.asarray(special.ndtr(np.subtract(x, self.mean) / self.sd))
 
     def quantile(self, p: ArrayLike) -> Array:
+        """Return the value that has a share p below it."""
         return np.asarray(self.mean + self.sd * special.ndtri(np.asarray(p, float)))
 
 
 def mean_sd(n: int) -> float:
-    """Return the mean of the sample SD of n standard normals, the constant c4."""
+    """Return the mean of the sample SD of n standard normals, the constant c4.
+
+    >>> round(mean_sd(2), 3)  # √(2/π)
+    0.798
+    """
     return float(math.sqrt(2 / (n - 1)) * special.poch((n - 1) / 2, 0.5))
 
 

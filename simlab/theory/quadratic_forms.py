@@ -17,7 +17,7 @@ from simlab.theory.t_tests import t_critical
 
 
 def chance_positive(weights: ArrayLike) -> float:
-    """Return P(Σ weight·z² > 0) for independent standard normals z, by Imhof's integral."""
+    """Return P(Σ weight·z² > 0) for independent standard normals z, by Imhof's (1961) integral."""
     scaled = np.asarray(weights, float) / np.abs(weights).max()
     # In log u the integrand is smooth and dies away at both ends, so the trapezoid rule excels.
     step = 0.04
@@ -66,7 +66,11 @@ def exact_coverage(
 
 
 def durbin_watson_cdf(x: ArrayLike, statistic: float, *, intercept: bool = True) -> float:
-    """Return the chance of a Durbin-Watson statistic this low, if the errors are independent."""
+    """Return the chance of a Durbin-Watson statistic this low, if the errors are independent.
+
+    >>> round(durbin_watson_cdf(range(15), 1.36), 2)  # at the 5% upper bound of their 1951 table
+    0.05
+    """
     design = _design(x, intercept)
     residual_space = np.linalg.qr(design, mode="complete")[0][:, design.shape[1] :]
     steps = np.diff(residual_space, axis=0)

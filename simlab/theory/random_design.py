@@ -15,7 +15,11 @@ _WEIGHTS /= _WEIGHTS.sum()
 
 
 def mean_correlation(n: int, r: float) -> float:
-    """Return the mean of the sample correlation of n pairs whose true correlation is r."""
+    """Return the mean of the sample correlation of n pairs whose true correlation is r.
+
+    >>> round(mean_correlation(10, 0.5), 3)  # Hotelling (1953)
+    0.479
+    """
     # r c4² 2F1(1/2, 1/2; (n + 1) / 2; r²), summed term by term as in `mean_r2`
     j = np.arange(1, 100_000 if n < 50 else 100)
     series = 1 + np.cumprod((j - 0.5) ** 2 * r * r / (j * ((n - 1) / 2 + j))).sum()
@@ -23,7 +27,11 @@ def mean_correlation(n: int, r: float) -> float:
 
 
 def mean_r2(n: int, r: float, predictors: int = 1) -> float:
-    """Return the mean of R² when the true correlation, or multiple correlation, is r."""
+    """Return the mean of R² when the true correlation, or multiple correlation, is r.
+
+    >>> round(mean_r2(11, 0, predictors=3), 3)  # predictors / (n - 1), by Wishart (1931)
+    0.3
+    """
     # This series is 2F1(1, 1; (n + 1) / 2; r²). SciPy's hyp2f1 overflows for large n.
     j = np.arange(1, 100_000 if n < 50 else 100)
     series = 1 + np.cumprod(j * r * r / ((n - 1) / 2 + j)).sum()
@@ -36,6 +44,9 @@ def prediction_mse(n: int, regressors: int, novelty: float = 1.0) -> float:
     `novelty` is the new row's mean squared Mahalanobis distance per regressor: 1 if it is drawn
     like the rest. The model must hold every regressor that matters, and n must exceed
     `regressors` + 2.
+
+    >>> round(prediction_mse(20, 3), 2)
+    1.26
     """
     return 1 + 1 / n + regressors * (novelty + 1 / n) / (n - regressors - 2)
 
@@ -47,6 +58,9 @@ class Slope(NamedTuple):
     `noise` is the SD of y given the regressors, over the SD of this regressor given the others.
     With `df` residual degrees of freedom, the slope given the regressors is normal with variance
     noise² / W, and W is chi-square on df + 1.
+
+    >>> round(Slope(centre=2, noise=1, df=18).coverage(2), 3)
+    0.95
     """
 
     centre: float
@@ -55,13 +69,16 @@ class Slope(NamedTuple):
 
     @property
     def sd(self) -> float:
+        """The slope's standard deviation."""
         return self.noise / math.sqrt(self.df - 1)
 
     @property
     def mean_se(self) -> float:
+        """The mean of its classical standard error."""
         return self.noise / math.sqrt(self.df)
 
     def cdf(self, value: float) -> float:
+        """Return the chance of a slope of `value` or less."""
         t = (value - self.centre) / self.noise * math.sqrt(self.df + 1)
         return float(special.stdtr(self.df + 1, t))
 
@@ -93,6 +110,9 @@ def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> 
 
     The regressors are standard normals of correlation `rho`, with true slopes `first` and
     `second`, and the errors are standard normal.
+
+    >>> round(chance_of_swapped_betas(30, rho=0.5, first=1, second=1), 3)
+    0.5
     """
     # Bartlett's decomposition gives the centred regressors' lengths and correlation.
     length, across, z = np.ix_(_chi(n - 1), _chi(n - 2), _SCORES)

@@ -27,7 +27,11 @@ class Gap(NamedTuple):
 
 
 def largest_gap(x: Array, cdf: Array, approximation: Array) -> Gap:
-    """Return the Kolmogorov distance between two CDFs, given at the points x."""
+    """Return the Kolmogorov distance between two CDFs, given at the points x.
+
+    >>> largest_gap(np.arange(2), np.array([0.5, 1]), np.array([0.25, 1])).distance
+    0.25
+    """
     gaps = cdf - approximation
     peak = np.abs(gaps).argmax()
     sign = math.copysign(1, gaps[peak])
@@ -35,7 +39,11 @@ def largest_gap(x: Array, cdf: Array, approximation: Array) -> Gap:
 
 
 def uniform_sum_cdf(n: int, total: ArrayLike) -> Array:
-    """Return the chance that n uniforms on (0, 1) add up to at most `total`."""
+    """Return the chance that n uniforms on (0, 1) add up to at most `total`.
+
+    >>> uniform_sum_cdf(2, 0.5).round(3).item()
+    0.125
+    """
     # Irwin and Hall's alternating sum cancels badly, so this is the Fourier series on (0, n).
     k = np.arange(1, 2000)
     weights = np.sinc(k / n) ** n / (np.pi * k)
@@ -46,8 +54,14 @@ def uniform_sum_cdf(n: int, total: ArrayLike) -> Array:
 
 
 def pareto_sum_cdf(n: int, total: ArrayLike, tail: float) -> Array:
-    """Return the chance, to about 1e-5, that n Paretos from 1 add up to at most `total`."""
-    excess = np.maximum(np.subtract(total, n), 0)
+    """Return the chance, to about 1e-5, that n Paretos add up to at most `total`.
+
+    Each exceeds any x ≥ 1 with the chance x^-tail.
+
+    >>> pareto_sum_cdf(1, 2, tail=2).item()
+    0.75
+    """
+    excess = np.maximum(np.subtract(total, n, dtype=float), 0)
     if n == 1:
         return np.asarray(1 - (1 + excess) ** -tail)
     limit = 1.01 * max(excess.max(), 1 / tail)

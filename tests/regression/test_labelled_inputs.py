@@ -62,7 +62,7 @@ def test_a_row_of_a_data_frame_is_read_by_its_names():
         *(D.g.where(D.w != 2).astype(kind) for kind in (object, "string", "category")),
         D.w.where(D.w != 2).astype("Int64"),
         pd.to_datetime(D.w.where(D.w != 2)),
-        np.ma.masked_equal(D.w, 2),
+        np.ma.masked_equal(np.array(D.w), 2),
         np.ma.masked_where(D.w == 2, list(D.g)),
     ],
 )
@@ -72,7 +72,7 @@ def test_a_missing_label_is_no_cluster(groups):
 
 
 def test_a_masked_value_is_never_fitted():
-    masked, plain = np.ma.masked_equal(D.w, 2), D.y.to_numpy()
+    masked, plain = np.ma.masked_equal(np.array(D.w), 2), D.y.to_numpy()
     for call in (
         lambda: ols(masked, plain),
         lambda: ols(plain, [masked]),
