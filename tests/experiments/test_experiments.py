@@ -83,7 +83,7 @@ def test_every_limit_runs(experiment, settings):
         return
     large = any(isinstance(value, int) and value >= 5000 for value in settings.values())
     figure = assert_presentable(simlab.run(experiment, reps=3 if large else 2000, **settings))
-    assert large or not layout_faults(figure)
+    assert not layout_faults(figure)
 
 
 @pytest.mark.parametrize(
