@@ -4,7 +4,7 @@ import io
 import itertools
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import chardet
@@ -47,16 +47,18 @@ def read_text(data: bytes, reading: Reading) -> Table:
     usual = cells.decimal_mark(itertools.chain(*sample))
     mark = reading.decimal or usual or "."
     settled = bool(reading.decimal or (delimiter, mark) == (",", ".") or mark.encode() not in data)
-    typed = [j for j in layout.numeric if settled or _is_clear(sample, j, mark, usual)]
-    gaps = dict.fromkeys(typed, ("", *_USUAL_GAPS) if reading.missing.usual else ("",))
-    frame = _parse(data, delimiter, range(width + 1), gaps, mark)
+    typed = {j for j in layout.numeric if settled or _is_clear(sample, j, mark, usual)}
+    gaps = _USUAL_GAPS if reading.missing.usual else []
+    frame = _parse(data, delimiter, range(width + 1), typed, mark, gaps)
 
     def spelled(j: int) -> "pd.Series[Any]":
         """Parsing alters codes such as 007 and 1.10, so a column used as labels is read again."""
-        return (_parse(data, delimiter, [j], {}) if j in typed else frame)[j].loc[frame.index]
+        return (_parse(data, delimiter, [j]) if j in typed else frame)[j].loc[frame.index]
 
-    blank = frame.isna().all(axis=1).to_numpy()
-    frame = layout.data_rows(frame, blank & spelled(0).isna().to_numpy() if blank.any() else blank)
+    filled = frame.count(axis=1)
+    if not filled.all():  # a row that seems blank may be one of NAs
+        filled = _parse(data, delimiter, range(width + 1), typed, mark).count(axis=1)
+    frame = layout.data_rows(frame, filled.to_numpy())
     named = max((j + 1 for j, name in enumerate(layout.names) if name), default=1)
     notes += layout.notes
     if b'"' in data:
@@ -110,9 +112,9 @@ def _first_lines(data: bytes) -> list[str]:
 def _without_bare_na(
     data: bytes, delimiter: str, sample: list[list[str]], numeric: list[int]
 ) -> tuple[bytes, bool]:
-    """Empty each NA without quotes, and say if the file quotes only its labels, as R does."""
+    """Respell each NA without quotes, and say if the file quotes only its labels, as R does."""
     edge = re.escape(delimiter) + "\n"
-    data, bare = re.subn(f"NA(?<=[{edge}]NA)(?![^{edge}])".encode(), b'""', data)
+    data, bare = re.subn(f"NA(?<=[{edge}]NA)(?![^{edge}])".encode(), b"NaN", data)
     unquoted = re.sub(rb'"[^"]*"', b"", data[data.index(b"\n") : MAX_LINE])
     among_numbers = any(row[j : j + 1] == ["NA"] for row in sample for j in numeric)
     return data, bool(bare or (re.search(rb"\d", unquoted) and not among_numbers))
@@ -125,9 +127,14 @@ def _is_clear(sample: list[list[str]], j: int, mark: str, usual: str | None) -> 
 
 
 def _parse(
-    data: bytes, delimiter: str, columns: Iterable[int], gaps: dict[int, Any], decimal: str = "."
+    data: bytes,
+    delimiter: str,
+    columns: Iterable[int],
+    typed: Collection[int] = (),
+    decimal: str = ".",
+    gaps: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Read some columns: as numbers where `gaps` says what is missing, and otherwise as text."""
+    """Read some columns as text or, if `typed`, as numbers among which `gaps` are missing."""
     names = {str(j): j for j in columns}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
@@ -136,8 +143,8 @@ def _parse(
                 sep=r"\s+" if delimiter == SPACES else delimiter,
                 usecols=[*names],
                 index_col=False,
-                dtype={name: object for name, j in names.items() if j not in gaps},
-                na_values={name: gaps.get(j, [""]) for name, j in names.items()},
+                dtype={name: object for name, j in names.items() if j not in typed},
+                na_values={name: ["", *gaps] if j in typed else [""] for name, j in names.items()},
                 keep_default_na=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,

@@ -13,7 +13,7 @@ from simlab import datasets
 from simlab.checks import SimlabError
 from simlab.data import cells
 from simlab.data.delimited import read_text
-from simlab.data.labelled import read_spss, read_stata
+from simlab.data.labelled import read_labelled
 from simlab.data.missing import Codes as Codes
 from simlab.data.missing import Missing
 from simlab.data.table import MAX_BYTES, Reading, Table
@@ -22,8 +22,7 @@ from simlab.data.workbook import read_workbook
 # How each kind of file begins, whatever it is called. Anything else is taken for text.
 _READERS = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": read_workbook,
-    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": read_stata,
-    rb"\$FL[23]": read_spss,
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01|\$FL[23]": read_labelled,
 }
 
 

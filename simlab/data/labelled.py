@@ -1,30 +1,22 @@
 """Read Stata's and SPSS's files, whose numbers may carry labels."""
 
 import io
-from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-import pyreadstat
 
-from simlab.checks import SimlabError
+from simlab.checks import SimlabError, listed
 from simlab.data import cells
 from simlab.data.table import Reading, Table, check_shape
 
 MAX_CELLS = 5 * 10**7
 
 
-def read_stata(data: bytes, reading: Reading) -> Table:
-    """Read a .dta file, in which . and .a to .z are missing."""
-    return _read(pyreadstat.read_dta, data, reading)
+def read_labelled(data: bytes, reading: Reading) -> Table:
+    """Read a .dta, .sav or .zsav file, without the values that it declares missing."""
+    import pyreadstat  # slow to load, and seldom needed
 
-
-def read_spss(data: bytes, reading: Reading) -> Table:
-    """Read a .sav or .zsav file, without the values that it declares missing."""
-    return _read(pyreadstat.read_sav, data, reading)
-
-
-def _read(reader: Callable[..., Any], data: bytes, reading: Reading) -> Table:
+    reader = pyreadstat.read_sav if data.startswith(b"$FL") else pyreadstat.read_dta
     try:
         _, about = reader(io.BytesIO(data), metadataonly=True, encoding=reading.encoding)
         check_shape(about.number_rows or 0, about.number_columns, MAX_CELLS)
@@ -46,7 +38,13 @@ def _read(reader: Callable[..., Any], data: bytes, reading: Reading) -> Table:
             code for code in sorted(column.dropna().unique()) if not reading.missing.has(code)
         ]
         if 2 * sum(code in labels for code in values) <= len(values):  # such as 90, "90 or older"
-            notes.append(f"{name} has labels for only some of its values, so it is read without.")
+            if some := [
+                f"{cells.tidy(code)} is {labels[code]!r}" for code in values if code in labels
+            ]:
+                notes.append(
+                    f"{name} is read without labels, as only some values have one: "
+                    f"{listed(some[:5])}. If one of these stands for missing, give it to --na."
+                )
             return column
         names = {code: labels.get(code) or cells.tidy(code) for code in values}
         return column.map(names).astype(pd.CategoricalDtype([*dict.fromkeys(names.values())]))

@@ -47,15 +47,20 @@ def check_labels(name: str, texts: Sequence[Any], row: int, numbers_per_text: fl
     timed = [
         text for text in written if cells.DATE.fullmatch(text) or cells.DURATION.fullmatch(text)
     ]
-    if many and len(timed) >= 0.8 * len(written):
+    if (many and len(timed) >= 0.8 * len(written)) or any(map(cells.seconds, texts)):
         raise SimlabError(
             f"Column {name!r} holds dates or durations that cannot all be read: {first}. Write "
             f"every date as 2024-01-31 and durations as numbers, {remedy}."
         )
+    if numbers_per_text >= 1 and cells.key(written[0]) == cells.key(name):
+        raise SimlabError(
+            f"Row {row} repeats the header. If another table starts there, put a blank row above "
+            "it. If the same one goes on, delete that row."
+        )
     # 5 kg, 7 kg and <0.5 are quantities, unlike 1st and 2nd.
     quantities = None not in units and (numbers_per_text > 0 or many or len(units) == 1)
     if quantities or numbers_per_text >= 0.25:
-        flags = sorted({repr(unit[1].strip()) for unit in units if unit and unit[1].strip()})
+        flags = sorted({repr(unit[1].strip()) for unit in units if unit and unit[1].strip(" )-")})
         mend = f"Remove the flags or units after its numbers ({', '.join(flags[:8])})"
         raise SimlabError(
             f"Column {name!r} looks numeric, but {first}. {mend if flags else 'Mend that cell'}, "

@@ -40,8 +40,8 @@ def find_header(rows: Sequence[Row], wanted: frozenset[str]) -> tuple[int, int]:
     data = [i for i in range(first + 1, len(names)) if words[i] < len(names[i])][:2]
     last = data[-1] if data else len(names) - 1
 
-    def fit(i: int) -> tuple[int, bool, int, bool]:
-        return found[i], len(rows[i]) <= len(rows[last]), words[i], i + 1 in data
+    def fit(i: int) -> tuple[int, ...]:
+        return found[i], len(rows[i]) <= len(rows[last]), i + 1 in data, words[i]
 
     return max(range(first, last + 1), key=fit), most
 
@@ -73,12 +73,17 @@ class Layout:
                 break
         return layout
 
-    def data_rows(self, frame: pd.DataFrame, blank: NDArray[np.bool_]) -> pd.DataFrame:
-        """Drop blank rows and what lies below the table. Refuse rows that would be misread."""
-        starts = np.flatnonzero(np.diff(np.flatnonzero(~blank)) > 1) + 1  # of rows below blank ones
-        frame = frame[~blank] if blank.any() else frame
-        if self.numeric and len(starts) < max(len(frame) - 1, 2):  # or it is just double-spaced
-            frame = self._first_table(frame, starts)
+    def data_rows(self, frame: pd.DataFrame, filled: NDArray[np.intp]) -> pd.DataFrame:
+        """Return the table's own rows, given how many cells each row fills.
+
+        Blank rows and what lies below the table are dropped. A row that would be misread as data
+        is refused.
+        """
+        kept = np.flatnonzero(filled)
+        starts = np.flatnonzero(np.diff(kept) > 1) + 1  # the rows that follow a blank one
+        frame = frame.iloc[kept] if len(kept) < len(frame) else frame
+        if self.numeric and 0 < len(starts) < max(len(frame) - 1, 2):  # not just double-spaced
+            frame = self._first_table(frame, starts, np.flatnonzero(filled[kept] == 1))
         if len(self.names) > 1 and not self.verbatim:
             frame = self._without_footnotes(frame)
             self._check_summaries(frame)
@@ -100,12 +105,16 @@ class Layout:
             return None
         return cells.tidy(words[0])[:40]
 
-    def _first_table(self, frame: pd.DataFrame, starts: NDArray[np.intp]) -> pd.DataFrame:
+    def _first_table(
+        self, frame: pd.DataFrame, starts: NDArray[np.intp], lone: NDArray[np.intp]
+    ) -> pd.DataFrame:
         """Cut the rows at the first blank one that is not followed by more of the same data."""
         ahead = np.minimum(starts[:, None] + np.arange(_NEAR), len(frame) - 1)
         rows = frame.iloc[ahead.ravel()].to_numpy(object).reshape(*ahead.shape, frame.shape[1])
         for start, block in zip(starts, rows, strict=True):
-            if not self._goes_on(block, last=start + _NEAR >= len(frame)):
+            # A lone cell is a title, unless the table has had such rows already.
+            is_title = start in lone[:1] and any(map(cells.is_word, block[0]))
+            if is_title or not self._goes_on(block, last=start + _NEAR >= len(frame)):
                 first = " ".join(map(cells.tidy, frame.iloc[start].dropna()))
                 self.notes.append(
                     f"The table ends at a blank row after row {start:,}. What lies below, from "
@@ -115,6 +124,7 @@ class Layout:
         return frame
 
     def _goes_on(self, block: NDArray[Any], last: bool) -> bool:
+        """Whether some rows come to data before any heading. The last rows must come to data."""
         for row in block:
             if self._heading(row) or cells.tidy(row[0]) == self.names[0] != "":
                 return False

@@ -1,6 +1,5 @@
 """Decide which cells stand for a missing value, and refuse to guess where that is in doubt."""
 
-import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -38,7 +37,8 @@ class Missing:
     def numbers(self) -> Array:
         """The declared codes that are numbers."""
         values = [cells.number(code, ".") for code in self.codes]
-        return np.array([value for value in values if value is not None], float)
+        exact = np.array([value for value in values if value is not None], float)
+        return np.append(exact, exact[exact % 1 > 0].astype("f4"))  # as Stata would store -9.99
 
     def has(self, cell: Any) -> bool:
         """Whether a cell is one of the declared codes."""
@@ -72,9 +72,9 @@ class Missing:
             values = np.where(np.isin(values, self.numbers), np.nan, values)
         if self.usual and (code := _code_of_nines(values)) is not None:
             raise SimlabError(
-                f"Column {name!r} holds {code:.15g} in row {(values == code).argmax() + 1}, far "
-                "from its other values, which looks like a code for missing. Give "
-                f"--na {code:.15g} if it is, or --na none if it is a real value."
+                f"Row {(values == code).argmax() + 1} of column {name!r} holds {_written(code)}, "
+                "which is far from the other values and looks like a code for missing. Give "
+                f"--na {_written(code)} if it is, or --na none if it is a real value."
             )
         return values
 
@@ -86,19 +86,26 @@ def _shape(label: str) -> list[tuple[bool, bool]]:
     return [(letter.isupper(), letter.islower()) for letter in label]
 
 
+def _written(value: float) -> str:
+    return f"{value:.7g}" if value % 1 else f"{value:.0f}"
+
+
 def _code_of_nines(values: Array) -> float | None:
-    """Return an extreme such as -999 or 99.9, if its size or sign sets it apart from the rest."""
+    """Return an extreme such as -999 or 99.9, if it lies far from the values that are no codes."""
     codes = list[float]()
     while len(values) > 2:
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        for code in codes:
-            size = max(high, -low)
-            if abs(code) > 3 * size or (code < 0 <= low and (code != -9 or size < 9)):
-                return code
-        # One code can hide another, as -99 does -999.
-        nines = [float(end) for end in (low, high) if _NINES.fullmatch(f"{end:.7g}")]
-        if not nines or math.isclose(low, high):
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if far := [code for code in codes if _is_far(code, low, high)]:
+            return far[0]
+        if not (nines := [end for end in (low, high) if _NINES.fullmatch(_written(end))]):
             break
-        codes += nines
+        codes += nines  # and one may hide another, as -999 does -99
         values = values[~np.isin(values, nines) & ~np.isnan(values)]
     return None
+
+
+def _is_far(code: float, low: float, high: float) -> bool:
+    """Whether a code is set apart from a range by its size, its sign or a wide gap."""
+    gap = max(low - code, code - high)
+    by_sign = code < 0 <= low and (code != -9 or high < 9)
+    return abs(code) > 3 * max(high, -low) or by_sign or gap > max(5 * (high - low), abs(code) / 3)

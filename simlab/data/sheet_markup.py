@@ -6,11 +6,12 @@ could take all the memory.
 
 import io
 import re
-import struct
 import zipfile
 from dataclasses import dataclass, field
 from typing import IO
 from xml.etree import ElementTree
+
+import numpy as np
 
 from simlab.checks import SimlabError
 from simlab.data.table import MAX_BYTES
@@ -20,7 +21,9 @@ MAX_PLACES_IN_ALL = 15 * 10**6  # in an xls or ods file, whose sheets are all la
 
 Place = tuple[int, int]  # a row and a column, from 0
 
-_XLS_DIMENSIONS = re.compile(rb"\0\x02\x0e\0..\0\0(..[\0\x01]\0).\0(.[\0\x01])\0\0", re.DOTALL)
+# In an xls file, the record that starts a sheet, and those of a number or a text with their place
+_XLS_SHEET = re.compile(rb"\x09\x08\x10\0\0\x06\x10\0")
+_XLS_CELL = re.compile(rb"(?:\x03\x02\x0e|\x7e\x02\x0a|\xfd\0\x0a)\0(...\0)", re.DOTALL)
 _DIMENSION = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 _CELL = rb'<c r="([A-Z]{1,3})(\d{1,9})"'
 _FILLED_CELL = re.compile(_CELL + rb"[^>/]*>(?!</c>)")
@@ -40,8 +43,7 @@ class Markup:
         """Look through a workbook, and refuse one that is too large to open."""
         markup = cls()
         if not data.startswith(b"PK"):
-            sizes = (struct.unpack("<IH", b"".join(end)) for end in _XLS_DIMENSIONS.findall(data))
-            _check_places(sum(rows * columns for rows, columns in sizes), MAX_PLACES_IN_ALL)
+            _check_places(sum(map(_xls_area, _XLS_SHEET.split(data)[1:])), MAX_PLACES_IN_ALL)
             return markup
         archive = zipfile.ZipFile(io.BytesIO(data))
         if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
@@ -55,23 +57,15 @@ class Markup:
     def _scan_xlsx(self, archive: zipfile.ZipFile) -> None:
         book = archive.read("xl/workbook.xml")
         links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        parts = {link.get("Id"): link.get("Target", "").split("xl/")[-1] for link in links}
+        targets = {link.get("Id"): link.get("Target", "").split("xl/")[-1] for link in links}
         for sheet in ElementTree.fromstring(book).iterfind(".//{*}sheet"):
-            link = next(value for name, value in sheet.items() if name.endswith("}id"))
-            xml = archive.read(f"xl/{parts[link]}") if parts[link] else b""
+            link = next((value for name, value in sheet.items() if name.endswith("}id")), None)
+            part = f"xl/{targets.get(link)}"
+            xml = archive.read(part) if part in archive.namelist() else b""
             # What a sheet declares includes empty cells that have a format, and those cost nothing.
             if not 0 < _area(_DIMENSION.findall(xml, 0, 4096)) <= MAX_PLACES:
                 _check_places(_area(_FILLED_CELL.findall(xml)), MAX_PLACES)
-            # Programs that cannot calculate leave no result, or 0 and a request to calculate all.
-            stand_ins = {b"", b"0"} if b"fullCalcOnLoad" in book else {b""}
-            formulas = _FORMULA.findall(xml) if b"<f" in xml else []
-            calculated = {column for column, _, _, result in formulas if result not in stand_ins}
-            self.uncalculated[sheet.get("name", "")] = [
-                (int(row) - 1, _column(column) - 1)
-                for column, row, kind, result in formulas
-                if not (result and column in calculated) and (result or b'"str"' not in kind)
-                if result in stand_ins
-            ]
+            self.uncalculated[sheet.get("name", "")] = _uncalculated(xml, b"fullCalcOnLoad" in book)
 
     def _scan_ods(self, content: IO[bytes]) -> None:
         places = row = height = width = 0
@@ -93,6 +87,17 @@ class Markup:
                 places, row, height, width = places + height * width, 0, 0, 0
 
 
+def _uncalculated(xml: bytes, stale: bool) -> list[Place]:
+    """A program that cannot calculate leaves no result, or 0 in a workbook marked as stale."""
+    formulas = _FORMULA.findall(xml) if b"<f" in xml else []
+    calculated = {column for column, _, _, result in formulas if result not in (b"", b"0")}
+    return [
+        (int(row) - 1, _column(column) - 1)
+        for column, row, kind, result in formulas
+        if (stale and column not in calculated if result else b'"str"' not in kind)
+    ]
+
+
 def _count(element: ElementTree.Element, what: str) -> int:
     return int(element.get(f"{_ODS}number-{what}", 1))
 
@@ -105,6 +110,11 @@ def _area(places: list[tuple[bytes, bytes]]) -> int:
     """Return how many cells lie between A1 and the furthest column and row of these."""
     width = max(map(_column, {column for column, _ in places}), default=0)
     return width * max((int(row) for _, row in places), default=0)
+
+
+def _xls_area(sheet: bytes) -> int:
+    places = np.frombuffer(b"".join(_XLS_CELL.findall(sheet)), "<u2").reshape(-1, 2)
+    return int(np.prod(places.max(axis=0, initial=0) + 1.0))
 
 
 def _check_places(places: int, most: int) -> None:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, choose, listed
 from simlab.data import cells
-from simlab.data.cells import key as key
 from simlab.data.labels import check_labels, natural_order, slips_of_case
 from simlab.data.missing import Missing
 from simlab.kernels.jit import Array
@@ -81,6 +80,7 @@ class Table:
         )
 
     def find(self, name: str) -> int:
+        """Return a column's place. Letter case counts only where it tells two names apart."""
         for same in str, str.casefold:
             wanted = same(cells.tidy(name))
             found = [j for j, each in enumerate(self.names) if same(each) == wanted]
@@ -102,16 +102,12 @@ class Table:
         numbers = np.append(values, np.nan)[codes]  # the code of a blank is -1
         if not stray.any():
             return self._checked(name, numbers)
-        texts = np.append(stray, False)[codes]
-        check_labels(
-            name,
-            [*distinct[stray]],
-            int(texts.argmax()) + 1,
-            np.isfinite(numbers).sum() / texts.sum(),
-        )
+        rows = np.flatnonzero(np.append(stray, False)[codes]) + 1
+        check_labels(name, [*distinct[stray]], rows[0], np.isfinite(numbers).sum() / len(rows))
         return self.labels(name)
 
     def numbers(self, name: str) -> Array:
+        """Return a column that must be numbers, with NaN for what is missing."""
         column = self.column(name)
         if isinstance(column, pd.Categorical):
             raise SimlabError(
@@ -174,8 +170,8 @@ class Table:
         coded = np.isin(values, self.reading.missing.numbers)
         values[coded], gaps = np.nan, gaps | coded
         filled = distinct[~gaps]
-        if all(key(cell) in _TRUTH for cell in filled):
-            values[~gaps] = [_TRUTH[key(cell)] for cell in filled]
+        if all(cells.key(cell) in _TRUTH for cell in filled):
+            values[~gaps] = [_TRUTH[cells.key(cell)] for cell in filled]
         elif all(cells.seconds(cell) is not None for cell in filled):
             values[~gaps] = [*map(cells.seconds, filled)]
             self.notes.append(f"{name} holds durations or times of day, which are read in seconds.")

@@ -35,10 +35,8 @@ def read_workbook(data: bytes, reading: Reading) -> Table:
     rows = _rows(sheet, markup)
     header, *body = rows[find_header(rows, reading.wanted)[0] :] or [[]]
     layout = Layout.of(header, body[:SAMPLE_ROWS], reading)
-    frame = pd.DataFrame(body[layout.label_rows :], dtype=object).replace(
-        r"^\s*$", None, regex=True
-    )
-    frame = layout.data_rows(frame, frame.isna().all(axis=1).to_numpy())
+    frame = pd.DataFrame([[*map(_or_none, row)] for row in body[layout.label_rows :]], dtype=object)
+    frame = layout.data_rows(frame, frame.count(axis=1).to_numpy())
     usual = cells.decimal_mark(itertools.chain(*body[:SAMPLE_ROWS]))
 
     def cells_of(j: int) -> "pd.Series[Any]":
@@ -50,6 +48,10 @@ def read_workbook(data: bytes, reading: Reading) -> Table:
         return frame[j].infer_objects()
 
     return Table(layout.names, len(frame), cells_of, reading, notes + layout.notes, usual)
+
+
+def _or_none(cell: Any) -> Any:
+    return None if isinstance(cell, str) and not cell.strip() else cell
 
 
 def _choose_sheet(

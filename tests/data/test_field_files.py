@@ -133,6 +133,8 @@ LAYOUTS = {
     "a wider table below": f"x,y\n{BODY}\nx,y,z\n1,2,3\n4,5,6\n",
     "a longer table below": f"x,y\n{BODY}\na,b\n" + "p,q\n" * 40,
     "a table of years below": "g,x,y\n" + rows("a,{x},{y}") + "\ng,2020,2021\na,1,2\n",
+    "a titled table below": "g,x,y\n" + rows("a,{x},{y}") + "\nSummary\nMedian,3.5,6.5\n",
+    "a comment with the names": "# y against x\n,x,y\n" + rows("a,{x},{y}"),
     "statistics below": f"x,y\n{BODY},\nn,6\nr,0.9\n",
     "notes with commas below": f"x,y\n{BODY}\nNotes\nRevised, twice, in May, 2020\n",
     "double spacing": "x,y\r\r\n" + BODY.replace("\n", "\r\r\n"),
@@ -156,9 +158,13 @@ def test_the_table_is_found_in_any_layout(name):
     assert (table.numbers("x").tolist(), table.numbers("y").tolist()) == (X, Y)
 
 
-@pytest.mark.parametrize("row", ["c,NA,NA", "c,,", "NA,NA,NA", "c,7,"])
+@pytest.mark.parametrize("row", ["c,NA,NA", "NA,NA,NA", "c,7,"])
 def test_a_row_with_gaps_after_a_blank_one_does_not_end_the_table(row):
     assert read("g,x,y\n" + rows("a,{x},{y}") + f"\n{row}\n" + rows("b,{x},{y}")).n == 13
+
+
+def test_subheadings_do_not_end_the_table():
+    assert read("g,x,y\nMen\n" + rows("a,{x},{y}") + "\nWomen\n" + rows("b,{x},{y}")).n == 14
 
 
 def test_a_wider_table_far_below_is_left_out():
@@ -172,11 +178,13 @@ def test_a_wider_table_far_below_is_left_out():
         ("x,y\n1,5,2\n1,7,3\n", "more cells than the header"),
         ("x,y\n<0.5,NA\n" + BODY, "row 1 holds '<0.5'"),
         (f"x,y\n{BODY}\nseven,8\n{BODY}", "row 7 holds 'seven'"),
+        (f"x,y\n{BODY}x,y\n21,41\n", "Row 7 repeats the header"),
         ("x,y\n5%,1\n6%,2\n7,3\n", "mixes percentages"),
         (workbook([["x", "y"], [1, 2]], [["Read me"]], hidden=[0]), "--sheet 's0'"),
         (workbook([["x", "y"], ["=B2*2", 2], [4, 3]]), "Row 1 .* never calculated"),
         ("x,y\n" + "".join(f"1h {m}m,1\n" for m in range(12)), "durations"),
         ("x,y\n" + "".join(f"1:{s}.5,1\n" for s in range(10, 22)), "durations"),
+        (workbook([["x"], [datetime.time(6)], [datetime.datetime(1900, 1, 2)]]), "durations"),
         (b"<stata_dta><header>", "cannot be opened"),
         (b"$FL2 cut short", "cannot be opened"),
     ],
@@ -197,6 +205,8 @@ def test_what_cannot_be_read_safely_is_refused(content, message):
         [30_000, 52_000, 0, -999],
         [1, 2, 5, -999, -99],
         [120, 250, 180, 9999],
+        [1990, 2005, 2020, 999],
+        [10, 500, 70_000, 99_999_999],
         [1, 2, 5, "NA", 999.9],
     ],
 )
@@ -232,6 +242,8 @@ def test_codes_apply_to_labels_and_to_frames():
     assert column([1.5, "M", 2, "NA"], na=["M"])[0] == [1.5, None, 2, None]
     frame = pd.DataFrame({"x": [*X, -1], "y": [*Y, 7]})
     assert simlab.fit(frame, "y ~ x", na=-1).dropped == [7]
+    frame["x"] = np.array([*X, -9.99], "f4")
+    assert simlab.fit(frame, "y ~ x", na=-9.99).dropped == [7]
 
 
 @pytest.mark.parametrize("labels", ["EU AS NA", "EMEA APAC NA", "Ca Mg K Na", "eu as na"])
