@@ -10,11 +10,15 @@ import resource
 import subprocess
 import sys
 import tempfile
+import zipfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import openpyxl
+import pandas as pd
+import pyreadstat
 
 MEMORY, CPU_SECONDS = 8 * 2**30, 300
 WORKERS = min(2, len(os.sched_getaffinity(0)))
@@ -40,6 +44,47 @@ def workbook(rows, columns):
     book.active.cell(rows + 1, columns, 1)
     book.save("data.xlsx")
     return "data.xlsx"
+
+
+def open_document(rows, columns):
+    """Write an ods file with a small table, and a second sheet that two cells make this large."""
+
+    def row(*cells, above=0, left=0):
+        gap = f'<table:table-cell table:number-columns-repeated="{left}"/>' * (left > 0)
+        text = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
+        filled = "".join(map(text.format, cells))
+        blank = f'<table:table-row table:number-rows-repeated="{above}"><table:table-cell/>'
+        return f"{blank}</table:table-row>" * (above > 0) + (
+            f"<table:table-row>{gap}{filled}</table:table-row>"
+        )
+
+    sheets = {
+        "data": row("y", "x1") + row(1, 2) + row(2, 5) + row(4, 4) + row(5, 7),
+        "stray": row(1) + row(1, above=rows - 2, left=columns - 1),
+    }
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table")
+    )
+    body = "".join(f'<table:table table:name="{k}">{v}</table:table>' for k, v in sheets.items())
+    with zipfile.ZipFile("data.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f"<office:document {spaces}>{body}</office:document>")
+    return "data.ods"
+
+
+def labelled(write, rows, columns=50):
+    """Write a Stata or SPSS file in another process, whose memory the command will not inherit."""
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(_write_labelled, write, rows, columns).result()
+    return ["fit", "data", "y ~ x1"]
+
+
+def _write_labelled(write, rows, columns):
+    values = np.random.default_rng(1).normal(size=(rows, columns))
+    frame = pd.DataFrame(values, columns=["y", *(f"x{j}" for j in range(1, columns))])
+    getattr(pyreadstat, write)(frame, "data")
 
 
 def fit(rows, columns, formula="y ~ .", width=1):
@@ -81,6 +126,12 @@ LIMITS = {
     "File: columns": (20_000, lambda k: fit(30, k, "y ~ x1")),
     "File: cells": (2 * 10**8, lambda k: fit(-(-k // 200), 200, "y ~ x1")),
     "Workbook: cells": (10**7, lambda k: ["fit", workbook(-(-k // 10), 10), "y ~ x1"]),
+    "Workbook: places in ods": (
+        15 * 10**6,
+        lambda k: ["fit", open_document(-(-k // 20) - 1, 20), "y ~ x1"],
+    ),
+    "Stata: cells": (5 * 10**7, lambda k: labelled("write_dta", -(-k // 50))),
+    "SPSS: cells": (5 * 10**7, lambda k: labelled("write_sav", -(-k // 50))),
     "Formula: characters": (10_000, lambda k: fit(30, 2, ("y ~ x1" + " + x1" * 1998).ljust(k))),
     "Formula: depth": (100, lambda k: fit(30, 2, f"y ~ I(x1{' + 1' * (k - 1)})")),
     "Formula: terms": (500, lambda k: fit(1000, k + 1)),

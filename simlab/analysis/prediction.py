@@ -12,8 +12,9 @@ import pandas as pd
 from simlab.analysis.model import Model
 from simlab.checks import SimlabError
 from simlab.data import files
+from simlab.data.cells import key
 from simlab.data.model_matrix import ModelMatrix, check_size
-from simlab.data.table import Table, key, name_rows
+from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
 from simlab.regression.estimate import Estimate
 from simlab.regression.forms import FORMS
@@ -29,7 +30,7 @@ def predict(
     """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
     design, fit = model.design, model.fit
     if isinstance(source, str) and "=" in source and not os.path.exists(source):  # noqa: PTH110
-        source, reading["decimal"] = _typed_rows(source), "."
+        source, reading = _typed_rows(source), {"decimal": ".", "na": "none"}  # taken as typed
     elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
         source = [source]
     table: Table = files.read(source, [*design.inputs, *filter(None, [weights])], **reading)

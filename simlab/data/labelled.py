@@ -19,14 +19,15 @@ def read_labelled(data: bytes, reading: Reading) -> Table:
     reader = pyreadstat.read_sav if data.startswith(b"$FL") else pyreadstat.read_dta
     try:
         _, about = reader(io.BytesIO(data), metadataonly=True, encoding=reading.encoding)
-        check_shape(about.number_rows or 0, about.number_columns, MAX_CELLS)
-        most = MAX_CELLS // max(about.number_columns, 1)  # some writers do not count their rows
+        width = about.number_columns or 1
+        check_shape(about.number_rows or 0, width, MAX_CELLS)
+        most = MAX_CELLS // width  # some writers do not count their rows
         frame, about = reader(io.BytesIO(data), row_limit=most + 1, encoding=reading.encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise SimlabError(
             f"The file cannot be opened: {error}. Save it again, or give its --encoding."
         ) from None
-    check_shape(len(frame), about.number_columns, MAX_CELLS)
+    check_shape(len(frame), width, MAX_CELLS)
     notes = list[str]()
 
     def cells_of(j: int) -> "pd.Series[Any]":

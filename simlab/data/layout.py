@@ -73,7 +73,7 @@ class Layout:
                 break
         return layout
 
-    def data_rows(self, frame: pd.DataFrame, filled: NDArray[np.intp]) -> pd.DataFrame:
+    def data_rows(self, frame: pd.DataFrame, filled: NDArray[Any]) -> pd.DataFrame:
         """Return the table's own rows, given how many cells each row fills.
 
         Blank rows and what lies below the table are dropped. A row that would be misread as data
