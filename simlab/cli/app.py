@@ -12,18 +12,20 @@ from typing import Annotated, Any
 import typer
 
 import simlab
-from simlab.cli import analyses, classroom
+from simlab.cli import analyses, classroom, slides
 from simlab.cli.errors import plain_errors
+from simlab.cli.lessons import LessonCommand
 from simlab.cli.options import with_groups
-from simlab.cli.run import RunCommand, run
+from simlab.cli.run import run
 from simlab.cli.study import study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
-app.command(cls=RunCommand, no_args_is_help=True)(with_groups(run))
+app.command(cls=LessonCommand, no_args_is_help=True)(with_groups(run))
 for command in analyses.fit, analyses.stress, analyses.retest, study:
     app.command(no_args_is_help=True)(with_groups(command))
 app.command()(classroom.lab)
-app.command()(classroom.report)
+app.command(cls=LessonCommand, no_args_is_help=True)(slides.slides)
+app.command(cls=LessonCommand)(slides.report)
 
 
 def _print_version(wanted: bool) -> None:

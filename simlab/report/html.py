@@ -49,10 +49,11 @@ def join(parts: Iterable[str]) -> Markup:
     return Markup("").join(parts)
 
 
-def prose(text: str, name: str = "p") -> Markup:
+def prose(text: str, name: str = "p", **attributes: str) -> Markup:
     """Return a paragraph of an experiment's own words, in which `backticks` mark code."""
     parts = re.split("`([^`]+)`", text)
-    return tag(name, *(tag("code", part) if i % 2 else part for i, part in enumerate(parts)))
+    marked = (tag("code", part) if i % 2 else part for i, part in enumerate(parts))
+    return tag(name, *marked, **attributes)
 
 
 def data_url(figure: "Figure") -> str:

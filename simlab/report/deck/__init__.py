@@ -1,0 +1,1 @@
+"""Slides, laid out once and written as PDF or PowerPoint."""
