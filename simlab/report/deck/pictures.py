@@ -38,9 +38,11 @@ def film(frames: Iterable[tuple["Figure", str]], count: int, alt: str) -> Pictur
     images = []
     for index, (figure, words) in enumerate(frames):
         _draw_slider(figure, words, index / max(count - 1, 1))
-        image = _pixels(figure, _MOVING, _STRIP)
-        images.append(image.quantize(method=Image.Quantize.MAXCOVERAGE))
-    file, durations = io.BytesIO(), [_FIRST, *[_EACH] * (count - 2), _LAST]
+        image = _pixels(figure, _MOVING, _STRIP).quantize(method=Image.Quantize.FASTOCTREE)
+        # This method is quick, but leaves the page a shade off white.
+        image.putpalette([255 if level > 252 else level for level in image.getpalette() or ()])
+        images.append(image)
+    file, durations = io.BytesIO(), [_FIRST, *[_EACH] * (count - 2), _LAST][-count:]
     images[0].save(file, "gif", save_all=True, append_images=images[1:], duration=durations, loop=0)
     return Picture(file.getvalue(), image.width / image.height, alt)
 
