@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from simlab.lesson.frames import Question
@@ -16,7 +16,7 @@ from simlab.report.digits import number
 
 COURSE = "Linear regression by simulation"
 _FLIPPED, _ROUNDS = 4, 3  # the most stops of a film, and of a game, that get slides of their own
-_WORD = re.compile(r"\w+")
+_WORD, _SENTENCE_END = re.compile(r"\w+"), re.compile(r"(?<=[.?!]) (?=[A-Z])")
 _LABEL, _CALL = Style(16, GREY, True, heading=True), Style(20, "#9A6700", True, heading=True)
 _ANSWER = Style(32, BLUE, True)
 
@@ -43,7 +43,7 @@ def slides(lecture: Lecture, films: bool) -> list[Page]:
     closing = Page(
         TAKEAWAY,
         "The takeaway",
-        [Paragraph(message.takeaway, TAKEAWAY.body_style)],
+        [Paragraph(text, TAKEAWAY.body_style) for text in _SENTENCE_END.split(message.takeaway)],
         _notes(*advice[1:], experiment.background, *message.notes),
     )
     return [opening, *(page._replace(footer=experiment.question) for page in [*pages, closing])]
@@ -151,7 +151,7 @@ def step_pictures(lecture: Lecture, format: str) -> dict[str, bytes]:
         for place, step in enumerate(lecture.experiment.steps, 1)
     }
     if format != "gif":
-        stills = steps or {f"_1.{format}": None}
+        stills: Mapping[str, Step | None] = steps or dict.fromkeys([f"_1.{format}"])
         return {name: render(lecture.frame(step).figure, format) for name, step in stills.items()}
     sliders = {name: slider for name, step in steps.items() if (slider := lecture.slider(step))}
     playing = {name: slider for name, slider in sliders.items() if slider.play} or sliders

@@ -17,13 +17,14 @@ SECRET background.
 import simlab
 from simlab import lesson
 
+REPS = 10
 NOTE = lesson.Note("A misconception.", "SECRET advice.")
 
 class Parameters(lesson.Parameters):
     height: float = lesson.option(7, "The bar's height.", low=-99, high=99)
 
 def compute(p, simulate):
-    return simulate(lambda rng: {"mean": rng.normal()}, reps=10)
+    return simulate(lambda rng: {"mean": rng.normal()})
 
 def explain(p, results):
     return lesson.Message("SECRET title", "SECRET takeaway.")

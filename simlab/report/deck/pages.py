@@ -11,7 +11,7 @@ from PIL import ImageFont
 from rich.cells import cell_len
 
 from simlab.checks import printable
-from simlab.plot.style import BLUE, INK
+from simlab.plot.style import INK
 from simlab.report.deck.pictures import Picture
 
 WIDTH, HEIGHT = 40 / 3, 7.5
@@ -30,7 +30,7 @@ class Box(NamedTuple):
 
     @property
     def padding(self) -> float:
-        return 0.28 if self.fill else 0
+        return self.width / 15 if self.fill else 0
 
     def holding(self, picture: Picture) -> "Box":
         """Return the largest box of the picture's shape, in the middle of this one."""
@@ -81,11 +81,7 @@ QUESTION = Layout(
 STEP = Layout("Step", _TITLE, _HEADING, Box(8.55, 1.45, 4.3, 5.4, "#F1F5F8"), Style(22))
 GUESS = Layout("Guess", _TITLE, _HEADING, STEP.body._replace(fill="#FFF3DC"), Style(24))
 TAKEAWAY = Layout(
-    "Takeaway",
-    Box(1.1, 0.9, 11.1, 0.8),
-    Style(28, BLUE, True),
-    Box(1.1, 1.7, 11.1, 4.6),
-    Style(32, NAVY),
+    "Takeaway", _TITLE, _HEADING, Box(0.58, 1.45, 12.27, 5.4, STEP.body.fill), Style(34, NAVY)
 )
 POSTER = STEP._replace(name="Figure", picture=Box(0.4, 1.2, 12.5, 5.85))
 LAYOUTS = (QUESTION, STEP, GUESS, TAKEAWAY, POSTER)
