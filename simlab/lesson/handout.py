@@ -29,8 +29,9 @@ def handout(lessons: Sequence[tuple[Experiment, Markup]]) -> str:
     ]
     if not many:
         return html.page(lessons[0][0].question, *articles)
-    contents = _contents([experiment for experiment, _ in lessons])
-    return html.page(COURSE, tag("h1", COURSE), contents, *articles)
+    # A few lessons need no page of contents.
+    contents = [_contents([experiment for experiment, _ in lessons])] * (len(lessons) > 4)
+    return html.page(COURSE, tag("h1", COURSE), *contents, *articles)
 
 
 def _contents(experiments: Sequence[Experiment]) -> Markup:
@@ -54,7 +55,7 @@ def teachers_part(report: LessonReport) -> Markup:
     for place, step in enumerate(experiment.steps, 1):
         frame, words = lecture.frame(step), []
         if question := lecture.question(step):
-            asked = " ".join([question.text, *prompts(question)])
+            asked = f"{question.text} {'; '.join(prompts(question))}"
             words = [_aside("Ask first", asked, "Answer", f"{question.answer}. {question.why}")]
         parts.append(_step(place, step, frame, *words, tag("p", frame.sentence)))
     if not experiment.steps:
