@@ -1,9 +1,12 @@
-"""Time each experiment's default run, warm: computing, and drawing its PNG.
+"""Time each experiment's default run, warm: computing, and drawing its PNG. Then a deck.
 
 python benchmarks/course.py
 """
 
 import statistics
+import subprocess
+import sys
+import tempfile
 import timeit
 
 import simlab
@@ -26,6 +29,29 @@ def main():
         print(
             f"| {name} |", " | ".join(f"{summary(it):.2f}" for it in zip(*times, strict=True)), "|"
         )
+    for format in "pdf", "pptx":
+        print(f"Three lessons as {format}: {deck_seconds(format):.1f} s")
+
+
+def deck_seconds(format):
+    """Time the whole command, from start to exit."""
+    lessons = ["regression-to-the-mean", "lognormal-sums", "heteroscedasticity"]
+    with tempfile.TemporaryDirectory() as out:
+        line = [
+            sys.executable,
+            "-m",
+            "simlab",
+            "slides",
+            *lessons,
+            "--format",
+            format,
+            "--out",
+            out,
+        ]
+        runs = timeit.repeat(
+            lambda: subprocess.run(line, check=True, capture_output=True), number=1, repeat=2
+        )
+    return min(runs)
 
 
 if __name__ == "__main__":

@@ -253,7 +253,7 @@ NEXT_TIME = Guess(
     between=(40, 100), unit="marks", axis="y", picture=lambda axes, view: lines(axes, view, 1),
 )  # fmt: skip
 ALL_AVERAGE = Guess(
-    "The best move towards the average, and so do the worst. What happens over ten tests?",
+    "The same players take ten tests. What happens to the spread of everyone's marks?",
     2,
     "Fresh luck carries others out to the extremes just as fast as the first winners come in.",
     choices=[
@@ -273,6 +273,8 @@ STEPS = [
     Step("A real season", batters, Control("best and worst", range(1, 6), start=3), summary=True),
 ]
 EXERCISES = [
-    Exercise("How far do the best fall if luck has twice skill's SD?", lead_kept, {"luck_sd": 2}),
-    Exercise("Does a smaller elite keep less of its lead?", lead_kept, {"top": 0.5}, {"top": 0.01}),
+    Exercise("How do the best do next if luck has twice skill's SD?", lead_kept, {"luck_sd": 2}),
+    Exercise(
+        "Does the size of the top group change the pattern?", lead_kept, {"top": 0.5}, {"top": 0.01}
+    ),
 ]

@@ -53,7 +53,8 @@ def list_experiments(
     experiments = catalogue()
     if as_json:
         entries = [
-            {"name": it.name, "summary": it.question, "topic": it.topic} for it in experiments
+            {"name": lesson.name, "summary": lesson.question, "topic": lesson.topic}
+            for lesson in experiments
         ]
         print(json.dumps(entries, indent=2))
         return

@@ -95,7 +95,7 @@ class LessonReport(Report):
         code = {"sha256": hashlib.sha256(path.read_bytes()).hexdigest()} if path else {}
         return documents.versions() | code | self.facts
 
-    def _body(self) -> Markup:
+    def _content(self, sections: Sequence[Section]) -> Markup:
         takeaway = html.tag("p", self.message.takeaway, class_="takeaway")
         return html.picture(self.figure(), self.title) + takeaway + html.section(self.table)
 

@@ -36,6 +36,9 @@ class Listing(Sequence[Sequence[str]]):
             return [self[row] for row in wanted]
         return self.write(self.records[wanted - 1]) if wanted else self.header
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # so that a report can be pickled, whatever `write` is
+
 
 def abridged(sections: Iterable[Section]) -> list[Section]:
     """Cut sections to what each allows a terminal to show."""

@@ -1,6 +1,7 @@
 """One type, with real attributes, and its renderers."""
 
 import json
+import pickle
 import warnings
 from pathlib import Path
 
@@ -35,6 +36,7 @@ def test_each_key_of_the_json_is_a_real_attribute(make, tmp_path):
     assert isinstance(report, simlab.Report)
     document = json.loads(report.to_json())
     assert set(document) <= set(dir(report))
+    assert str(pickle.loads(pickle.dumps(report.sections))[0]) == str(report.sections[0])
     assert document["n"] == report.n == 8
     table, record = report.save(tmp_path, format=None)
     assert table.read_bytes().decode() == report.to_csv()

@@ -8,6 +8,8 @@ import pytest
 from samples import OWN
 
 from simlab import SimlabError
+from simlab.lesson.experiment import catalogue
+from simlab.lesson.lecture import Lecture
 from simlab.report.files import Folder
 
 DATA = "x,y\n1,2\n2,3\n3,7\n4,6\n5,9\n6,13\n"
@@ -51,6 +53,14 @@ def test_a_copied_folder_keeps_its_ledger(tmp_path):
     shutil.copytree(tmp_path / "a", tmp_path / "b")
     assert Folder(tmp_path / "b", "job").free_stem("x", [".png", ".csv"]) == "x"
     assert Folder(tmp_path / "b", "another job").free_stem("x", [".png"]) == "x_2"
+
+
+@pytest.mark.exhaustive
+def test_a_fresh_clone_may_replace_the_figures_that_it_comes_with(tmp_path):
+    clone = shutil.copytree(Path(__file__).parents[2] / "figures", tmp_path / "figures")
+    for experiment in catalogue():
+        folder = Folder(clone, Lecture(experiment).command())
+        assert folder.free_stem(experiment.name, [".png"]) == experiment.name
 
 
 def test_folders_and_links_are_never_replaced(tmp_path):

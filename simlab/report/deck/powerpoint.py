@@ -126,4 +126,4 @@ def _lengths(box: Box) -> list[int]:
 
 
 def _rgb(color: str) -> Any:
-    return RGBColor.from_string(color[1:])
+    return RGBColor.from_string(color[1:])  # type: ignore[no-untyped-call]
