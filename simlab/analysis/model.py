@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simlab.data.model_matrix import ModelMatrix
 from simlab.data.table import name_rows
@@ -41,6 +41,12 @@ class Model:
     @property
     def weighted_resid(self) -> Array:
         return self.diagnosis.weighted_resid
+
+    @cached_property
+    def units(self) -> NDArray[np.intp]:
+        """Each row's cluster, counted from 0. Without clusters, each row is its own."""
+        groups = np.arange(self.fit.n) if self.design.groups is None else self.design.groups
+        return np.unique(groups, return_inverse=True)[1]
 
     @cached_property
     def _on_rows(self) -> Reliance:
@@ -133,13 +139,3 @@ class Model:
             f"is undefined. {reason}"
             for reason, names in by_reason.items()
         ]
-
-    def options(self, method: str, lags: int | None) -> dict[str, Any]:
-        groups = {"groups": self.design.groups} if method == "cluster" else {}
-        return groups | find(method).offered(lags=lags).settings(self.fit.n)
-
-    def vanishing(self, method: str, terms: list[str]) -> str:
-        return " ".join(self.explain_undefined(find(method), [*map(self.fit.names.index, terms)]))
-
-    def full_name(self, method: str, lags: int | None) -> str:
-        return find(method).offered(lags=lags).describe(self.fit.n)

@@ -63,16 +63,31 @@ class FitReport(Report):
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class StressReport(Report):
-    """What `stress` returns: each method's coverage in `results`, and the `verdict` on them."""
+    """What `stress` returns.
+
+    Attributes:
+        seed, reps: Of the simulation. A scenario on which the verdict hung may have had more.
+        n: The number of rows used.
+        dropped: The numbers of the other rows, counting from 1.
+        params: The formula, the coefficient and the options.
+        scenarios: What each one means on these data.
+        intervals: Your `estimate`, `low` and `high` under each method.
+        candidates: The methods that qualify, in order of preference.
+        verdict: `method`, `low` and `high`, which are None if nothing is recommended;
+            `worst_coverage`; and `headline` and `text`, which say why.
+        notes: How the data were read, what the methods compute, and why any is left out.
+        results: Each method's "coverage" and "width" in each scenario.
+    """
 
     kind: str = "stress"
     seed: int
     reps: int
     n: int
-    dropped: int
+    dropped: list[int]
     params: dict[str, Any]
     scenarios: dict[str, str]
     intervals: dict[str, dict[str, Any]]
+    candidates: list[str]
     verdict: dict[str, Any]
     notes: list[str]
     results: list[Row]

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from simlab import plot
-from simlab.analysis.verdict import falls_short
+from simlab.analysis.contest import falls_short
 from simlab.engine.results import Results
 from simlab.report import short
 
 
 def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
+    """Paint the figure of a `StressReport` that has these facts."""
     from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 
     methods, cases = list(facts["intervals"]), list(facts["scenarios"])
@@ -18,12 +19,12 @@ def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
     error = max(row["mcse"] or 0 for row in results.select(None, "coverage"))
     key = (
         "Orange covers too rarely, blue more than it need; bold is over 2 points short of "
-        f"{100 * level:g}%. "
+        f"{100 * level:g}%. Methods in grey do not qualify. "
         f"No Monte Carlo SE exceeds {100 * error:.1f} points. Dashed: your estimate."
     )
-    heat, own = slide.panels("A;A;A;B", key=key, left=2.35, gap=0.45)
+    heat, own = slide.panels("A;A;A;A;B", key=key, left=2.2, gap=0.25, top=-0.15)
     coverage = np.array(
-        [[results.value(it, "coverage", scenario=case) for it in methods] for case in cases]
+        [[results.value(name, "coverage", scenario=case) for name in methods] for case in cases]
     )
     colors = LinearSegmentedColormap.from_list("coverage", [plot.RED, "#F7F7F7", plot.BLUE])
     heat.imshow(coverage, colors, TwoSlopeNorm(level, level - 0.12, level + 0.12), aspect="auto")
@@ -38,11 +39,14 @@ def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
             size=14,
             weight=weight,
         )
-    heat.set_xticks(range(len(methods)), methods, color=plot.INK, size=14)
-    heat.set_yticks(
-        range(len(cases)), [case.replace("-v", " v") for case in cases], color=plot.INK, size=14
-    )
+    heat.set_xticks(range(len(methods)), methods, size=14)
+    heat.set_yticks(range(len(cases)), cases, color=plot.INK, size=14)
     heat.tick_params(length=0, labeltop=True, labelbottom=False, pad=7)
+    for method, text in zip(methods, heat.get_xticklabels(), strict=True):
+        qualifies = method in facts["candidates"]
+        text.set(
+            color=plot.INK if qualifies else plot.GREY, weight="bold" if qualifies else "normal"
+        )
     heat.spines[:].set_visible(False)
 
     for x, (method, ends) in enumerate(facts["intervals"].items()):

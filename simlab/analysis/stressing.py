@@ -6,26 +6,23 @@ from typing import Any
 import numpy as np
 
 from simlab.analysis import stress_figure, stress_tables
+from simlab.analysis.contest import budget, compete
 from simlab.analysis.model import Model
 from simlab.analysis.reports import StressReport
 from simlab.analysis.scenarios import scenarios
-from simlab.analysis.stress_trials import WILD, WILD_DRAWS, Trials
-from simlab.analysis.verdict import choose_method
-from simlab.checks import DEFAULT_SEED, MAX_REPS, SimlabError, between, choose, whole
+from simlab.analysis.verdict import objection, recommend, refuse, shortfall
+from simlab.checks import DEFAULT_SEED, SimlabError, between, choose, listed
 from simlab.data.files import Codes
 from simlab.data.model_matrix import build
-from simlab.engine.simulation import simulate
-from simlab.generate.generator import Generator
-from simlab.regression.estimate import Estimate
+from simlab.methods import METHODS, Dependence, Method
 from simlab.report import short, source_name
 
-MAX_ROWS, MAX_WILD_ROWS, EXACT_ROWS = 200_000, 5000, 600
+MAX_ROWS, MAX_WILD_ROWS = 200_000, 5000
 MAX_CELLS = 10**7  # every thread holds a few copies of the design
-WILD_REPS = 4000
 _CANNOT_CHECK = (
     "Simulation takes the fitted model as true and varies only its errors. It cannot check for a "
     "wrong model, confounding or an omitted variable, error in the predictors, a selected sample, "
-    "or dependence that you did not name with --time or --cluster."
+    "or groups that neither the options, the formula nor the order of the rows reveal."
 )
 
 
@@ -37,6 +34,7 @@ def stress(
     weights: str | None = None,
     time: str | None = None,
     cluster: str | None = None,
+    independent: bool = False,
     lags: int | None = None,
     wild: bool = False,
     level: float = 0.95,
@@ -48,11 +46,55 @@ def stress(
     na: Codes = None,
     encoding: str | None = None,
 ) -> StressReport:
-    """Measure how often each method's interval for `coef` covers the truth, on this very design."""
+    """Find out by simulation which interval to trust for one coefficient of your regression.
+
+    The fitted model is taken as true and its errors are redrawn in several scenarios: skewed,
+    heavy-tailed, of unequal variance, and dependent in any way that you name. A method holds if its
+    coverage is never more than 2 points short of `level`. The first in the conventional order that
+    holds and allows for the named dependence is recommended, unless a later one is 15% narrower.
+
+    Args:
+        data: A file's path, a built-in table's name, a data frame or a dict of columns.
+        formula: As in R, such as "y ~ x + log(z)".
+        coef: The coefficient's name. By default, the first slope.
+        weights: The column of inverse variances.
+        time: The column that orders the rows. Alone, it makes them one series, for which only
+            methods that allow for serial correlation are recommended.
+        cluster: The column of groups whose errors may be correlated. Only cluster-level methods
+            are then recommended.
+        independent: Declares the rows (or with `cluster`, the clusters) independent. Otherwise
+            nothing is recommended if the residuals show dependence that was not named.
+        lags: Newey-West's, for one series.
+        wild: Whether to try the wild bootstrap too, which is slower.
+        level: Of the intervals.
+        reps: Replications of each scenario. By default 20,000, fewer for large tables, and more
+            where the verdict is close.
+        seed: Of the random numbers.
+        threads: How many to use. By default, one for each core.
+        sheet: A workbook's sheet. By default, the first that has the columns.
+        decimal: The file's decimal mark, "." or ",", if that is in doubt.
+        na: The file's codes for missing values, or "none" to read NA as a label.
+        encoding: The file's, such as "cp1250". By default it is detected.
+
+    Returns:
+        A report. Its `verdict` has "method", "low" and "high", which are None if nothing is
+        recommended, and "text", which says why.
+
+    Example:
+        >>> report = simlab.stress("test-scores", "`Test Score` ~ Aptitude", reps=2000)
+        >>> report.verdict["method"]
+        'HC3'
+    """
     between("The level", level, 0, 1)
-    if lags is not None and not time:
-        raise SimlabError("--lags is for Newey-West, which needs --time. Add that, or drop --lags.")
-    design = build(
+    named = Dependence.CLUSTER if cluster else Dependence.SERIAL if time else Dependence.NONE
+    if lags is not None and named is not Dependence.SERIAL:
+        raise SimlabError(
+            "--lags is for Newey-West, which needs one series: --time, and no --cluster. "
+            "Drop --lags, or change those."
+        )
+    if independent and named is Dependence.SERIAL:
+        raise SimlabError("--time names the dependence that --independent denies. Drop one.")
+    matrix = build(
         data,
         formula,
         weights=weights,
@@ -63,57 +105,76 @@ def stress(
         na=na,
         encoding=encoding,
     )
-    n, most = len(design.y), MAX_WILD_ROWS if wild else MAX_ROWS
-    if n > most or design.x.size > MAX_CELLS:
+    n, most = len(matrix.y), MAX_WILD_ROWS if wild else MAX_ROWS
+    if n > most or matrix.x.size > MAX_CELLS:
         raise SimlabError(
             f"The limits are {most:,} rows{' with --wild' * wild} and {MAX_CELLS:,} rows times "
-            f"terms, not {n:,} and {design.x.size:,}. Stress a sample of the rows."
+            f"terms, not {n:,} and {matrix.x.size:,}. Stress a sample of the rows."
         )
-    model = Model.of(design)
+    model = Model.of(matrix)
     if model.no_noise:
         raise SimlabError(model.no_noise)
-    names, term = model.fit.names, _term(model, coef)
-    if reps is None:
-        reps = min(max(2 * 10**8 // n, 2000), 20_000)
-    reps = whole("reps", reps, 1, MAX_REPS)
+    term = _term(model, coef)
+    name, counts = model.fit.names[term], budget(n, reps)
 
-    wanted = ["classical", "HC0", "HC1", "HC2", "HC3", "HC4", "HC2-BM"]
-    wanted += ["NW", "EWC"] * bool(time) + ["cluster"] * bool(cluster)
-    methods = [method for method in wanted if not model.obstacle(method)]
-    own = {method: model.estimate(term, method, level, lags) for method in methods}
-    cases = scenarios(model, term, serial=bool(time))
-    run = functools.partial(simulate, grid={"scenario": list(cases)}, seed=seed, threads=threads)
-    trials = Trials(model, term, level, lags, methods, cases)
-    results = run(trials.analytic, reps=reps, theory=trials.exact if n <= EXACT_ROWS else None)
-    if wild:
-        results += run(
-            trials.bootstrap, reps=min(reps, WILD_REPS), batch=max(1, 10**6 // (n * WILD_DRAWS))
+    offered = _methods(model, named, lags, wild)
+    obstacles = {method.name: model.obstacle(method, term) for method in offered}
+    methods = [method for method in offered if not obstacles[method.name]]
+    own = {method.name: model.estimate(term, method, level) for method in methods}
+    preferred = sorted(offered, key=lambda method: method.preference)
+    qualified = [m.name for m in preferred if m.allows is named and m.recommendable]
+    candidates = [m for m in qualified if m in own and np.isfinite(own[m].high - own[m].low)]
+    cases = scenarios(model, term, named)
+    designs = {
+        label: functools.partial(case.design, model, term, level=level)
+        for label, case in cases.items()
+    }
+
+    reason, worst = objection(model, term, named, independent), None
+    if not candidates:
+        reason = obstacles[qualified[0]] or (
+            "Its residuals cancel exactly, or its clusters are too few. Add rows or clusters."
         )
-        own[WILD] = trials.wild_estimate(design.y[None], Generator(seed))[0]
+    elif reason:
+        candidates = []
+    contest = compete(designs, methods, candidates, level, counts, seed, threads)
+    if winner := contest.winner():
+        verdict = recommend(contest, winner, own[winner], name)
+    else:
+        if not reason:
+            reason, worst = shortfall(contest, model, term, cases)
+            reason += " --wild tries the bootstrap." * (not wild and named is not Dependence.SERIAL)
+        verdict = refuse(name, level, reason, worst)
+    if contest.undecided():
+        verdict["text"] += " That choice is within Monte Carlo error; more --reps may change it."
 
-    rows = [row for row in results.rows if row["measure"] in ("coverage", "width")]
-    verdict = choose_method(results, own, level, names[term])
-    notes = [*design.notes, *_method_notes(model, own, names[term], lags)]
+    notes = [*matrix.notes, *(m.describe(n) for m in methods if m.name in qualified)]
+    if left_out := [method for method, why in obstacles.items() if why]:
+        notes.append(f"Left out: {listed(left_out)}. {obstacles[left_out[-1]]}")
+    notes += (f"Your {m} interval is endless." for m in own if np.isinf(own[m].high))
+    rows = [row for row in contest.results.rows if row["measure"] in ("coverage", "width")]
     facts: dict[str, Any] = {
         "seed": seed,
-        "reps": reps,
+        "reps": counts[0],
         "n": n,
-        "dropped": design.dropped,
+        "dropped": matrix.dropped,
         "params": {
             "formula": formula,
-            "coef": names[term],
+            "coef": name,
             "weights": weights,
             "time": time,
             "cluster": cluster,
+            "independent": independent,
             "lags": lags,
             "wild": wild,
             "level": level,
         },
-        "scenarios": {name: case.meaning for name, case in cases.items()},
+        "scenarios": {label: case.meaning for label, case in cases.items()},
         "intervals": {
-            method: {"estimate": model.fit.coef[term], "low": it.low, "high": it.high}
-            for method, it in own.items()
+            method: {"estimate": model.fit.coef[term], "low": found.low, "high": found.high}
+            for method, found in own.items()
         },
+        "candidates": candidates,
         "verdict": verdict,
         "notes": [*notes, _CANNOT_CHECK],
         "results": rows,
@@ -122,10 +183,11 @@ def stress(
         **facts,
         source=source_name(data),
         title=verdict["headline"],
-        footer=f"{short(formula, 90)}  ·  n = {n:,}, {reps:,} replications, seed {seed}",
-        sections=stress_tables.describe(facts, results),
+        footer=f"{short(formula, 90)}  ·  n = {n:,}, "
+        f"{stress_tables.replications(contest.results)}, seed {seed}",
+        sections=stress_tables.describe(facts, contest.results),
         rows=rows,
-        draw=functools.partial(stress_figure.draw, facts, results),
+        draw=functools.partial(stress_figure.draw, facts, contest.results),
     )
 
 
@@ -141,21 +203,12 @@ def _term(model: Model, coef: str | None) -> int:
     return names.index(choose("coefficient", wanted, names))
 
 
-def _method_notes(model: Model, own: dict[str, Estimate], name: str, lags: int | None) -> list[str]:
-    notes = [model.obstacle("HC3")]
-    for method, interval in own.items():
-        if (full_name := model.full_name(method, lags)) != method:
-            notes.append(f"{full_name}.")
-        if np.isnan(interval.se):
-            notes.append(model.vanishing(method, [name]))
-    if WILD in own:
-        notes.append(
-            f"wild: the bootstrap t test inverted, with the null imposed and {WILD_DRAWS} draws "
-            "of Rademacher signs."
-        )
-        if np.isinf(own[WILD].high - own[WILD].low):
-            notes.append(
-                "Your wild interval is endless: there are too few clusters, rows or draws to "
-                "reject any value at this level."
-            )
-    return [note for note in notes if note]
+def _methods(model: Model, named: Dependence, lags: int | None, wild: bool) -> list[Method]:
+    """Return the intervals for least squares that allow for the named dependence, or for none."""
+    matrix = model.design
+    offered = (
+        method.offered(groups=matrix.groups, times=matrix.periods, lags=lags)
+        for method in METHODS.values()
+        if not method.refits and (wild or not method.resamples)
+    )
+    return [method for method in offered if method.allows in (named, Dependence.NONE)]

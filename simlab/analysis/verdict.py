@@ -1,75 +1,84 @@
-"""Choose the narrowest method whose coverage never falls far short."""
+"""Recommend an interval, or say why there is none and what to do next."""
 
-import math
-import statistics
 from collections.abc import Mapping
 from typing import Any
 
-from simlab.engine.results import Results
+import numpy as np
+
+from simlab.analysis.contest import Contest
+from simlab.analysis.dependence import unnamed_dependence
+from simlab.analysis.model import Model
+from simlab.analysis.scenarios import Scenario
+from simlab.methods import Dependence
 from simlab.regression.estimate import Estimate
 from simlab.report import short
 from simlab.report.digits import interval
 
-TOLERANCE = 0.02
+FEW = 20  # rows or clusters
 
 
-def falls_short(coverage: float, level: float) -> bool:
-    return coverage < level - TOLERANCE - 1e-12
+def objection(model: Model, term: int, named: Dependence, independent: bool) -> str:
+    """Say why the scenarios cannot stand for these data, or "" if they can."""
+    if model.design.lagged_response:
+        return (
+            "The response's own past is a predictor. New errors would change that predictor too, "
+            "which can bias its slope, and the table holds it fixed. Simulate the whole series "
+            "with simlab.simulate, or stress the model without the lag."
+        )
+    return "" if independent or named is Dependence.SERIAL else unnamed_dependence(model, term)
 
 
-def choose_method(
-    results: Results, own: dict[str, Estimate], level: float, name: str
-) -> dict[str, Any]:
-    """`own` holds the user's interval for the coefficient `name` under each method."""
-    methods = [method for method in own if math.isfinite(own[method].high - own[method].low)]
-    worst = {it: min(results.select(it, "coverage"), key=_value) for it in methods}
-    width = {it: _mean_width(results, it, worst[it]["reps"]) for it in methods}
-    safe = [
-        it for it in methods if width[it] < math.inf and not falls_short(_value(worst[it]), level)
+def recommend(contest: Contest, method: str, own: Estimate, name: str) -> dict[str, Any]:
+    """Return the verdict for `method`, under which `own` is the user's interval for `name`."""
+    low, high, (lowest, scenario) = float(own.low), float(own.high), contest.worst(method)
+    ends, percent = " to ".join(interval(low, high)), f"{100 * contest.level:g}%"
+    return {
+        "method": method,
+        "low": low,
+        "high": high,
+        "worst_coverage": lowest,
+        "headline": f"For {short(name)}, use {method}. Its {percent} interval covers "
+        f"{lowest:.1%} at worst",
+        "text": f"Use {method}. Its worst coverage, {lowest:.1%} ({scenario}), is no more than 2 "
+        f"points short of {percent}. Your interval for {name} is then {ends}.",
+    }
+
+
+def refuse(name: str, level: float, reason: str, worst: float | None = None) -> dict[str, Any]:
+    """Return the verdict that recommends nothing. The reason's first sentence is the headline."""
+    opening = f"No {100 * level:g}% interval for {{}} can be recommended."
+    return {
+        "method": None,
+        "low": None,
+        "high": None,
+        "worst_coverage": worst,
+        "headline": f"{opening.format(short(name))} {short(reason.split('. ')[0], 120)}",
+        "text": f"{opening.format(name)} {reason}",
+    }
+
+
+def shortfall(
+    contest: Contest, model: Model, term: int, cases: Mapping[str, Scenario]
+) -> tuple[str, float]:
+    """Say how and why even the best candidate falls short, and return its worst coverage too."""
+    endless = [method for method in contest.candidates if contest.width(method) == np.inf]
+    best = max(contest.candidates, key=lambda m: (m not in endless, contest.worst(m)))
+    lowest, scenario = contest.worst(best)
+    sentences = [f"The best that qualifies, {best}, covers only {lowest:.1%} ({scenario})."]
+    sentences += (f"{method} gives no finite interval in too many samples." for method in endless)
+
+    # The effective number of clusters, after Carter, Schnepel and Steigerwald (2017)
+    shares = np.bincount(model.units, model.fit.influence(term) ** 2)
+    effective = 1 / np.sum((shares / shares.sum()) ** 2)
+    if effective < FEW:
+        kind = "rows" if model.design.groups is None else "clusters"
+        sentences.append(
+            f"In effect the estimate rests on {effective:.0f} of the {len(shares):,} {kind}, so "
+            "more that are like those would help."
+        )
+    wider = f"{1 - (1 - contest.level) / 5:g}"
+    sentences += [
+        cases[scenario].remedy,
+        f"Or run again with --level {wider}, and quote that interval at its worst coverage.",
     ]
-    if safe:
-        best = min(safe, key=width.__getitem__)
-    else:
-        best = max(methods, key=lambda method: _value(worst[method]))
-    percent, lowest = f"{100 * level:g}%", _value(worst[best])
-    scenario = worst[best]["condition"]["scenario"]
-
-    if safe:
-        low, high = float(own[best].low), float(own[best].high)
-        found: dict[str, Any] = {"method": best, "low": low, "high": high}
-        headline = (
-            f"For {short(name)}, use {best}: the narrowest {percent} interval that never falls "
-            "more than 2 points short"
-        )
-        text = (
-            f"Use {best}, the narrowest method whose worst coverage, {lowest:.1%} ({scenario}), "
-            f"is no more than 2 points short of {percent}. Your interval for {name} is then "
-            f"{' to '.join(interval(low, high))}."
-        )
-    else:
-        found = {"method": None, "low": None, "high": None}
-        headline = (
-            f"No {percent} interval for {short(name)} can be trusted: even {best} covers only "
-            f"{lowest:.1%} in its worst case"
-        )
-        text = f"{headline} ({scenario})."
-    if _is_close(worst[best], level):
-        text += " That coverage is within Monte Carlo error of the cut-off; more --reps may tell."
-    return found | {"worst_coverage": lowest, "headline": headline, "text": text}
-
-
-def _value(row: Mapping[str, Any]) -> float:
-    return float(row["value"] or 0)
-
-
-def _mean_width(results: Results, method: str, reps: int) -> float:
-    rows = results.select(method, "width")
-    if any(row["reps"] < reps for row in rows):  # the bootstrap's endless intervals were left out
-        return math.inf
-    return statistics.fmean(map(_value, rows))
-
-
-def _is_close(row: Mapping[str, Any], level: float) -> bool:
-    """Whether a coverage is within two standard errors of the cut-off."""
-    cut = max(level - TOLERANCE, 0)
-    return bool((_value(row) - cut) ** 2 * row["reps"] < 4 * cut * (1 - cut) or row["reps"] < 100)
+    return " ".join(filter(None, sentences)), lowest

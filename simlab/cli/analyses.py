@@ -99,6 +99,12 @@ def stress(
     weights: Weights = None,
     time: Annotated[str | None, _text("COL", "The rows' times; adds serial correlation.")] = None,
     cluster: Cluster = None,
+    independent: Annotated[
+        bool,
+        typer.Option(
+            "--independent", help="Declare the rows or clusters independent, whatever they show."
+        ),
+    ] = False,
     lags: Lags = None,
     wild: Annotated[
         bool, typer.Option("--wild", help="Also try the wild bootstrap, which is slower.")
@@ -124,6 +130,7 @@ def stress(
             weights=weights,
             time=time,
             cluster=cluster,
+            independent=independent,
             lags=lags,
             wild=wild,
             level=level,

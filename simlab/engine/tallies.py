@@ -137,7 +137,8 @@ class EstimateTally(Tally):
         part = np.empty((5, len(output.value)))
         part[0], part[1], part[2] = output.value, output.se, output.critical
         part[3] = output.truth if self.has_truth else 0.0
-        part[4] = (output.low + output.high) / 2 - output.value if output.bounds else 0.0
+        with np.errstate(invalid="ignore"):  # an endless interval has no middle, and fails
+            part[4] = (output.low + output.high) / 2 - output.value if output.bounds else 0.0
         self._pending.append(part)
         if not np.isfinite(part).all():
             self._count_failures(np.isfinite(part), output.causes or {})

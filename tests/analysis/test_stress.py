@@ -10,9 +10,12 @@ from scipy import stats
 
 import simlab
 from simlab import SimlabError
+from simlab.analysis.contest import Contest
 from simlab.analysis.model import Model
 from simlab.analysis.scenarios import scenarios
 from simlab.data.model_matrix import build
+from simlab.engine.results import Results
+from simlab.methods import Dependence, find
 
 
 def panel(n=48, seed=0):
@@ -34,47 +37,145 @@ def panel(n=48, seed=0):
     ],
 )
 def test_coverage_agrees_with_exact_theory(options):
-    report = simlab.stress(panel(), "y ~ x + z", **options)
-    exact = [row for row in report.results if row["theory"] is not None]
-    assert {row["condition"]["scenario"] for row in exact} == set(report.scenarios) - {
-        "skewed",
-        "heavy-tailed",
-    }
+    report = simlab.stress(panel(), "y ~ x + z", reps=5000, **options)
+    exact = [row for row in report.results if row["theory"] and row["measure"] == "coverage"]
+    not_normal = {"skewed", "heavy-tailed", "own-residuals"}
+    assert {row["condition"]["scenario"] for row in exact} == set(report.scenarios) - not_normal
     for row in exact:
         assert_agrees(row, row["theory"])
     assert exact[0]["theory"] == pytest.approx(options.get("level", 0.95))
     assert not layout_faults(report.figure())
 
 
+def coverages(report):
+    rows = pd.DataFrame(report.results).query("measure == 'coverage'")
+    return rows.assign(scenario=rows.condition.str["scenario"]).pivot_table(
+        "value", "scenario", "method"
+    )
+
+
 def test_the_verdict_follows_from_the_rows(cli):
     found = json.loads(
         cli(["stress", "test-scores", "`Test Score` ~ .", "--json", "--no-figure"])[1]
     )
-    table = pd.DataFrame(found["results"]).pivot_table(
-        "value", "method", "measure", ["min", "mean"]
-    )
-    expected = table["mean", "width"][table["min", "coverage"] >= 0.93].idxmin()
-    own = simlab.fit("test-scores", "`Test Score` ~ .", se=expected).coefficients[1]
-    assert [found["verdict"][it] for it in ("method", "low", "high")] == [
-        expected,
-        own["low"],
-        own["high"],
-    ]
+    rows = pd.DataFrame(found["results"]).query("measure == 'coverage'")
+    worst = rows.groupby("method").value.min()
+    own = simlab.fit("test-scores", "`Test Score` ~ .", se="HC3").coefficients[1]
+    verdict = [found["verdict"][key] for key in ("method", "low", "high", "worst_coverage")]
+    assert verdict == ["HC3", own["low"], own["high"], worst["HC3"]]
+    assert set(worst.index) - set(found["candidates"]) == {"HC0"}
     assert "confounding" in found["notes"][-1]
 
 
-def test_with_a_lone_point_of_leverage_one_nothing_can_be_trusted():
-    data = panel().assign(x=np.arange(48) == 5)
-    report = simlab.stress(data, "y ~ x", reps=2000)
-    assert (report.verdict["method"], list(report.intervals)) == (None, ["classical", "HC0", "HC1"])
-    assert "Row 6 has leverage 1" in str(report)
+def contest(reps=10**6, **records):
+    """Each record is a method's coverage and width in the only scenario."""
+    common = {"condition": {"scenario": "normal"}, "reps": reps}
+    rows = [
+        common | {"method": method, "measure": measure, "value": value}
+        for method, record in records.items()
+        for measure, value in zip(("coverage", "width"), record, strict=True)
+    ]
+    return Contest(Results(rows, 1, reps), list(records), 0.95)
+
+
+def test_the_first_that_holds_wins_unless_a_later_one_is_clearly_narrower():
+    assert contest(a=(0.95, 1), b=(0.94, 0.9)).winner() == "a"
+    assert contest(a=(0.99, 1), b=(0.94, 0.8)).winner() == "b"
+    assert contest(a=(0.92, 1), b=(0.94, 2), c=(0.9, 0.5)).winner() == "b"
+    assert contest(a=(0.9296, 1)).winner() == "a"  # the table shows 93.0%
+    assert contest(a=(0.9294, 1)).winner() is None
+    assert contest(2000, a=(0.935, 1)).undecided()
+    assert not contest(2000, a=(0.96, 1), b=(0.93, 0.95)).undecided()
+
+
+def test_only_a_close_verdict_gets_more_replications(monkeypatch):
+    monkeypatch.setattr("simlab.analysis.contest.REPS", 400)
+    report = simlab.stress(panel(), "y ~ x")
+    assert max(row["reps"] for row in report.results) > report.reps == 400
+    assert "Monte Carlo error" not in report.verdict["text"]
+    assert {row["reps"] for row in simlab.stress(panel(), "y ~ x", reps=100).results} == {100}
+
+
+@pytest.mark.parametrize(
+    ("options", "allowed"),
+    [
+        ({"time": "day"}, {"EWC", "NW"}),
+        ({"cluster": "g"}, set()),
+        ({"cluster": "g", "time": "t"}, set()),
+    ],
+)
+def test_named_dependence_is_honoured_even_where_the_residuals_show_none(options, allowed):
+    report = simlab.stress(panel(), "y ~ z", reps=200, **options)
+    named = Dependence.SERIAL if allowed else Dependence.CLUSTER
+    assert {find(name).allows for name in report.candidates} == {named}
+    assert report.verdict["method"] in [*report.candidates, None]
+    assert {"EWC", "NW"} & set(report.intervals) == allowed
+
+
+def test_options_that_contradict_each_other_are_refused():
+    with pytest.raises(SimlabError, match="needs one series"):
+        simlab.stress(panel(), "y ~ x", time="t", cluster="g", lags=1)
+    with pytest.raises(SimlabError, match="--independent denies"):
+        simlab.stress(panel(), "y ~ x", time="day", independent=True)
+
+
+def test_unnamed_dependence_gets_no_verdict_until_the_rows_are_declared_independent(cli):
+    data = panel()
+    data.assign(y=data.x).to_csv("walk.csv")
+    refused, declared = (
+        json.loads(cli(f"stress walk.csv y~w --reps 2000 --json --no-figure {option}")[1])[
+            "verdict"
+        ]
+        for option in ("", "--independent")
+    )
+    assert [refused[key] for key in ("method", "low", "high")] == [None] * 3
+    assert all(option in refused["text"] for option in ("--time", "--cluster", "--independent"))
+    assert declared["method"] == "HC3"
+
+
+@pytest.mark.parametrize(
+    ("column", "cluster", "reason"),
+    [("day", None, "rests on 1 of the 48 rows"), ("g", "g", "only one is treated")],
+)
+def test_a_single_treated_row_or_cluster_is_the_reason_given(column, cluster, reason):
+    data = panel()
+    report = simlab.stress(data.assign(x=data[column] == 5), "w ~ x", cluster=cluster, reps=500)
+    assert (report.verdict["method"], reason in report.verdict["text"]) == (None, True)
+    assert not layout_faults(report.figure())
+
+
+def test_a_shortfall_quotes_its_own_table_and_gives_a_next_step():
+    report = simlab.stress(panel(), "x ~ day", time="day", reps=2000)
+    best = coverages(report)[report.candidates].min().max()
+    assert report.verdict["worst_coverage"] == best < 0.93
+    assert f"only {best:.1%} (serial)" in report.verdict["text"]
+    assert "changes from one period to the next" in report.verdict["text"]
+
+
+def test_a_lagged_response_gets_no_verdict():
+    verdict = simlab.stress(panel(), "y ~ lag(y)", time="day", reps=100).verdict
+    assert (verdict["method"], "own past" in verdict["text"]) == (None, True)
+
+
+@pytest.mark.parametrize("low", [0, 1])
+def test_a_response_with_two_values_is_redrawn_as_those_and_the_truth_is_its_line(low):
+    data = panel().assign(y=lambda table: low + (table.y > table.y.median()))
+    model = Model.of(build(data, "y ~ x + z", cluster="g", weights="w"))
+    cases = scenarios(model, 1, Dependence.CLUSTER)
+    assert list(cases) == ["binary", "no-effect", "serial", "clustered", "cluster-slopes"]
+    for case in cases.values():
+        design = case.design(model, 1, [find("HC3")], 0.95)
+        sample = design.samples(1, 2000)
+        assert set(sample.y.round(9).ravel()) == {low, low + 1}
+        slopes = design.fit(sample).coef[:, 1]
+        assert abs(slopes.mean() - design.truth) < Z * stats.sem(slopes)
 
 
 def test_time_puts_the_rows_in_order():
     data = panel().assign(day=pd.date_range("2024-01-01", periods=48).astype(str))
     ordered, shuffled = (
-        simlab.stress(it, "y ~ x", time="day", reps=500)
-        for it in (data, data.sample(frac=1, random_state=0))
+        simlab.stress(table, "y ~ x", time="day", reps=500)
+        for table in (data, data.sample(frac=1, random_state=0))
     )
     assert ordered.results == shuffled.results
     with pytest.raises(SimlabError, match=r"same time: rows 1 and 9.*--cluster"):
@@ -107,17 +208,19 @@ def test_the_coefficient_is_the_one_asked_for(given, name):
     assert "more --reps" in report.verdict["text"]
 
 
-def test_scenarios_have_unit_variance_and_find_the_real_pattern():
+def test_scenarios_have_the_fitted_variance_and_find_the_real_pattern():
     rng = np.random.default_rng(1)
-    x = rng.normal(size=20_000)
-    cases = scenarios(
-        Model.of(build({"x": x, "y": np.exp(0.6 * x) * rng.normal(size=len(x))}, "y ~ x")), 1, False
-    )
-    growth = np.polyfit(x, np.log(cases["estimated-variance"].covariance()), 1)[0]
+    x = rng.normal(size=5000)
+    data = {"x": x, "y": np.exp(0.6 * x) * rng.normal(size=len(x)), "g": np.arange(len(x)) // 5}
+    model = Model.of(build(data, "y ~ x", cluster="g"))
+    cases = scenarios(model, 1, Dependence.CLUSTER)
+    growth = np.polyfit(x, np.log(cases["estimated-variance"].variance), 1)[0]
     assert abs(growth - 1.2) < Z * np.sqrt(2 / len(x))
-    for name in "skewed", "rising-variance":
-        errors = cases[name].draw(simlab.Generator(1, 50))
-        assert abs(np.mean(errors**2) - 1) < Z * stats.sem(errors.ravel() ** 2)
+    del cases["heavy-tailed"]  # whose squares have no standard error
+    for case in cases.values():
+        y = case.design(model, 1, [find("HC3")], 0.95).samples(1, 30).y
+        squares = np.mean(((y - data["y"] + model.fit.resid) / model.fit.sigma) ** 2, axis=1)
+        assert abs(squares.mean() - 1) < Z * stats.sem(squares) + 2 / model.fit.df * 1.01
 
 
 def test_bell_mccaffrey_degrees_of_freedom_for_two_groups():
