@@ -1,5 +1,6 @@
 """Regression when y and the regressors are jointly normal, and redrawn for every sample."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -84,6 +85,8 @@ class Slope(NamedTuple):
 
     def coverage(self, value: float, level: float = 0.95) -> float:
         """Return how often the classical interval holds `value`."""
+        if value == self.centre:
+            return level
         gaps = abs(value - self.centre) / self.noise * _chi(self.df + 1)
         # No test misses an effect of 100 SEs, and far larger ones are slow to evaluate.
         held = [1 - t_power(self.df, min(gap, 100), 1 - level) for gap in gaps]
@@ -126,6 +129,7 @@ def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> 
     return float((total * (1 - gap) + gap * (1 - total)) @ _WEIGHTS @ _WEIGHTS @ _WEIGHTS)
 
 
+@functools.lru_cache(maxsize=256)
 def _chi(df: int) -> Array:
     """Return the roots of a chi-square's quantiles, at the points that `_WEIGHTS` belong to."""
     tail = special.ndtr(-abs(_SCORES))

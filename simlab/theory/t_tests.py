@@ -1,6 +1,7 @@
 """Student's t: critical values and power."""
 
-import numpy as np
+import math
+
 from scipy import special
 
 
@@ -23,4 +24,4 @@ def t_power(df: float, noncentrality: float, alpha: float = 0.05) -> float:
         return alpha
     # The square of t is a noncentral F, which covers both tails at once.
     missed = special.ncfdtr(1, df, noncentrality**2, t_critical(df, 1 - alpha) ** 2)
-    return 1 - float(np.nan_to_num(missed))
+    return 1.0 if math.isnan(missed) else 1 - float(missed)
