@@ -17,7 +17,6 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
     found, rows = model.diagnosis, model.design.rows
     exact = "exact" if model.fit.n <= found.exact_rows else "approximate"
     robust = "--weights" if model.obstacle("HC3") else "--se HC3 or --weights"
-    allowed_for = f"the {method.name} standard errors above"
     words = {
         "straightness": (
             "Ramsey's RESET, powers 2 and 3",
@@ -29,18 +28,14 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
             _evidence(
                 model, found.equal_variance, "the errors' spread changes with the predictors"
             ),
-            f"{allowed_for} allow for it, but predictions' intervals do not."
+            f"{method.name} errors allow for it, but predictions' intervals do not."
             if method.uses_residuals
             else f"use {robust}; simlab stress shows what it costs.",
         ),
         "independence": (
-            f"Durbin-Watson, {exact} two-sided p",
+            "Breusch-Godfrey, one lag" if found.lagged else f"Durbin-Watson, {exact} two-sided p",
             _independence(model),
-            {
-                Dependence.NONE: "use --se EWC for rows in time order, or --cluster for groups.",
-                Dependence.SERIAL: f"{allowed_for} allow for it; simlab stress shows how well.",
-                Dependence.CLUSTER: f"{allowed_for} allow for it, if it stays within clusters.",
-            }[method.allows],
+            _serial_remedy(model, method),
         ),
         "normality": (
             "Anderson-Darling",
@@ -105,6 +100,16 @@ def _independence(model: Model) -> str:
     return _evidence(
         model, model.diagnosis.independence, "neighbouring rows' errors are correlated"
     )
+
+
+def _serial_remedy(model: Model, method: Method) -> str:
+    if model.design.lagged_response:
+        return "add another lag of the response, since correlated errors bias these estimates."
+    return {
+        Dependence.NONE: "use --se EWC or NW for rows in time order, or --cluster for groups.",
+        Dependence.SERIAL: f"{method.name} errors allow for it; simlab stress shows how well.",
+        Dependence.CLUSTER: f"{method.name} errors allow for it, if it stays within clusters.",
+    }[method.allows]
 
 
 def _normality(model: Model) -> str:

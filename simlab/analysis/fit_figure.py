@@ -2,23 +2,37 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from simlab import plot
 from simlab.analysis.model import Model
+from simlab.checks import SimlabError
 from simlab.data.model_matrix import ModelMatrix
 from simlab.kernels.jit import Array
 from simlab.report import short
+from simlab.report.digits import brief
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
-from matplotlib.dates import AutoDateFormatter, AutoDateLocator
 
 _DOTS = 2000
+_LEGEND: dict[str, Any] = {
+    "handlelength": 1,
+    "columnspacing": 0.7,
+    "handletextpad": 0.4,
+    "borderaxespad": 0,
+}
+_GROUP_LOOKS = list(
+    zip(
+        [plot.BLUE, plot.RED, plot.GREEN, plot.PURPLE, plot.ORANGE, plot.INK], "os^DvP", strict=True
+    )
+)
 _FORM_STYLES = {
     "linear": (plot.BLUE, "-"),
     "semi-log": (plot.PURPLE, "-"),
@@ -38,29 +52,27 @@ def grid(design: ModelMatrix) -> Array:
 
 
 def draw(model: Model, level: float, curves: dict[str, Array], slide: plot.Slide) -> None:
-    fit, key = model.fit, ""
+    fit = model.fit
     if model.no_noise:
         (axes,) = slide.panels("A", top=0.2, key=model.no_noise)
         _draw_fit(axes, model, level, np.arange(fit.n)[:_DOTS])
         return
-    leverage, cook = fit.leverage, np.nan_to_num(fit.cooks_distance)
-    standard = model.weighted_resid / fit.sigma / np.sqrt(np.maximum(1 - leverage, 1e-10))
+    found = model.diagnosis
+    leverage, cook, standard = fit.leverage, found.cooks_distance, found.standardised_resid
     shown = _choose(standard, leverage, cook)
+    key = "Residuals are standardised. Dashed: the ideal."
+    if bands := _bands(model):
+        key = f"Bands: classical {100 * level:g}% intervals for {' and '.join(bands)}. {key}"
     if len(shown) < fit.n:
-        key = f" {len(shown):,} rows are drawn, the most extreme among them."
-    key = (
-        f"Dark band: {100 * level:g}% for the mean; light: for a new case (classical). Residuals "
-        f"are standardised. Dashed: the ideal.{key}"
-    )
+        key += f" {len(shown):,} rows are drawn, the most extreme among them."
     main, spread, order, normal, pull, *forms = slide.panels(
         "ABC;FDE" if curves else "ABC;ADE", widths=(1.25, 1, 1), top=0.2, gap=1.35, key=key
     )
     _draw_fit(main, model, level, shown)
 
-    fitted = model.design.y - fit.resid
     timed = model.design.periods is not None
     places = np.arange(1, fit.n + 1) if timed else model.design.rows
-    for axes, x in (spread, fitted), (order, places), (pull, leverage):
+    for axes, x in (spread, found.fitted), (order, places), (pull, leverage):
         plot.sample(axes, x[shown], standard[shown], s=np.clip(1200 / len(shown), 6, 26))
         plot.benchmark(axes, y=0)
         axes.set_ylim(np.array([-1.25, 1.25]) * max(abs(standard).max(), 2))
@@ -81,7 +93,8 @@ def draw(model: Model, level: float, curves: dict[str, Array], slide: plot.Slide
     worst = cook.argmax()
     pull.plot(leverage[worst], standard[worst], "o", color=plot.RED, markersize=7)
     pull.set_xlim(0, 1.1 * leverage.max())
-    words = f"row {model.design.rows[worst]:,}: Cook's D {cook[worst]:#.2g}"
+    size = "leverage 1" if np.isinf(cook[worst]) else f"Cook's D {cook[worst]:#.2g}"
+    words = f"row {model.design.rows[worst]:,}: {size}"
     pull.annotate(
         words,
         (leverage[worst], standard[worst]),
@@ -125,31 +138,84 @@ def _name(axis: Axis, name: str, room: int) -> None:
     axis.set_label_text(short(name, room - len(power)) + power)
 
 
-def _mark_dates(axes: Axes, design: ModelMatrix) -> None:
+def _mark_dates(axes: Axes, design: ModelMatrix, name: str) -> None:
     """Label a trend's axis with dates. Matplotlib too counts them in days since 1970."""
-    if design.lone_predictor and design.lone_predictor[0] in design.dates:
+    from matplotlib.dates import AutoDateFormatter, AutoDateLocator
+
+    if name in design.dates:
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=4))
         axes.xaxis.set_major_formatter(AutoDateFormatter(locator))
-        axes.set_xlabel(short(design.lone_predictor[0], 34))
+        axes.set_xlabel(short(name, 34))
+
+
+def _number_and_factor(design: ModelMatrix) -> tuple[str, str] | None:
+    """Return the names of the inputs, if they are one of each. A dummy counts as a factor."""
+    numbers = [
+        name
+        for name, values in design.inputs.items()
+        if isinstance(values, np.ndarray) and len(pd.unique(values)) > 2
+    ]
+    factors = [name for name in design.inputs if name not in numbers]
+    return (numbers[0], factors[0]) if len(numbers) == len(factors) == 1 else None
 
 
 def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
-    design, fit = model.design, model.fit
-    if lone := design.lone_predictor:
-        across, line = lone[1][shown], grid(design)
-        x = design.at({lone[0]: line})[0]
-        name = lone[0]
+    design = model.design
+    if pair := _number_and_factor(design):
+        name, hint = pair[0], f"A line for each {short(pair[1], 24)}"
+        _draw_groups(axes, model, shown, *pair)
     else:
-        across, name = (design.y - fit.resid)[shown], "Fitted value"
-        line, x = np.sort(across), design.x[shown[np.argsort(across)]]
-    curve = x @ fit.coef[fit.intercept :] + fit.intercept * fit.coef[0]
-    for new, alpha in [] if model.no_noise else [(True, 0.1), (False, 0.25)]:
-        band = fit.predict(x, level=level, new=new)
-        axes.fill_between(line, band.low, band.high, color=plot.BLUE, alpha=alpha, linewidth=0)
-    axes.plot(line, curve, color=plot.BLUE)
-    plot.sample(axes, across, design.y[shown], plot.INK)
-    _title(axes, "The fit", "Look for points that leave the band", name, design.response)
-    _mark_dates(axes, design)
+        if lone := design.lone_predictor:
+            name, across, line = lone[0], lone[1][shown], grid(design)
+            x = design.at({name: line})[0]
+        else:
+            name, across = "Fitted value", model.diagnosis.fitted[shown]
+            line, x = np.sort(across), design.x[shown[np.argsort(across)]]
+        hint = "Look for points that leave the band"
+        for target, alpha in _bands(model).items():
+            band = model.fit.predict(x, level=level, new=target == "a new case")
+            axes.fill_between(line, band.low, band.high, color=plot.BLUE, alpha=alpha, linewidth=0)
+        axes.plot(line, _fitted(model, x), color=plot.BLUE)
+        plot.sample(axes, across, design.y[shown], plot.INK)
+    _title(axes, "The fit", hint, name, design.response)
+    _mark_dates(axes, design, name)
+
+
+def _fitted(model: Model, x: Array) -> Array:
+    fit = model.fit
+    return np.asarray(x @ fit.coef[fit.intercept :] + fit.intercept * fit.coef[0])
+
+
+def _bands(model: Model) -> dict[str, float]:
+    """Return what gets a band, and its opacity. A new case's would depend on its weight."""
+    if model.no_noise or _number_and_factor(model.design):
+        return {}
+    return {"the mean": 0.25} | ({"a new case": 0.1} if model.design.weights is None else {})
+
+
+def _draw_groups(axes: Axes, model: Model, shown: Any, number: str, factor: str) -> None:
+    """Draw each group's points, and its line across them. A few groups get a look each."""
+    design = model.design
+    across, (codes, groups) = design.inputs[number], pd.factorize(design.inputs[factor], sort=True)
+    few, size = len(groups) <= len(_GROUP_LOOKS), np.clip(2500 / len(shown), 12, 42)
+    for code, group in enumerate(groups):
+        color, marker = _GROUP_LOOKS[code] if few else (plot.GREY, "o")
+        rows, own = np.flatnonzero(codes == code), shown[codes[shown] == code]
+        line = np.linspace(across[rows].min(), across[rows].max(), 60)
+        inputs = {number: line, factor: design.inputs[factor][np.full(len(line), rows[0])]}
+        with suppress(SimlabError):  # too few rows in the group to say what lies between them
+            fitted = _fitted(model, design.at(inputs)[0])
+            axes.plot(
+                line, fitted, color=color if few else plot.BLUE, linewidth=2.2 if few else 0.8
+            )
+        style: dict[str, Any] = {"color": color, "marker": marker, "alpha": 0.6, "linewidths": 0}
+        axes.scatter(across[own], design.y[own], size, label=short(brief(group), 20), **style)
+    if few:
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + 0.07 * ((len(groups) + 1) // 2) * (high - low))
+        labels = [points.get_label() for points in axes.collections]  # even those that start with _
+        style = _LEGEND | {"fontsize": 12, "markerscale": 8 / size**0.5}
+        axes.legend(axes.collections, labels, loc="upper left", ncols=2, **style)
 
 
 def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown: Any) -> None:
@@ -161,15 +227,7 @@ def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown
         color, dash = _FORM_STYLES[name]
         axes.plot(grid(design), curve, color=color, linestyle=dash, linewidth=1.6, label=name)
     axes.set_ylim(low, high + 0.55 * (high - low))
-    axes.legend(
-        ncols=3,
-        loc="upper left",
-        fontsize=10.5,
-        handlelength=1,
-        columnspacing=0.7,
-        handletextpad=0.4,
-        borderaxespad=0,
-    )
+    axes.legend(ncols=3, loc="upper left", fontsize=10.5, **_LEGEND)
     _title(
         axes,
         "Other forms",
@@ -177,4 +235,4 @@ def _draw_forms(axes: Axes, design: ModelMatrix, curves: dict[str, Array], shown
         predictor,
         design.response,
     )
-    _mark_dates(axes, design)
+    _mark_dates(axes, design, predictor)

@@ -32,19 +32,19 @@ def describe(design: ModelMatrix, facts: dict[str, Any]) -> list[Section]:
 
 def _equation(design: ModelMatrix, facts: dict[str, Any]) -> str:
     text = ""
-    for j, it in enumerate(facts["coefficients"]):
-        size = significant(abs(it["estimate"]), 5)
-        part = size if design.intercept and j == 0 else f"{size} × {it['term']}"
+    for j, row in enumerate(facts["coefficients"]):
+        size = significant(abs(row["estimate"]), 5)
+        part = size if design.intercept and j == 0 else f"{size} × {row['term']}"
         minus, plus = (" - ", " + ") if j else ("-", "")
-        text += (minus if it["estimate"] < 0 else plus) + part
+        text += (minus if row["estimate"] < 0 else plus) + part
     return f"{design.response} = {text}"
 
 
 def _anova(facts: dict[str, Any]) -> list[list[str]]:
     table = [["", "sum of squares", "df", "mean square", "F", "p"]]
-    for it in facts["anova"]:
-        mean = "" if it["source"] == "total" else significant(it["ms"], 6)
-        table.append([it["source"], significant(it["ss"], 6), str(it["df"]), mean, "", ""])
+    for row in facts["anova"]:
+        mean = "" if row["source"] == "total" else significant(row["ms"], 6)
+        table.append([row["source"], significant(row["ss"], 6), str(row["df"]), mean, "", ""])
     table[1][4:] = significant(facts["f"]), p_value(facts["f_p"])
     return table
 
@@ -52,10 +52,10 @@ def _anova(facts: dict[str, Any]) -> list[list[str]]:
 def _coefficients(facts: dict[str, Any]) -> list[list[str]]:
     percent = f"{100 * facts['level']:g}%"
     table = [["", "B", "SE", "HC3 SE", "beta", "t", "p", f"{percent} from", "to", "VIF"]]
-    for it in facts["coefficients"]:
-        numbers = [significant(it[name]) for name in ("estimate", "se", "se_hc3", "beta", "t")]
-        ends = interval(it["low"], it["high"])
-        table.append([it["term"], *numbers, p_value(it["p"]), *ends, significant(it["vif"])])
+    for row in facts["coefficients"]:
+        numbers = [significant(row[name]) for name in ("estimate", "se", "se_hc3", "beta", "t")]
+        ends = interval(row["low"], row["high"])
+        table.append([row["term"], *numbers, p_value(row["p"]), *ends, significant(row["vif"])])
     return table
 
 

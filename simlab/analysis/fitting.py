@@ -12,7 +12,7 @@ from simlab.analysis.reports import FitReport
 from simlab.checks import SimlabError, between, choose
 from simlab.data.files import Codes
 from simlab.data.model_matrix import ModelMatrix, build
-from simlab.methods import METHODS, Method
+from simlab.methods import METHODS, Dependence, Method
 from simlab.report import Section, short, source_name
 
 
@@ -140,6 +140,11 @@ def _method(se: str | None, lags: int | None, cluster: str | None, time: str | N
             raise SimlabError(
                 f"{flag} goes with --se {' or '.join(takers)}, not {method.name}. Drop one."
             )
+    if cluster and method.allows is Dependence.SERIAL and "times" not in method.options:
+        raise SimlabError(
+            f"{method.name} is for a single series, and --cluster names several. "
+            "Use --se cluster or NW."
+        )
     if "groups" in method.needs and not cluster:
         raise SimlabError(
             f"{method.name} standard errors need --cluster, the column that names the groups."

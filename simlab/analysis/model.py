@@ -32,7 +32,9 @@ class Model:
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        return Diagnosis(self.fit, self.design.y, self.design.x, self.design.weights)
+        design = self.design
+        timed, lagged = design.periods is not None, design.lagged_response
+        return Diagnosis(self.fit, design.y, design.x, design.weights, timed, lagged)
 
     @property
     def root_weights(self) -> Array:

@@ -30,8 +30,8 @@ def predict(
     """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
     design, fit = model.design, model.fit
     if isinstance(source, str) and "=" in source and not os.path.exists(source):  # noqa: PTH110
-        source, reading = _typed_rows(source), {"decimal": ".", "na": "none"}  # taken as typed
-    elif isinstance(source, dict) and all(np.ndim(it) == 0 for it in source.values()):
+        source, reading = _typed_rows(source), {"decimal": ".", "na": "none"}
+    elif isinstance(source, dict) and all(np.ndim(value) == 0 for value in source.values()):
         source = [source]
     table: Table = files.read(source, [*design.inputs, *filter(None, [weights])], **reading)
     check_listable(table.n, len(design.inputs), "new rows")
@@ -94,7 +94,7 @@ def _new_weights(table: Table, name: str | None) -> Array | float:
 def _typed_rows(text: str) -> dict[str, list[str]]:
     text = re.sub(r"(?<![^,; ])(?:lag|diff)\([^=;]*=[^,;]*", r'"\g<0>"', text)  # as in lag(y, 2)=5
     rows = [
-        [it.partition("=") for it in row]
+        [pair.partition("=") for pair in row]
         for row in csv.reader(text.strip(" ;").split(";"), skipinitialspace=True)
     ]
     if not all(equals for row in rows for _, equals, _ in row):
@@ -166,20 +166,20 @@ def compare_forms(
 
 
 def describe_forms(forms: list[dict[str, Any]], response: str) -> Section:
-    fitted = sorted((it for it in forms if not it["reason"]), key=lambda it: it["rmse"])
+    fitted = sorted((form for form in forms if not form["reason"]), key=lambda form: form["rmse"])
     table = [["form", "typical error", "R²", "coefficients"]]
     table += [
         [
-            it["form"],
-            significant(it["rmse"]),
-            significant(it["r2"]),
-            ", ".join(map(significant, it["coefficients"])),
+            form["form"],
+            significant(form["rmse"]),
+            significant(form["r2"]),
+            ", ".join(map(significant, form["coefficients"])),
         ]
-        for it in fitted
+        for form in fitted
     ]
     text = [
         f"All are measured on the scale of {response}, and the typical error allows for the number "
         "of coefficients. Power and exponential are fitted to logs, so they estimate the median."
     ]
-    text += [f"The {it['form']} form {it['reason']}." for it in forms if it["reason"]]
+    text += [f"The {form['form']} form {form['reason']}." for form in forms if form["reason"]]
     return Section("Forms, best first", table, text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -52,6 +52,8 @@ class Diagnosis:
         y: The response, (n,).
         x: The regressors without the intercept, (n, k).
         weights: The fit's inverse variances, if any. The checks use the weighted residuals.
+        timed: Whether the rows are known to be in time order, however y runs.
+        lagged: Whether a regressor is a lag of y, which biases Durbin-Watson towards 2.
         exact_rows: The most rows for which the Durbin-Watson p-value is exact, which is slow.
 
     Example:
@@ -66,6 +68,8 @@ class Diagnosis:
     y: Array
     x: Array
     weights: Array | None = None
+    timed: bool = False
+    lagged: bool = False
     exact_rows: int = 1000
 
     @property
@@ -105,7 +109,7 @@ class Diagnosis:
 
     @cached_property
     def sorted_by_response(self) -> bool:
-        return sorted_by_response(self.y, self.fitted)
+        return not self.timed and sorted_by_response(self.y, self.fitted)
 
     @cached_property
     def straightness(self) -> Check:
@@ -152,7 +156,8 @@ class Diagnosis:
         """Return the diagnosis of the same model, fitted without the rows at these indexes."""
         y, x = np.delete(self.y, rows), np.delete(self.x, rows, axis=0)
         weights = None if self.weights is None else np.delete(self.weights, rows)
-        return Diagnosis(ols(y, x, self.fit.intercept, weights), y, x, weights, exact_rows=0)
+        fit = ols(y, x, self.fit.intercept, weights)
+        return replace(self, fit=fit, y=y, x=x, weights=weights, exact_rows=0)
 
     def _beyond_influence(self, test: Callable[["Diagnosis"], Check]) -> Check:
         """One wild row can look like a curve or a fan, so a flag must outlast its removal."""
@@ -174,6 +179,8 @@ def _equal_variance(of: Diagnosis) -> Check:
 
 
 def _independence(of: Diagnosis) -> Check:
+    if of.lagged:
+        return _judged(statistics.breusch_godfrey(of.fit, of.weighted_resid))
     if of.sorted_by_response:
         return _judged(Test(float(of.fit.durbin_watson)))
     return _judged(statistics.durbin_watson(of.fit, of.fit.n <= of.exact_rows))

@@ -18,25 +18,32 @@ class Test(NamedTuple):
     p: float = np.nan
 
 
-def _new_directions(columns: Array, basis: Array) -> Array:
-    """Return orthonormal columns for whatever `columns` add to the span of `basis`."""
-    size = np.linalg.norm(columns, axis=0)
-    beyond = columns - basis @ (basis.T @ columns)
-    left, lengths, _ = np.linalg.svd(beyond / np.where(size, size, 1), full_matrices=False)
-    return np.asarray(left[:, lengths > 1e-8])
-
-
 def reset(fit: Fit, fitted: Array, root_weights: Array) -> Test:
-    """Ramsey's F test of adding the fitted values' squares and cubes."""
-    z = fitted - fit.intercept * fitted.mean()  # with an intercept, centring changes only rounding
-    z = z / (np.abs(z).max() or 1)
-    extra = _new_directions(np.column_stack([z * z, z * z * z]) * root_weights[:, None], fit.basis)
-    added, df = extra.shape[1], fit.df - extra.shape[1]
-    if not added or df < 1 or np.ptp(fitted) <= 1e-12 * np.abs(fitted).max():
+    """Ramsey's (1969) F test of adding the fitted values' squares and cubes."""
+    if np.ptp(fitted) <= 1e-12 * np.abs(fitted).max():
         return Test()
-    resid = fit.resid * root_weights / fit.sigma
-    effects = extra.T @ resid
-    left_over = max(np.sum((resid - extra @ effects) ** 2), 1e-200)
+    z = fitted - fit.intercept * fitted.mean()  # with an intercept, centring changes only rounding
+    z = z / np.abs(z).max()
+    powers = np.column_stack([z * z, z * z * z]) * root_weights[:, None]
+    return _f_test(fit, fit.resid * root_weights, powers)
+
+
+def breusch_godfrey(fit: Fit, resid: Array) -> Test:
+    """The F test of adding the previous row's residual, valid with lags of y as predictors."""
+    return _f_test(fit, resid, np.append(0, resid[:-1])[:, None])
+
+
+def _f_test(fit: Fit, resid: Array, columns: Array) -> Test:
+    """Test whatever `columns` add to the span of the fit's. Both arguments are weighted."""
+    size = np.linalg.norm(columns, axis=0)
+    beyond = columns - fit.basis @ (fit.basis.T @ columns)
+    left, lengths, _ = np.linalg.svd(beyond / np.where(size, size, 1), full_matrices=False)
+    extra = left[:, lengths > 1e-8]
+    added, df = extra.shape[1], fit.df - extra.shape[1]
+    if not added or df < 1:
+        return Test()
+    effects = extra.T @ (resid / fit.sigma)
+    left_over = max(np.sum((resid / fit.sigma - extra @ effects) ** 2), 1e-200)
     f = (effects @ effects / added) / (left_over / df)
     return Test(float(f), float(special.fdtrc(added, df, f)))
 

@@ -319,3 +319,23 @@ def test_a_new_cases_interval_follows_its_weight(fit):
     assert lacking["predictions"][0]["prediction_low"] is None
     assert "give w in the new rows" in lacking["text"]
     assert "Give a weight above 0" in zero
+
+
+@pytest.mark.parametrize(
+    ("formula", "groups"), [("y ~ x * h", 3), ("y ~ x + d", 2), ("y ~ C(g) + x", 7)]
+)
+def test_a_number_and_a_factor_get_a_line_for_each_group(formula, groups):
+    data = pd.DataFrame(sample(42) | {"h": ["_a", "b" * 40, "c"] * 14, "d": [0, 1] * 21})
+    figure = simlab.fit(data, formula).figure()
+    assert (len(figure.axes[0].lines), layout_faults(figure)) == (groups, [])
+    x, y = figure.axes[0].lines[0].get_data()
+    first = pd.DataFrame({"x": x, "h": "_a", "d": 0, "g": 0})
+    assert_allclose(y, sm.OLS.from_formula(formula, data).fit().predict(first))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_lagged_response_is_checked_by_breusch_godfrey():
+    y = sample(80)["y"].cumsum()
+    check = simlab.fit({"y": y, "t": range(80)}, "y ~ lag(y)", time="t").checks[2]
+    theirs = diagnostic.acorr_breusch_godfrey(sm.OLS(y[1:], sm.add_constant(y[:-1])).fit(), 1)
+    assert_allclose([check["statistic"], check["p"]], theirs[2:])
