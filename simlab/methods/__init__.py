@@ -34,5 +34,5 @@ def find(method: str | Method, **options: Any) -> Method:
     {'lags': 2}
     """
     if not isinstance(method, Method):
-        method = METHODS[choose("method", method, METHODS)]
+        method = METHODS.get(method) or METHODS[choose("method", method, METHODS)]
     return method.using(**options) if options else method

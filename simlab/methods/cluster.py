@@ -1,7 +1,7 @@
 """Standard errors that let the errors within a cluster be correlated in any way."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,14 +46,16 @@ class Groups(NamedTuple):
         codes = codes[order]
         return cls(order, np.flatnonzero(np.append(True, codes[1:] != codes[:-1])))
 
-    def clusters(self, weights: Array) -> Array:
-        """Count the clusters that have any weight, (batch or 1, 1), with NaN for a lone one."""
-        count = np.array([len(self.starts)])
+    def clusters(self, weights: Array) -> Array | int:
+        """Count the clusters with any weight: a number, or (batch, 1) with NaN for just one."""
+        most = len(self.starts)
+        count: Array | int = most
         if weights.size:
-            count = np.maximum.reduceat(weights.T[self.order] > 0, self.starts).sum(0)
-        if count.max() < 2:
+            counts = np.maximum.reduceat(weights.T[self.order] > 0, self.starts).sum(0)
+            most, count = counts.max(), np.where(counts > 1, counts, np.nan)[:, None]
+        if most < 2:
             raise SimlabError("All rows are in one cluster. Give groups at least two labels.")
-        return np.where(count > 1, count, np.nan)[:, None]
+        return count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +72,10 @@ class Cluster(Method):
 
     groups: ArrayLike | Groups | None = None
 
-    def degrees_of_freedom(self, of: "Coefficients") -> Array:
+    def ready(self, n: int) -> Self:
+        return self.using(groups=Groups.of(super().ready(n).groups, n))
+
+    def degrees_of_freedom(self, of: "Coefficients") -> Array | int:
         return Groups.of(self.groups, of.n).clusters(of.weights) - 1
 
     def standard_errors(self, of: "Coefficients") -> Array:

@@ -1,7 +1,7 @@
 """What every method has."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -63,23 +63,23 @@ class Method:
 
     def using(self, **options: Any) -> Self:
         """Return the method with these options, as in `nw.using(lags=4)`. None sets nothing."""
-        for option, value in options.items():
-            if value is not None and option not in self.options:
-                raise SimlabError(
-                    f"{self.name} takes no {option}, only {listed(self.options)}. Leave it out."
-                )
-        return self.offered(**options)
+        given = {key: value for key, value in options.items() if value is not None}
+        if strange := given.keys() - vars(self).keys():
+            raise SimlabError(
+                f"{self.name} takes no {min(strange)}, only {listed(self.options)}. Leave it out."
+            )
+        return type(self)(**vars(self) | given) if given else self
 
     def offered(self, **options: Any) -> Self:
         """Return the method with whichever of these options it takes."""
-        taken = {key: options[key] for key in vars(self) if options.get(key) is not None}
-        return replace(self, **taken) if taken else self
+        return self.using(**{key: options.get(key) for key in self.options})
 
-    def check_needs(self) -> None:
-        """Refuse to go on without an option that has no default."""
+    def ready(self, n: int) -> Self:
+        """Return it ready to compute on `n` rows, or refuse if it lacks an option that it needs."""
         for option in self.needs:
             if getattr(self, option) is None:
                 raise SimlabError(f"{self.name} needs {option}, for each row. Give {option}=.")
+        return self
 
     def settings(self, n: int) -> dict[str, int]:
         """Return the numbers that tune it on `n` rows, checked and with defaults filled in."""

@@ -28,7 +28,7 @@ class PraisWinsten(Method):
 
     @np.errstate(invalid="ignore")
     def refit(self, regression: "Regression") -> "Fit":
-        resid = regression.fit.resid * regression.root_weights
+        resid = regression.whitened(regression.fit.resid)
         now, before = resid[..., 1:], resid[..., :-1]
         rho = np.einsum("...i,...i", now, before) / np.einsum("...i,...i", before, before)
         rho = np.clip(np.nan_to_num(rho), -_LARGEST_RHO, _LARGEST_RHO)[..., None]

@@ -246,9 +246,9 @@ class Fit:
                 f"{method.name} is a fit of its own, not a standard error of this one. "
                 "Give ols its weights, or call prais_winsten."
             )
-        method.check_needs()
-        same_rows(vars(method), self._row_labels)
-        return method
+        if self._row_labels is not None:
+            same_rows(vars(method), self._row_labels)
+        return method.ready(self.n)
 
     def _standard_errors(self, method: Method, of: Coefficients) -> Array:
         errors = method.standard_errors(of)

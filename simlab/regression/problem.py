@@ -68,6 +68,7 @@ def read_problem(
         )
     if response.shape[:-1] != shape:
         response = np.broadcast_to(response, (*shape, n))
+    frame_labels = getattr(x, "index", None) if hasattr(x, "iloc") else None
     problem = Problem(
         y=_flatten(response, shape, 1),
         x=_flatten(design, shape, 2),
@@ -77,7 +78,7 @@ def read_problem(
         shape=shape,
         shared=shared,
         residuals=residuals,
-        row_labels=same_rows({"y": y, **_named_columns(x), "weights": weights}),
+        row_labels=same_rows({"y": y, **_named_columns(x), "weights": weights}, frame_labels),
     )
     if (seen := watching.data_sets()) is not None:
         columns = {
@@ -117,7 +118,7 @@ def same_rows(inputs: Mapping[str, Any], known: Any = None) -> Any:
 
     Rows are paired by position, so an index that says otherwise is refused.
     """
-    first = "the fitted data"
+    first = "the other data"
     for name, values in inputs.items():
         if (labels := _row_labels(values)) is None:
             continue
@@ -137,8 +138,6 @@ def _row_labels(values: Any) -> Any:
 
 
 def _named_columns(x: Any) -> Mapping[str, Any]:
-    if hasattr(x, "iloc") and x.ndim == 2:
-        return {"x": x.index.to_series()}
     if isinstance(x, list | tuple):
         return {f"x[{j}]": column for j, column in enumerate(x) if hasattr(column, "iloc")}
     return {f"x[{key!r}]": x[key] for key in x} if isinstance(x, Mapping) else {"x": x}

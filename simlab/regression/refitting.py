@@ -43,11 +43,10 @@ class Regression:
         """The ordinary fit."""
         return Fit(self._problem)
 
-    @property
-    def root_weights(self) -> Array | float:
-        """What multiplies each row to give them all one variance, if the weights are right."""
+    def whitened(self, column: Array) -> Array:
+        """Return a column, (..., n), times the roots of any weights."""
         weights = self._problem.weights
-        return np.sqrt(self._shaped(weights)) if weights.size else 1.0
+        return column * np.sqrt(self._shaped(weights)) if weights.size else column
 
     def estimate(
         self,
@@ -58,9 +57,9 @@ class Regression:
     ) -> Estimate:
         """Return one coefficient and its interval under any method. See `Fit.estimate`."""
         if (method := find(method)).refits:
-            method.check_needs()
             same_rows(vars(method), self._problem.row_labels)
-            return method.refit(self).estimate(term, truth, level=level, df=method.df)
+            fit = method.ready(self.y.shape[-1]).refit(self)
+            return fit.estimate(term, truth, level=level, df=method.df)
         return self.fit.estimate(term, truth, method, level)
 
     def weighted(self, weights: Array) -> Fit:
@@ -71,10 +70,7 @@ class Regression:
     def transformed(self, transform: Callable[[Array], Array]) -> Fit:
         """Return the fit once y and every weighted column, the intercept's too, are transformed."""
         ones = [np.ones(self.y.shape[-1])] * self._problem.intercept
-        columns = [self.y, *ones, *self._columns]
-        if self._problem.weights.size:
-            columns = [column * self.root_weights for column in columns]
-        y, *x = map(transform, columns)
+        y, *x = (transform(self.whitened(column)) for column in [self.y, *ones, *self._columns])
         return ols(y, dict(zip(self._problem.names, x, strict=True)), intercept=False)
 
     @property

@@ -51,8 +51,8 @@ def exact_coverage(
     method = find(se).offered(df=df, lags=lags, cosines=cosines, groups=groups, times=times)
     if method.name not in EXACT_METHODS:
         raise SimlabError(f"Exact coverage is known for {listed(EXACT_METHODS)}. Simulate others.")
-    method.check_needs()
     q, r = np.linalg.qr(_design(x, intercept))
+    method.ready(len(q))  # for its refusals alone
     pull = q @ np.linalg.inv(r)[term]
     own = {key: value for key, value in vars(method).items() if key != "df"}
     middle, own_df = EXACT_METHODS[method.name](pull, q, **own | method.settings(len(q)))
