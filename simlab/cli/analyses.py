@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import simlab
 from simlab.cli.options import Output, Reps, Seed, Threads, counts, switch
@@ -41,13 +42,22 @@ Na = Annotated[
 Encoding = Annotated[str | None, _text("NAME", "Such as cp1250 or gbk.  [default: detected]")]
 
 
+class FitCommand(TyperCommand):
+    """Ends its help with the table of methods, which it loads only then."""
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        from simlab.methods import METHODS
+
+        with formatter.section("Standard errors"):
+            rows = [(name, each.plain_name) for name, each in METHODS.items() if not each.refits]
+            formatter.write_dl(rows)
+
+
 def fit(
     file: File,
     formula: Formula,
     weights: Weights = None,
-    se: Annotated[
-        str | None, _text("METHOD", "Such as classical, HC3, EWC, cluster or wild.")
-    ] = None,
+    se: Annotated[str | None, _text("METHOD", "The standard error: one of those below.")] = None,
     lags: Lags = None,
     cluster: Cluster = None,
     time: Annotated[str | None, _text("COL", "The rows' times, for lag(), diff() and NW.")] = None,

@@ -21,7 +21,8 @@ from simlab.cli.study import study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 app.command(cls=LessonCommand, no_args_is_help=True)(with_groups(run))
-for command in analyses.fit, analyses.stress, analyses.retest, study:
+app.command(cls=analyses.FitCommand, no_args_is_help=True)(with_groups(analyses.fit))
+for command in analyses.stress, analyses.retest, study:
     app.command(no_args_is_help=True)(with_groups(command))
 app.command()(classroom.lab)
 app.command(cls=LessonCommand, no_args_is_help=True)(slides.slides)

@@ -28,13 +28,12 @@ class Groups(NamedTuple):
         codes = np.asarray(labels)
         if codes.shape != (n,):
             raise SimlabError(f"groups must hold one label for each of the {n} rows.")
-        if codes.dtype.kind in "OSU":
+        # In a list of text, NumPy would spell a missing label "nan".
+        if codes.dtype == object or (codes.dtype.kind == "U" and codes is not labels):
             import pandas as pd
 
-            codes, names = pd.factorize(np.asarray(labels, object))
-            missing = np.array([not str(name).strip() for name in names] + [True])[codes]
-        else:
-            missing = codes != codes
+            codes = np.where(pd.isna(np.asarray(labels, object)), "", codes.astype(str))
+        missing = np.strings.strip(codes) == "" if codes.dtype.kind == "U" else codes != codes
         if isinstance(labels, np.ma.MaskedArray):
             missing |= labels.mask
         if missing.any():

@@ -51,9 +51,11 @@ def test_hc5_reaches_every_command(cli, tmp_path):
 
     pd.DataFrame({"y": Y[0], "x": X[0, :, 0]}).to_csv("data.csv", index=False)
     (tmp_path / "study.toml").write_text("n = 20\nreps = 50\nmethods = ['HC5']")
+    assert "HC5" in cli("fit --help")[1]
     fitted = results("fit data.csv y~x --se HC5 --no-figure")["coefficients"]
     assert_allclose([row["se"] for row in fitted], hc5(Y[0], X[0, :, 0]))
     for line in (
+        "stress data.csv y~x --reps 200",
         "study study.toml",
         "run heteroscedasticity --se HC5 --reps 50",
     ):
