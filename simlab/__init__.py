@@ -38,7 +38,7 @@ _HOMES = {
     "Keep": "engine.outputs",
     "Results": "engine.results",
     "each": "engine.adapter",
-    "saved_results": "engine.simulation",
+    "saved_results": "engine.saved",
     "simulate": "engine.simulation",
     "fit": "analysis.fitting",
     "retest": "analysis.retesting",
@@ -59,7 +59,7 @@ if TYPE_CHECKING:
     from simlab.engine.outputs import Histogram as Histogram
     from simlab.engine.outputs import Keep as Keep
     from simlab.engine.results import Results as Results
-    from simlab.engine.simulation import saved_results as saved_results
+    from simlab.engine.saved import saved_results as saved_results
     from simlab.engine.simulation import simulate as simulate
     from simlab.generate.design import Design as Design
     from simlab.generate.distributions import DISTRIBUTIONS as DISTRIBUTIONS

@@ -42,6 +42,9 @@ def study(
     estimates: Annotated[
         bool, typer.Option("--estimates", help="Also save every replication's estimates.")
     ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Compute everything again, whatever is saved.")
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
@@ -60,6 +63,7 @@ def study(
     given = counts(reps, seed, threads) | {"target_mcse": _target(target_mcse)}
     given |= {
         "estimates": estimates,
+        "fresh": fresh,
         "power": power,
         "replay": replay,
         "where": _pairs(where or ""),

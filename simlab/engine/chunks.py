@@ -4,15 +4,27 @@ The cuts depend on neither the threads nor the number of replications, so every 
 numbers in the same order. They fall on round numbers, so that a finished run can be extended.
 """
 
+import math
 import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
-from simlab.engine.outputs import Trial
-from simlab.engine.plan import Plan, check_keys
+from simlab.engine.audit import check_keys
+from simlab.engine.files_read import reading
+from simlab.engine.plan import Plan
 from simlab.engine.tallies import EstimateTally, Tallies, tally_for
 from simlab.generate.generator import Generator
+
+
+class Chunk(NamedTuple):
+    """The tallies of replications `start` to `stop`, and the files that were read for them."""
+
+    start: int
+    stop: int
+    tallies: Tallies
+    files: set[str]
 
 
 def chunk_end(plan: Plan, start: int) -> int:
@@ -21,41 +33,46 @@ def chunk_end(plan: Plan, start: int) -> int:
 
 
 def chunks(plan: Plan, start: int, reps: int) -> Iterator[tuple[int, int]]:
+    """Yield each chunk's start and stop, from `start` to `reps`."""
     while start < reps:
         stop = min(chunk_end(plan, start), reps)
         yield start, stop
         start = stop
 
 
+def batch_holding(plan: Plan, replication: int, reps: int) -> Generator:
+    """Return the generator of the batch in which a run of `reps` computes that replication."""
+    length = chunk_end(plan, replication) - replication
+    start = replication - replication % length  # every chunk begins on a multiple of its length
+    first = replication - (replication - start) % plan.batch
+    stop = min(first + plan.batch, start + length, reps if replication < reps else math.inf)
+    return Generator(plan.seed, int(stop - first), start=first)
+
+
 def batches(
-    trial: Trial, plan: Plan, start: int, stop: int, halt: threading.Event | None = None
+    plan: Plan, start: int, stop: int, halt: threading.Event | None = None
 ) -> Iterator[tuple[int, Mapping[Any, Any]]]:
     """Yield each batch's first replication and outputs."""
     for first in range(start, stop, plan.batch):
         if halt and halt.is_set():
             raise CancelledError
-        yield (
-            first,
-            trial(
-                Generator(plan.seed, min(plan.batch, stop - first), start=first), **plan.condition
-            ),
-        )
+        yield first, plan.trial(Generator(plan.seed, min(plan.batch, stop - first), start=first))
 
 
-def tally_chunk(
-    trial: Trial, plan: Plan, start: int, stop: int, halt: threading.Event | None = None
-) -> Tallies:
+def tally_chunk(plan: Plan, start: int, stop: int, halt: threading.Event | None = None) -> Chunk:
+    """Run replications `start` to `stop`, unless `halt` is set meanwhile."""
     tallies: Tallies = {}
-    for first, outputs in batches(trial, plan, start, stop, halt):
-        check_keys(plan.keys, outputs)
-        for key, output in outputs.items():
-            if key not in tallies:
-                tallies[key] = tally_for(output)(key)
-            tallies[key].add(output, first)
-        del outputs, output  # so that the next batch reuses this one's memory, still in the cache
-    estimates = [it for it in tallies.values() if isinstance(it, EstimateTally)]
+    with reading() if plan.stored else nullcontext(set[str]()) as files:
+        for first, outputs in batches(plan, start, stop, halt):
+            check_keys(plan.keys, outputs)
+            for key, output in outputs.items():
+                if key not in tallies:
+                    tallies[key] = tally_for(output)(key)
+                tallies[key].add(output, first)
+            del outputs, output  # so that the next batch reuses this memory, still in the cache
+    estimates = [tally for tally in tallies.values() if isinstance(tally, EstimateTally)]
     for estimate in estimates if plan.all_measures else []:
         estimate.compare(estimates[0])
     for tally in tallies.values():
         tally.close()
-    return tallies
+    return Chunk(start, stop, tallies, files)

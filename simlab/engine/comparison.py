@@ -32,6 +32,7 @@ class Joint(NamedTuple):
         return cls(rows.shape[1], means, rows @ rows.T)
 
     def merge(self, other: "Joint") -> "Joint":
+        """Combine the summaries of two sets of replications."""
         n, gap = self.n + other.n, other.means - self.means
         share = other.n / max(n, 1)
         between = np.outer(gap, gap) * self.n * share
@@ -50,6 +51,8 @@ class Joint(NamedTuple):
 
 
 class Comparison(NamedTuple):
+    """What one method's further measures are computed from."""
+
     relative_error: Moments
     squared_se: Moments
     covers_the_mean: Moments
@@ -75,20 +78,27 @@ class Comparison(NamedTuple):
         return cls(relative, squares, covers, with_se, Joint.of(error, reference, reference**2))
 
     def merge(self, later: "Comparison") -> "Comparison":
+        """Combine the summaries of two sets of replications."""
         parts: Iterator[tuple[Any, Any]] = zip(self, later, strict=True)
         return Comparison(*(ours.merge(theirs) for ours, theirs in parts))
 
     def state(self) -> list[Any]:
+        """Return the summary as plain data."""
         joints = self.with_se, self.with_reference
-        return [*self[:3], *([it.n, it.means.tolist(), it.products.tolist()] for it in joints)]
+        return [
+            *self[:3],
+            *([n, means.tolist(), products.tolist()] for n, means, products in joints),
+        ]
 
     @classmethod
     def restore(cls, state: list[Any]) -> Self:
-        relative, squares, covers = (Moments(*it) for it in state[:3])
+        """Return the summary that gave this `state`."""
+        relative, squares, covers = (Moments(*sums) for sums in state[:3])
         with_se, with_reference = (Joint(n, *map(np.array, rest)) for n, *rest in state[3:])
         return cls(relative, squares, covers, with_se, with_reference)
 
     def measures(self) -> dict[str, Measure]:
+        """Return the measures, by their names in the results."""
         squared, squared_mcse, n = self.with_se.ratio(of_variances=False)
         root, precision = math.sqrt(squared), self.with_reference.ratio(of_variances=True)
         return {

@@ -1,11 +1,11 @@
 """Expand a grid into its conditions, and write those as plain data."""
 
-import functools
 import itertools
 import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,15 @@ MAX_CONDITIONS = 100_000
 
 
 def conditions_of(grid: Grid | None) -> list[dict[str, Any]]:
+    """Return a grid's conditions: the lists of a dict crossed, or a list of dicts as it is."""
     points: Iterable[Any]
     if grid is None:
         return [{}]
     if isinstance(grid, Mapping):
         axes = [_levels(values) for values in grid.values()]
         count = math.prod(map(len, axes))
-        points = (dict(zip(grid, it, strict=True)) for it in itertools.product(*axes))
-    elif isinstance(grid, Sequence) and all(isinstance(it, Mapping) for it in grid):
+        points = (dict(zip(grid, point, strict=True)) for point in itertools.product(*axes))
+    elif isinstance(grid, Sequence) and all(isinstance(point, Mapping) for point in grid):
         count, points = len(grid), grid
     else:
         raise SimlabError("Give the grid as a dict of lists, or as a list of dicts.")
@@ -34,6 +35,7 @@ def conditions_of(grid: Grid | None) -> list[dict[str, Any]]:
 
 
 def check_count(count: int) -> None:
+    """Refuse a grid with no conditions, or too many."""
     if not 1 <= count <= MAX_CONDITIONS:
         raise SimlabError(
             f"The grid has {count:,} conditions. Give each name at least one value, "
@@ -66,7 +68,8 @@ class Labels:
         }
         self._known: dict[tuple[str, int], Any] = {}
         self.conditions = [
-            {name: self._label(name, value) for name, value in it.items()} for it in conditions
+            {name: self._label(name, value) for name, value in condition.items()}
+            for condition in conditions
         ]
 
     def _label(self, name: str, value: Any) -> Any:
@@ -84,14 +87,22 @@ class Labels:
 
     def adapt(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """Let a function of a condition's values take their labels instead."""
-        values = self.values
+        return Labelled(function, self.values) if self.values else function
 
-        @functools.wraps(function, updated=())
-        def adapted(*args: Any, **labels: Any) -> Any:
-            condition = {name: values.get((name, repr(it)), it) for name, it in labels.items()}
-            return function(*args, **condition)
 
-        return adapted if values else function
+@dataclass(frozen=True)
+class Labelled:
+    """A function of a condition's values that takes their labels. `Labels.adapt` makes one."""
+
+    function: Callable[..., Any]
+    values: dict[tuple[str, str], Any]
+
+    def resolve(self, labels: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the values that these labels stand for."""
+        return {name: self.values.get((name, repr(label)), label) for name, label in labels.items()}
+
+    def __call__(self, /, *args: Any, **labels: Any) -> Any:
+        return self.function(*args, **self.resolve(labels))
 
 
 def nameable(value: Any) -> Any:

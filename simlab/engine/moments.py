@@ -62,10 +62,12 @@ class Moments(NamedTuple):
         )
 
     def mean(self) -> Measure:
+        """Return the mean, whose MCSE is s / √n."""
         mcse = math.sqrt(self._variance / max(self.n, 1))
         return Measure(self.centre if self.n else math.nan, mcse, int(self.n))
 
     def sd(self) -> Measure:
+        """Return s, whose MCSE is √((m₄ - s⁴ (n - 3)/(n - 1)) / n) / 2s by the delta method."""
         n, variance = self.n, self._variance
         if not variance > 0:
             return Measure(variance, variance, int(n))

@@ -1,8 +1,8 @@
 """What a trial may return, besides estimates and plain arrays."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +11,27 @@ from numpy.typing import NDArray
 from simlab.checks import SimlabError, whole
 from simlab.generate.keep import Keep as Keep
 from simlab.kernels.jit import Array
+from simlab.regression.estimate import Estimate
 
 Key = str | tuple[str, str]
-Trial = Callable[..., Mapping[Any, Any]]
+Trial = Callable[..., Any]  # a trial, a design, or a function that returns a design
 
 
 @dataclass(frozen=True)
 class Histogram:
-    """Count `values`, of shape (batch, ...), in equal bins. `Results.histogram` has the totals."""
+    """An output that counts values in equal bins. `Results.histogram` has the totals.
+
+    Args:
+        values: Of shape (batch, ...). NaN and masked values are not counted.
+        low: The first bin's lower edge.
+        high: The last bin's upper edge.
+        bins: How many there are.
+
+    Example:
+        >>> results = simulate(lambda rng: {"z": Histogram(rng.normal(), -3, 3, bins=6)})
+        >>> results.histogram("z").total
+        10000
+    """
 
     values: Array
     low: float
@@ -44,10 +57,12 @@ class Bins(NamedTuple):
 
     @property
     def centres(self) -> Array:
+        """The middle of each bin."""
         return (self.edges[:-1] + self.edges[1:]) / 2
 
     @property
     def total(self) -> int:
+        """How many values there were, inside the limits or not."""
         return int(self.counts.sum()) + self.below + self.above
 
     @property
@@ -59,3 +74,17 @@ class Bins(NamedTuple):
     def cdf(self) -> Array:
         """The share of values below each edge."""
         return np.cumsum(np.append(self.below, self.counts) / max(self.total, 1), dtype=float)
+
+
+def unmasked(output: Any) -> Any:
+    """Return an output with NaN, the mark of a failure, wherever a masked array masks it."""
+    if isinstance(output, np.ma.MaskedArray):
+        return output.astype(float).filled(np.nan)
+    if isinstance(output, Estimate | Histogram | Keep):
+        masked = {
+            name: unmasked(part)
+            for name, part in vars(output).items()
+            if isinstance(part, np.ma.MaskedArray | Estimate)
+        }
+        return replace(output, **masked) if masked else output
+    return output

@@ -1,32 +1,52 @@
-"""A progress bar for runs that are long enough to need one."""
+"""Tell the caller, or a terminal, how far a run has got."""
 
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-_PATIENCE = 0.5  # seconds
+_PATIENCE = 0.5  # seconds before a bar appears
+
+
+class Progress(NamedTuple):
+    """How far a run has got.
+
+    Attributes:
+        done: The replications that are settled, over all conditions.
+        total: The replications asked for, over all conditions.
+        draws: The random numbers that the whole run takes, which is a guide to its cost.
+    """
+
+    done: int
+    total: int
+    draws: int
 
 
 @contextmanager
-def progress_bar(total: int, wanted: bool) -> Iterator[Callable[[int], None]]:
-    """Yield a function to call with the number of replications done so far."""
+def reporting(
+    wanted: bool | Callable[[Progress], None], total: int, draws: int
+) -> Iterator[Callable[[int], None]]:
+    """Yield a function to call with the replications done. `wanted` is `simulate`'s `progress`."""
     due = time.monotonic() + _PATIENCE
-    wanted = wanted and sys.stderr is not None and sys.stderr.isatty()
+    on_terminal = wanted and sys.stderr is not None and sys.stderr.isatty()
     bar: Any = None
 
     def report(done: int) -> None:
         nonlocal bar
-        if bar is None and wanted and time.monotonic() > due:
-            from rich.console import Console
-            from rich.progress import Progress
+        if callable(wanted):
+            wanted(Progress(done, total, draws))
+        elif bar is not None:
+            bar.update(bar.task_ids[0], completed=done)
+        elif on_terminal and time.monotonic() > due:
+            import rich.console
+            import rich.progress
 
-            bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            console = rich.console.Console(stderr=True)
+            bar = rich.progress.Progress(console=console, transient=True, redirect_stdout=False)
             bar.add_task("Simulating", total=total, completed=done)
             stack.enter_context(bar)
-        if bar is not None:
-            bar.update(bar.task_ids[0], completed=done)
 
     with ExitStack() as stack:
+        report(0)
         yield report

@@ -1,7 +1,9 @@
 """What a simulation found."""
 
+import html
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     import pandas
 
 T = TypeVar("T")
+
+_FAILURES_SHOWN = 10
 
 
 class Row(TypedDict):
@@ -45,6 +49,19 @@ class Results:
     """The rows of a simulation, with its histograms and kept samples.
 
     The look-ups take as many of a condition's values, by keyword, as single it out.
+
+    Attributes:
+        rows: A dict for each condition, method and measure, with its `value`, `mcse` and `theory`.
+        seed: The one that repeats the run.
+        reps: The most replications in any condition.
+        pictures: What `histogram` and `kept` look up.
+        failures: A dict for each condition, method and `cause` of failure, with its `count`.
+        attempts: The replications that were run in each condition.
+
+    Example:
+        >>> results = simulate(lambda rng, p: {"heads": rng.bernoulli(p=p)}, {"p": [0, 1]})
+        >>> results.value("heads", "mean", p=1)
+        1.0
     """
 
     rows: list[Row]
@@ -52,16 +69,28 @@ class Results:
     reps: int
     pictures: list[tuple[dict[str, Any], Key, Any]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    attempts: list[int] = field(default_factory=list)  # the replications run in each condition
+    attempts: list[int] = field(default_factory=list)
 
     def __repr__(self) -> str:
-        return f"<Results: {len(self.rows):,} rows, {self.reps:,} replications, seed {self.seed}>"
+        head = f"<Results: {len(self.rows):,} rows, {self.reps:,} replications, seed {self.seed}>"
+        return "\n".join([head, *self._failure_lines()])
 
     def _repr_html_(self) -> str:
         table = self.to_pandas().to_html(
             index=False, na_rep="", max_rows=80, float_format="{:.4g}".format
         )
-        return f"{table}<p>{self.reps:,} replications, seed {self.seed}</p>"
+        lines = [f"{self.reps:,} replications, seed {self.seed}", *self._failure_lines()]
+        return table + "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+
+    def _failure_lines(self) -> list[str]:
+        counts = Counter[tuple[str, str]]()
+        for failure in self.failures:
+            counts[failure["method"], failure["cause"]] += failure["count"]
+        lines = [
+            f"{method} failed in {count:,} of {sum(self.attempts):,} replications: {cause}"
+            for (method, cause), count in counts.most_common(_FAILURES_SHOWN)
+        ]
+        return lines + ["Further failures are in .failures"] * (len(counts) > len(lines))
 
     def to_pandas(self) -> "pandas.DataFrame":
         """Return the rows as a data frame, with a column for each name in the conditions."""
@@ -79,6 +108,7 @@ class Results:
         tallies: Tallies,
         exact: Mapping[tuple[str, str], float | None],
     ) -> None:
+        """Add the rows, pictures and failures of a condition's first `reps` replications."""
         self.attempts.append(reps)
         for key, tally in tallies.items():
             if (picture := tally.picture()) is not None:
@@ -131,6 +161,7 @@ class Results:
         ]
 
     def row(self, method: str, measure: str, /, **condition: Any) -> Row:
+        """Return the one row that matches."""
         return _only(self.select(method, measure, **condition), (method, measure), condition)
 
     def value(self, method: str, measure: str, /, **condition: Any) -> float:
@@ -160,7 +191,9 @@ class Results:
 
     def _picture(self, key: Key, condition: Mapping[str, Any]) -> Any:
         found = [
-            it for where, name, it in self.pictures if name == key and _matches(where, condition)
+            picture
+            for where, name, picture in self.pictures
+            if name == key and _matches(where, condition)
         ]
         return _only(found, key, condition)
 
@@ -184,7 +217,9 @@ def _finite(value: float | None) -> float | None:
 
 
 def _matches(condition: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
-    return all(name in condition and _same(condition[name], it) for name, it in wanted.items())
+    return all(
+        name in condition and _same(condition[name], value) for name, value in wanted.items()
+    )
 
 
 def _same(a: Any, b: Any) -> bool:

@@ -1,7 +1,5 @@
 """Run a trial over a grid of conditions."""
 
-import inspect
-import logging
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -9,15 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
-from simlab.engine.grid import Grid, Labels, conditions_of
+from simlab.engine.files_read import reading
+from simlab.engine.grid import Grid, Labelled, conditions_of
+from simlab.engine.inputs import Digests, differences, snapshot
 from simlab.engine.jobs import Job, Target, check_target, run_jobs
 from simlab.engine.outputs import Trial
-from simlab.engine.plan import digest, make_plans
-from simlab.engine.progress import progress_bar
+from simlab.engine.plan import make_plans
+from simlab.engine.progress import Progress, reporting
 from simlab.engine.results import Results
-from simlab.engine.store import open_store
+from simlab.engine.resuming import open_journal
 from simlab.engine.workers import running_trials, workers
 from simlab.kernels.cores import CORES
+
+Theory = Callable[..., Mapping[tuple[str, str], float | None]]
 
 
 def simulate(
@@ -26,26 +28,48 @@ def simulate(
     reps: int | float = 10_000,
     seed: int | None = None,
     *,
-    theory: Callable[..., Mapping[tuple[str, str], float | None]] | None = None,
+    theory: Theory | None = None,
     all_measures: bool = False,
     target_mcse: Target | None = None,
     store: str | Path | None = None,
     identity: str | None = None,
+    fresh: bool = False,
     threads: int | None = None,
     executor: Any = None,
     batch: int | None = None,
-    progress: bool = True,
+    progress: bool | Callable[[Progress], None] = True,
 ) -> Results:
-    """Run `reps` replications of `trial(rng, **condition)` in every condition of `grid`.
+    """Run replications of a trial in every condition of a grid, and summarise them.
 
-    `grid` is a dict of lists, which are crossed, or a list of conditions. One call of the trial
-    is a whole batch of replications, and returns a dict of results. `theory(**condition)` gives
-    exact values by (method, measure). Without a `seed`, one is drawn and recorded in the results.
+    Args:
+        trial: One of three things. A function `trial(rng, **condition)`, which computes a whole
+            batch of replications and returns a dict of results. A `Design`, whose settings the
+            grid replaces. Or a function of the condition alone that returns a `Design`.
+        grid: A dict of lists, which are crossed, or a list of conditions.
+        reps: The replications in each condition; with `target_mcse`, the most.
+        seed: Of the random streams. Without one, one is drawn and recorded in the results.
+        theory: Called as `theory(**condition)`, it returns exact values by (method, measure).
+            They are laid over those that a design knows.
+        all_measures: Whether to add the measures of Morris, White and Crowther (2019).
+        target_mcse: Ends a condition once its MCSEs are this small. A number, or one by measure.
+        store: A file that keeps progress, so that the same call resumes or extends the run.
+        identity: A name for this version of the trial. Progress under another is not reused.
+        fresh: Whether to compute everything again, whatever the store holds.
+        threads: How many cores to use; by default, all. It never changes the numbers.
+        executor: A Dask client or any other executor, to use in place of threads.
+        batch: About how many replications go to one call. Lower it for a trial that builds
+            arrays far larger than its draws.
+        progress: Whether to show a bar on a terminal. Or a function, which is called with the
+            `Progress` before the first chunk and after each, and may raise to stop the run.
 
-    `all_measures` adds those of Morris, White and Crowther. `target_mcse` ends a condition early
-    once it is met. `store` is a file that keeps progress under the trial's `identity`, by default
-    its source. `executor` is a Dask client or any other executor, to use in place of threads.
-    `batch` overrides the batch size, for a trial that builds arrays far larger than its draws.
+    Returns:
+        A row for each condition, method and measure, with its Monte Carlo standard error.
+
+    Example:
+        >>> def trial(rng, n):
+        ...     return {"largest": rng.uniform(n).max(axis=-1)}
+        >>> round(simulate(trial, {"n": [1, 9]}, seed=1).value("largest", "mean", n=9), 1)
+        0.9
     """
     if store is not None and seed is None:
         raise SimlabError(
@@ -59,54 +83,37 @@ def simulate(
     if target_mcse is not None:
         check_target(target_mcse)
 
-    planned = conditions
-    if store is not None:
-        identity, labels = identity or _identity(trial), Labels(conditions)
-        trial, planned = labels.adapt(trial), labels.conditions
-
     with running_trials(), ExitStack() as stack:
-        jobs = [Job(plan) for plan in make_plans(trial, planned, seed, batch, all_measures)]
+        if store is None:
+            plans, journal = make_plans(trial, conditions, seed, batch, all_measures), None
+        else:
+            before = inputs_of(trial, identity)
+            with reading() as files:
+                plans = make_plans(trial, conditions, seed, batch, all_measures)
+            plans = [plan._replace(stored=True) for plan in plans]
+            inputs = inputs_of(trial, identity)
+            for written in differences(before, inputs):  # a log or a scratch pad is no input
+                inputs.pop(written, None)
+            journal = stack.enter_context(open_journal(Path(store), plans, inputs, files, fresh))
+        draws = reps * sum(plan.drawn for plan in plans)
+        report = stack.enter_context(reporting(progress, reps * len(plans), draws))
         exact = [theory(**condition) if theory else {} for condition in conditions]
-        saved = None
-        if store is not None:
-            saved = stack.enter_context(open_store(Path(store), str(identity)))
-            for job in jobs:
-                job.done, job.tallies = saved.load(job.plan, reps)
-            if reused := sum(job.done for job in jobs):
-                logging.getLogger("simlab").info(f"Reusing {reused:,} replications from {store}.")
-        processes = any(job.plan.one_at_a_time for job in jobs)
-        pool = stack.enter_context(workers(trial, threads, processes, executor))
-        report = stack.enter_context(progress_bar(reps * len(jobs), progress))
-        run_jobs(jobs, reps, target_mcse, pool, saved, report)
+        jobs = [Job(plan) for plan in plans]
+        pool = stack.enter_context(workers(plans, threads, executor))
+        run_jobs(jobs, reps, target_mcse, pool, journal, report)
 
     results = Results([], seed, max(job.done for job in jobs))
     for condition, job, known in zip(conditions, jobs, exact, strict=True):
-        results.add_condition(condition, job.done, job.tallies, known)
+        results.add_condition(condition, job.done, job.tallies, {**job.exact, **known})
     return results
 
 
 def thread_count(threads: int | None) -> int:
+    """Return how many threads to use: those asked for, or one for each core."""
     return whole("threads", CORES if threads is None else threads, 1, MAX_THREADS)
 
 
-def _identity(trial: Trial) -> str:
-    try:
-        return digest(inspect.getsource(trial))
-    except (OSError, TypeError):
-        raise SimlabError(
-            "The trial's source cannot be read, so a change to it would go unseen. "
-            "Pass identity, a name that you change whenever the trial changes."
-        ) from None
-
-
-def saved_results(store: str | Path) -> list[Results]:
-    """Return all that a store holds: one `Results` for each trial and seed, oldest first."""
-    if not Path(store).is_file():
-        raise SimlabError(f"There is no file {store}. Check the path.")
-    runs: dict[tuple[str, int], Results] = {}
-    with open_store(Path(store)) as saved:
-        for trial, seed, condition, done, tallies in saved.everything():
-            results = runs.setdefault((trial, seed), Results([], seed, done))
-            results.reps = max(results.reps, done)
-            results.add_condition(condition, done, tallies, {})
-    return list(runs.values())
+def inputs_of(trial: Trial, identity: str | None = None) -> Digests:
+    """Return digests of all that a trial reaches in every condition."""
+    function = trial.function if isinstance(trial, Labelled) else trial
+    return snapshot({"the trial": function, "the identity": identity})

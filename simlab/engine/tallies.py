@@ -23,6 +23,8 @@ _MOST_CAUSES = 20
 
 
 class Tally:
+    """The summary of one output, under its `key`."""
+
     kind: str
 
     def __init__(self, key: Key) -> None:
@@ -34,18 +36,22 @@ class Tally:
         return [np.asarray(output.values)]
 
     def add(self, output: Any, start: int) -> None:
+        """Take in a batch that begins with replication `start`."""
         raise NotImplementedError
 
     def close(self) -> None:
-        pass
+        """Finish the summary, once the last batch is in."""
 
     def merge(self, later: Self) -> None:
+        """Take in the tally of the replications that follow."""
         raise NotImplementedError
 
     def state(self) -> Any:
+        """Return the summary as plain data."""
         raise NotImplementedError
 
     def restore(self, state: Any) -> None:
+        """Become the tally that gave this `state`."""
         raise NotImplementedError
 
     def measures(self) -> Iterator[tuple[str, str, Measure]]:
@@ -129,7 +135,7 @@ class EstimateTally(Tally):
         value = np.asarray(output.value)
         return [
             value,
-            *(it if it.ndim else np.full(value.shape, it) for it in map(np.asarray, others)),
+            *(np.asarray(part) if np.ndim(part) else np.full(value.shape, part) for part in others),
         ]
 
     def add(self, output: Estimate, start: int) -> None:
@@ -183,7 +189,7 @@ class EstimateTally(Tally):
 
     def restore(self, state: Any) -> None:
         self.has_truth, moments, comparison, causes = state
-        self.moments, self.causes = [Moments(*it) for it in moments], Counter(causes)
+        self.moments, self.causes = [Moments(*sums) for sums in moments], Counter(causes)
         self.comparison = Comparison.restore(comparison) if comparison else None
 
     def measures(self) -> Iterator[tuple[str, str, Measure]]:
@@ -207,6 +213,8 @@ class EstimateTally(Tally):
 
 
 class HistogramTally(Tally):
+    """The counts of a `Histogram`, with those below and above it at either end."""
+
     kind = "histogram"
 
     def __init__(self, key: Key) -> None:
@@ -245,6 +253,8 @@ class HistogramTally(Tally):
 
 
 class KeepTally(Tally):
+    """The first replications of a `Keep`."""
+
     kind = "keep"
 
     def __init__(self, key: Key) -> None:
@@ -280,8 +290,25 @@ _BY_OUTPUT: dict[type, type[Tally]] = {
     Histogram: HistogramTally,
     Keep: KeepTally,
 }
-BY_KIND = {tally.kind: tally for tally in Tally.__subclasses__()}
+_BY_KIND = {tally.kind: tally for tally in Tally.__subclasses__()}
 
 
 def tally_for(output: Any) -> type[Tally]:
-    return next((it for kind, it in _BY_OUTPUT.items() if isinstance(output, kind)), ValueTally)
+    """Return the kind of tally that takes an output."""
+    tallies = (tally for kind, tally in _BY_OUTPUT.items() if isinstance(output, kind))
+    return next(tallies, ValueTally)
+
+
+def states(tallies: Tallies) -> list[Any]:
+    """Return a copy of some tallies as data that JSON can hold."""
+    return [[key, tally.kind, tally.state()] for key, tally in tallies.items()]
+
+
+def restore(saved: list[Any]) -> Tallies:
+    """Return the tallies that `states` made plain."""
+    tallies: Tallies = {}
+    for name, kind, state in saved:
+        key = name if isinstance(name, str) else (name[0], name[1])
+        tallies[key] = _BY_KIND[kind](key)
+        tallies[key].restore(state)
+    return tallies

@@ -10,35 +10,40 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
 from simlab.checks import SimlabError
-from simlab.engine.outputs import Trial
+from simlab.engine.plan import Plan
+from simlab.engine.trials import BoundTrial
 from simlab.kernels.cores import as_worker, one_core, single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
-from simlab.regression.factors import remembering_designs
 
 T = TypeVar("T")
+Task = tuple[T, tuple[Plan, int, int]]  # a label, and a plan with the start and stop of a chunk
+
+_taking_turns = threading.Lock()  # an executor's worker may have several threads
 
 
 @contextmanager
 def running_trials() -> Iterator[None]:
     """Set this process up to call a trial for batch after batch."""
     keep_freed_memory()
-    with single_threaded_blas(), remembering_designs():
+    with single_threaded_blas():
         yield
 
 
 class Workers(NamedTuple):
-    submit: Callable[..., Any]  # takes work(trial, *args, halt) and its args; returns a future
+    """Somewhere to run tasks. `workers` makes one."""
+
+    submit: Callable[..., Any]  # takes work(plan, start, stop, halt) and a task; returns a future
     slots: Callable[[], int]
     cancels: bool = True  # whether to cancel unfinished tasks on leaving
 
     def in_order(
-        self, work: Callable[..., Any], tasks: Iterable[tuple[T, tuple[Any, ...]]]
+        self, work: Callable[..., Any], tasks: Iterable[Task[T]]
     ) -> Iterator[tuple[T, Any]]:
-        """Yield each (label, arguments) task's label and result. The queue stays short."""
+        """Yield each task's label and result. The queue stays short."""
         pending: deque[tuple[T, Any]] = deque()
         try:
             for label, arguments in tasks:
@@ -55,16 +60,17 @@ class Workers(NamedTuple):
 
 
 @contextmanager
-def workers(trial: Trial, count: int, processes: bool, executor: Any = None) -> Iterator[Workers]:
+def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Workers]:
+    """Yield `count` workers of the kind that these plans need, or those of an `executor`."""
     if executor is not None:
-        yield _remote(trial, executor, count)
-    elif processes and count > 1:
+        yield _remote(executor, count)
+    elif count > 1 and any(plan.one_at_a_time for plan in plans):
         import loky
 
         pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
         try:
             # Killing the workers fails every future, and loky trips over any that is cancelled.
-            yield _remote(trial, pool, count)._replace(cancels=False)
+            yield _remote(pool, count)._replace(cancels=False)
         except loky.BrokenProcessPool:
             raise SimlabError(
                 "A worker process died, perhaps for lack of memory. Use fewer threads."
@@ -72,12 +78,10 @@ def workers(trial: Trial, count: int, processes: bool, executor: Any = None) -> 
         finally:
             pool.shutdown(kill_workers=True)
     else:
+        count = 1 if plans[0].shares_state else count
         halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
         try:
-            yield Workers(
-                lambda work, *args: threads.submit(as_worker, work, trial, *args, halt),
-                lambda: count,
-            )
+            yield Workers(lambda *task: threads.submit(as_worker, *task, halt), lambda: count)
         finally:
             halt.set()
             threads.shutdown(wait=False, cancel_futures=True)
@@ -96,21 +100,25 @@ def _serve(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _remote(trial: Trial, executor: Any, count: int) -> Workers:
+def _remote(executor: Any, count: int) -> Workers:
     import cloudpickle
 
-    try:
-        packed = cloudpickle.dumps(trial)
-    except (TypeError, pickle.PicklingError) as error:
-        raise SimlabError(
-            f"The trial cannot be sent to another process: {error}. Open files and "
-            "connections inside it."
-        ) from None
     home, dask = (socket.gethostname(), os.getpid()), hasattr(executor, "nthreads")
 
-    def submit(work: Callable[..., Any], *args: Any) -> Any:
-        task = cloudpickle.dumps((work, args))
-        return executor.submit(_run_packed, packed, task, home, **{"pure": False} if dask else {})
+    @functools.lru_cache(maxsize=1)
+    def pack(trial: BoundTrial) -> bytes:
+        try:
+            return bytes(cloudpickle.dumps(trial))
+        except (TypeError, pickle.PicklingError) as error:
+            raise SimlabError(
+                f"The trial cannot be sent to another process: {error}. Open files and "
+                "connections inside it."
+            ) from None
+
+    def submit(work: Callable[..., Any], plan: Plan, start: int, stop: int) -> Any:
+        task = cloudpickle.dumps((work, plan[1:], start, stop))
+        options = {"pure": False} if dask else {}
+        return executor.submit(_run_packed, pack(plan.trial), task, home, **options)
 
     @functools.lru_cache(maxsize=1)
     def slots(second: int) -> int:  # a cluster may grow, but asking for every chunk is slow
@@ -123,10 +131,10 @@ def _remote(trial: Trial, executor: Any, count: int) -> Workers:
 
 
 def _run_packed(packed: bytes, task: bytes, home: tuple[str, int]) -> Any:
-    work, args = pickle.loads(task)
-    trial = _unpack(packed, home)
-    with one_core(), remembering_designs():
-        return work(trial, *args)
+    work, settings, start, stop = pickle.loads(task)
+    plan = Plan(_unpack(packed, home), *settings)
+    with _taking_turns if plan.shares_state else nullcontext(), one_core():
+        return work(plan, start, stop)
 
 
 @functools.lru_cache(maxsize=4)

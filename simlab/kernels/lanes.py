@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, codegen, config
 from numba.core.typeconv import Conversion
@@ -25,6 +25,7 @@ from numba.extending import (
 
 from simlab.kernels.jit import intrinsic
 
+CPU: str = config.CPU_NAME or binding.get_host_cpu_name()
 # Several registers to a pack, so that some work while others wait on a result.
 WIDTH = 32 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8
 

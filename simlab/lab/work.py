@@ -7,11 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from simlab.checks import SimlabError
-from simlab.engine.grid import conditions_of
-from simlab.engine.outputs import Trial
-from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
-from simlab.generate.generator import Generator
 from simlab.lesson.experiment import Experiment
 from simlab.lesson.lecture import Lecture
 from simlab.lesson.running import LessonReport, report_on
@@ -46,20 +42,7 @@ def answer(
                 "That is more work than the lab takes on. Use smaller settings, or simlab run."
             )
 
-    def guarded_simulate(
-        trial: Trial, grid: Any = None, reps: float = reps, **options: Any
-    ) -> Results:
-        total = reps * len(conditions_of(grid))
-
-        @functools.wraps(trial)
-        def guarded(rng: Generator, /, **condition: Any) -> Any:
-            outputs = trial(rng, **condition)
-            check(rng.drawn * total)  # the first few replications tell the size of the rest
-            return outputs
-
-        options = {"seed": seed, "progress": False} | options
-        return simulate(guarded, grid, reps, **options)
-
+    guarded_simulate = functools.partial(simulate, progress=lambda so_far: check(so_far.draws))
     check()
     report = report_on(
         Lecture(experiment, settings, reps=reps, seed=seed, simulate=guarded_simulate)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from simlab.checks import SimlabError
-from simlab.engine.plan import digest
+from simlab.engine.inputs import digest
 
 LEDGER = ".simlab-files"
 _LONGEST_STEM = 120  # bytes

@@ -26,6 +26,7 @@ def run_study(
     replay: int | None = None,
     where: Mapping[str, Any] | None = None,
     store: str | Path | None = None,
+    fresh: bool = False,
     threads: int | None = None,
     executor: Any = None,
 ) -> StudyReport:
@@ -38,7 +39,7 @@ def run_study(
         estimates: Whether to save every replication's estimates with the report.
         power: Find each method's least n for this power, in place of a full run.
         replay: Rerun this one replication, in the conditions that match `where`, for its data.
-        store: A file that keeps progress. It, `threads` and `executor` are as in `simulate`.
+        store: A file that keeps progress. `fresh`, `threads` and `executor` are as in `simulate`.
 
     Example:
         >>> report = run_study("examples/mackinnon.toml", reps=1000)
@@ -54,7 +55,7 @@ def run_study(
         reps = study.reps if target_mcse is None else _REPS_FOR_A_TARGET
     reps = whole("reps", reps, 1, MAX_REPS)
     seed = whole("seed", study.seed if seed is None else seed, 0, MAX_SEED)
-    run = Run(study, reps, seed, store, threads, executor)
+    run = Run(study, reps, seed, store, threads, executor, fresh)
     if power is not None:
         report = planning.plan(run, power)
     elif replay is not None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from simlab.engine.chunks import batches, chunks
-from simlab.engine.outputs import Histogram, Keep, Trial
+from simlab.engine.outputs import Histogram, Keep
 from simlab.engine.plan import Plan, make_plans
 from simlab.engine.results import Results, flatten
 from simlab.engine.simulation import thread_count
@@ -41,7 +41,7 @@ class Estimates:
             )
             processes = any(plan.one_at_a_time for plan in plans)
             count = thread_count(run.threads) if processes else 1  # the rest is all Python
-            with workers(study.trial, count, processes, run.executor) as pool:
+            with workers(plans, count, run.executor) as pool:
                 parts = (part for _, part in pool.in_order(_records_in_chunk, tasks))
                 yield from documents.csv_parts(parts, run.factors)
 
@@ -82,11 +82,11 @@ def _quoted(text: str) -> str:
 
 
 def _records_in_chunk(
-    trial: Trial, plan: Plan, start: int, stop: int, halt: threading.Event | None = None
+    plan: Plan, start: int, stop: int, halt: threading.Event | None = None
 ) -> list[dict[str, Any]]:
     return [
         record
-        for first, outputs in batches(trial, plan, start, stop, halt)
+        for first, outputs in batches(plan, start, stop, halt)
         for record in records(outputs, plan.condition, first)
     ]
 

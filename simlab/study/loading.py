@@ -6,16 +6,15 @@ import json
 import sys
 from importlib import resources
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
-import numpy as np
 
 from simlab.checks import DEFAULT_SEED, SimlabError
 from simlab.engine.grid import Labels, conditions_of
+from simlab.engine.inputs import digest, snapshot
 from simlab.engine.outputs import Trial
-from simlab.engine.plan import digest
 from simlab.study import varying
 from simlab.study.settings import read_settings
 from simlab.study.spec import RUN_KEYS, Spec, spell_key
@@ -31,7 +30,7 @@ class Study(NamedTuple):
     title: str
     trial: Trial
     conditions: list[dict[str, Any]]
-    identity: str  # changes when the trial does, and not when the grid does
+    identity: str  # a digest that changes when the trial does
     reps: Any
     seed: Any
     batch: Any
@@ -97,32 +96,19 @@ def _load_python(path: Path) -> Study:
         cloudpickle.register_pickle_by_value(each)  # workers elsewhere do not have these files
 
     labels = Labels(conditions_of(getattr(module, "grid", None)))
-    # A label does not show an edit to a lambda or an object, so then the grid is part of the trial.
-    ignored = {"reps", "seed"}
-    if all(map(_is_told_by_its_label, labels.values.values())):
-        ignored.add("grid")
-    sources = [_code(Path(str(it.__file__)), set()) for it in neighbours]
+    trial = labels.adapt(module.trial)
+    reached = snapshot({"trial": trial, "neighbours": neighbours})
     theory = getattr(module, "theory", None)
     return Study(
         (module.__doc__ or path.stem).strip().partition("\n")[0],
-        labels.adapt(module.trial),
+        trial,
         _distinct(labels.conditions),
-        digest(_code(path, ignored), *sources),
+        digest(*reached.values()),
         getattr(module, "reps", _REPS),
         getattr(module, "seed", DEFAULT_SEED),
         getattr(module, "batch", None),
         labels.adapt(theory) if callable(theory) else None,  # it may be simlab.theory, imported
     )
-
-
-def _is_told_by_its_label(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_told_by_its_label, value))
-    if isinstance(value, dict):
-        return all(map(_is_told_by_its_label, value.values()))
-    if isinstance(value, FunctionType):
-        return "<" not in value.__qualname__  # neither a lambda nor made by another function
-    return isinstance(value, str | int | float | np.ndarray | np.generic | np.ufunc | None)
 
 
 def _import_neighbours(path: Path, folder: Path) -> None:
@@ -142,21 +128,3 @@ def _is_within(module: ModuleType, folder: Path) -> bool:
     file = Path(getattr(module, "__file__", None) or "")
     top = folder / getattr(module, "__name__", "").partition(".")[0]
     return file.suffix == ".py" and (file == top.with_suffix(".py") or file.is_relative_to(top))
-
-
-def _code(path: Path, ignored: set[str]) -> str:
-    """Return a file's code without comments, or `ignored` settings that nothing else reads."""
-    tree = ast.parse(path.read_bytes())
-    read = {
-        it.id for it in ast.walk(tree) if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Load)
-    }
-
-    def matters(statement: ast.stmt) -> bool:
-        match statement:
-            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
-                return name not in ignored or name in read
-            case ast.Expr(ast.Constant()):
-                return False
-        return True
-
-    return "\n".join(map(ast.unparse, filter(matters, tree.body)))

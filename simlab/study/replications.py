@@ -7,17 +7,15 @@ from typing import Any
 import numpy as np
 
 from simlab.checks import SimlabError, choose
-from simlab.engine.outputs import Keep, Trial
 from simlab.engine.plan import make_plans
+from simlab.engine.replaying import replay
 from simlab.engine.workers import running_trials
-from simlab.generate.generator import Generator
 from simlab.report import Section
 from simlab.report.digits import as_text, significant
 from simlab.study.estimates import records
 from simlab.study.reports import StudyReport
 from simlab.study.running import Run
 from simlab.study.tables import LINES_SHOWN, Condition
-from simlab.watching import watching
 
 MAX_CELLS = 5_000_000  # in the data of several conditions
 
@@ -27,16 +25,19 @@ def report_replay(run: Run, number: int, where: Mapping[str, Any]) -> StudyRepor
     found, data, cells = [], [], 0
     conditions = _chosen(run, where)
     with running_trials():
-        make_plans(run.study.trial, conditions, run.seed, run.study.batch)  # for its audit
-        for condition in conditions:
-            estimates, lines = replay(run.study.trial, condition, run.seed, number)
+        for plan in make_plans(run.study.trial, conditions, run.seed, run.study.batch):
+            outputs, start, data_sets = replay(plan, number, run.reps)
+            plan.trial.release()
+            lines = list(_lines(data_sets, plan.condition))
             cells += sum(map(len, lines))
             if cells > MAX_CELLS and len(conditions) > 1:
                 raise SimlabError(
                     f"The data of {len(conditions):,} conditions have over {MAX_CELLS:,} cells. "
                     "Choose fewer with --where."
                 )
-            found += estimates
+            found += (
+                row for row in records(outputs, plan.condition, start) if row["rep"] == number
+            )
             data += lines
     table = [["condition", "method", "estimate", "SE", "from", "to", "truth"]]
     for row in found:
@@ -44,7 +45,7 @@ def report_replay(run: Run, number: int, where: Mapping[str, Any]) -> StudyRepor
         table.append([run.factors.describe(row["condition"]), row["method"], *numbers])
     note = "The saved table has its data."
     if not data:
-        note = "It fits nothing through simlab; return Keep(data) to export its data."
+        note = "Its data are not at hand; return Keep(data) from the trial to export them."
     facts: dict[str, Any] = run.facts(replay=number, where=dict(where)) | {"reps": 1}
     section = Section(f"Replication {number:,}, seed {run.seed}", table, [note], 2, LINES_SHOWN)
     return StudyReport(
@@ -67,24 +68,12 @@ def _chosen(run: Run, where: Mapping[str, Any]) -> list[Condition]:
     return conditions
 
 
-def replay(
-    trial: Trial, condition: dict[str, Any], seed: int, number: int
-) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """Return one replication's results, and a line for each row of each data set that it fitted."""
-    with watching(wants_data=True) as watch:
-        outputs = trial(Generator(seed, 1, start=number), **condition)
-    kept = {
-        str(key): it.values[0]
-        for key, it in outputs.items()
-        if isinstance(it, Keep) and isinstance(it.values, np.ndarray)
-    }
-    data = []
-    for index, columns in enumerate(watch.data_sets + [kept] * bool(kept), 1):
+def _lines(data_sets: list[dict[str, Any]], condition: Condition) -> Iterator[dict[str, Any]]:
+    for index, columns in enumerate(data_sets, 1):
         flat = dict(_single_columns(columns))
         for row in range(max(map(len, flat.values()))):
             cells = {name: values[row] for name, values in flat.items() if row < len(values)}
-            data.append({"condition": condition, "data_set": index, "row": row + 1} | cells)
-    return list(records(outputs, condition, number)), data
+            yield {"condition": condition, "data_set": index, "row": row + 1} | cells
 
 
 def _single_columns(columns: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:

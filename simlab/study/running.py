@@ -7,6 +7,7 @@ from typing import Any
 
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
+from simlab.engine.trials import bind
 from simlab.generate.generator import Generator
 from simlab.regression.estimate import Estimate
 from simlab.study.loading import Study
@@ -23,6 +24,7 @@ class Run:
     store: str | Path | None = None
     threads: int | None = None
     executor: Any = None
+    fresh: bool = False
 
     @cached_property
     def factors(self) -> Factors:
@@ -31,7 +33,7 @@ class Run:
 
     def estimates(self, condition: Condition) -> dict[str, Estimate]:
         """Return each method's estimates for two replications, which show its level and its df."""
-        outputs = self.study.trial(Generator(self.seed, 2, start=1), **condition)
+        outputs = bind(self.study.trial, condition)(Generator(self.seed, 2, start=1))
         return {key: output for key, output in outputs.items() if isinstance(output, Estimate)}
 
     def levels(self, condition: Condition) -> dict[str, float]:
@@ -46,7 +48,7 @@ class Run:
             options.pop("reps", self.reps),
             self.seed,
             store=self.store,
-            identity=self.study.identity,
+            fresh=self.fresh,
             threads=self.threads,
             executor=self.executor,
             batch=self.study.batch,

@@ -10,6 +10,7 @@ from simlab.engine.jobs import Target
 from simlab.engine.outputs import Keep
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
+from simlab.engine.trials import bind
 from simlab.generate.generator import Generator
 from simlab.plot.slide import make_figure
 from simlab.report import Section, short
@@ -73,16 +74,16 @@ def _levels(run: Run, results: Results, condition: dict[str, Any]) -> dict[str, 
 
 
 def _zip_figure(run: Run, levels: dict[str, float]) -> "Figure":
-    trial, condition, reps = run.study.trial, run.study.conditions[-1], min(run.reps, _ZIP_REPS)
-    methods = list(levels)[: figures.MOST_METHODS]
+    condition, reps = run.study.conditions[-1], min(run.reps, _ZIP_REPS)
+    trial, methods = bind(run.study.trial, condition), list(levels)[: figures.MOST_METHODS]
 
-    def centred(rng: Generator, /, **condition: Any) -> dict[str, Keep]:
-        found = trial(rng, **condition)
+    def centred(rng: Generator) -> dict[str, Keep]:
+        found = trial(rng)
         errors = {m: np.subtract(found[m].value, found[m].truth) for m in methods}
         return {m: Keep(replace(found[m], value=errors[m]), reps) for m in methods}
 
     how = {"threads": run.threads, "executor": run.executor, "batch": run.study.batch}
-    kept = simulate(centred, [condition], reps, run.seed, **how)
+    kept = simulate(centred, None, reps, run.seed, **how)
     place = f" at {run.factors.describe(condition)}" if condition else ""
     return make_figure(
         short(f"The first {reps:,} intervals of each method{place}", 160),

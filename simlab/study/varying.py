@@ -10,7 +10,6 @@ from simlab.checks import SimlabError
 from simlab.engine.grid import check_count, conditions_of
 from simlab.generate.design import Design
 from simlab.generate.distributions import DISTRIBUTIONS
-from simlab.generate.generator import Generator
 from simlab.study.spec import as_methods, read_design
 
 MAX_SCORED = 300_000  # methods in all conditions; the rows of each take some 10 kB
@@ -47,8 +46,8 @@ class DeclaredTrial:
     def __init__(self, base: dict[str, Any]) -> None:
         self._base = json.dumps(base)
 
-    def __call__(self, rng: Generator, /, **condition: Any) -> Any:
-        return _design(self._base, json.dumps(condition))(rng)
+    def __call__(self, /, **condition: Any) -> Design:
+        return _design(self._base, json.dumps(condition))
 
     def check(self, conditions: list[dict[str, Any]]) -> None:
         """Refuse any invalid condition, and point out a factor that no distribution takes."""

@@ -63,13 +63,14 @@ def run(store, reps, n=(5,), seed=1, shift=0.0, identity="a"):
 
 def test_only_what_is_new_is_computed(tmp_path):
     store = tmp_path / "store"
+    check = 1000  # the first chunk is computed again, to compare with what is saved
     assert run(store, 5000) == 5000
-    assert run(store, 5000) == 0
-    assert run(store, 30_000) == 25_000
-    assert run(store, 30_000, n=(6, 5)) == 30_000
-    assert run(store, 30_400) == 400
-    assert run(store, 40_000) == 10_000  # a part of a chunk is done again, to keep the sums' order
-    assert (run(store, 5000), run(store, 30_400), run(store, 6000)) == (0, 0, 1000)
+    assert run(store, 5000) == check
+    assert run(store, 30_000) == check + 25_000
+    assert run(store, 30_000, n=(6, 5)) == check + 30_000
+    assert run(store, 30_400) == check + 400
+    assert run(store, 40_000) == check + 10_000  # a part of a chunk again, to keep the sums' order
+    assert [run(store, reps) - check for reps in (5000, 30_400, 6000)] == [0, 0, 1000]
 
 
 def test_a_changed_trial_seed_or_stream_is_kept_apart(tmp_path, monkeypatch):
@@ -81,8 +82,8 @@ def test_a_changed_trial_seed_or_stream_is_kept_apart(tmp_path, monkeypatch):
         key = simlab.generate.generator._key
         patch.setattr("simlab.generate.generator._key", lambda *args: ~key(*args))
         assert run(store, 2000) == 2000
-    assert run(store, 2000) == 0
-    assert [each.seed for each in simlab.saved_results(store)] == [1, 2, 1]
+    assert run(store, 2000) == 1000
+    assert [each.seed for each in simlab.saved_results(store)] == [1, 2, 1, 1, 1]
 
 
 def test_a_store_of_format_1_opens_whole_and_unchanged(tmp_path):
@@ -101,7 +102,7 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
     (tmp_path / "text").write_text("not a database " * 20)
     newer = shutil.copy(FIXTURES / "format_1.sqlite", tmp_path / "newer")
     for path, statement in (
-        (newer, "PRAGMA user_version = 2"),
+        (newer, "PRAGMA user_version = 3"),
         (tmp_path / "other", "CREATE TABLE t (a)"),
     ):
         with closing(sqlite3.connect(path)) as database:

@@ -91,7 +91,7 @@ def test_each_condition_stops_when_its_target_is_met():
     rows = runs[0].select("z", "coverage")
     assert all(row["mcse"] <= 0.002 for row in rows)
     assert [row["reps"] for row in rows] == [
-        1000,
+        5000,  # which never misses, and so takes 10 / 0.002
         20_000,
         70_000,
     ]  # the next cuts after p(1 - p) / 0.002²
