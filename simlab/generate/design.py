@@ -20,6 +20,7 @@ from simlab.methods import Method, find
 from simlab.methods.cluster import Groups
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit, ols
+from simlab.regression.problem import same_rows
 from simlab.regression.refitting import Regression
 
 if TYPE_CHECKING:
@@ -74,7 +75,13 @@ class Design:
     score: Callable[..., Mapping[Any, Any]] | None = None
 
     def __post_init__(self) -> None:
-        matrix, p = self.model.x.matrix, len(self.fitted)
+        if not hasattr(model := self.model, "truth"):
+            raise SimlabError(
+                "A design starts with a model, as in Design(LinearModel((1, 2)), 50)."
+            )
+        by_row = {"weights": self.weights, "clusters": self.clusters, "variance": model.variance}
+        same_rows(by_row, model.x.row_labels)
+        matrix, p = model.x.matrix, len(self.fitted)
         n = whole("n", self.n or (None if matrix is None else len(matrix)), 1, MAX_VALUES)
         if matrix is not None and n != len(matrix):
             raise SimlabError(f"n is {n}, and the regressors have {len(matrix)} rows. Leave n out.")
@@ -84,6 +91,7 @@ class Design:
             )
         vars(self)["n"] = n
         between("level", self.level, 0, 1)
+        whole("keep", self.keep, 0, 10**8)
         _ = self.term, self.labelled, self.wanted  # so that a mistake is refused now
 
     @cached_property
@@ -91,10 +99,10 @@ class Design:
         """The terms that are fitted, in the order of `Fit.coef`."""
         if self.terms is None:
             return list(self.model.truth)
-        if not self.terms:
+        if not len(self.terms):
             raise SimlabError("terms is empty. List at least one term.")
         given = [self.terms] if isinstance(self.terms, str) else self.terms
-        spelt = dict.fromkeys(terms.standard_form(term, self.model.x.names) for term in given)
+        spelt = dict.fromkeys(terms.standard_form(str(term), self.model.x.names) for term in given)
         return sorted(spelt, key=lambda term: term != "intercept")
 
     @property
@@ -177,7 +185,10 @@ class Design:
             outputs |= {(label, "first"): Keep(outputs[label], self.keep) for label in estimates}
         if self.score:
             found |= {"estimates": estimates, "rng": rng}
-            outputs |= self.score(*(found[name] for name in self.wanted))
+            scored = self.score(*(found[name] for name in self.wanted))
+            if not isinstance(scored, Mapping):
+                raise SimlabError('score must return a dict, such as {("fit", "r2"): r2}.')
+            outputs |= scored
         return outputs
 
     @np.errstate(all="ignore")  # a sample that overflows fails, and is counted

@@ -1,6 +1,5 @@
 """Linear models that know their own truth."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -20,6 +19,7 @@ from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
 from simlab.kernels.response import respond
 from simlab.methods import Method, find
+from simlab.regression.problem import numbers
 
 STANDARD = Gaussian()
 
@@ -54,14 +54,15 @@ class LinearModel:
 
     def __post_init__(self) -> None:
         between("gamma", self.gamma, -40, 40)
-        if not (self.x.names or self.x.matrix is not None) or not all(
-            map(math.isfinite, self.truth.values())
-        ):
+        if any(isinstance(process, type) for process in [self.errors, *self.x.processes]):
+            raise SimlabError("A distribution needs its brackets, as in StudentT() or Uniform().")
+        if not callable(self.errors):
+            raise SimlabError("errors must be a distribution, or a function of rng and a size.")
+        finite = np.isfinite(numbers("coef", [*self.truth.values()])).all()
+        if not finite or not (self.x.names or self.x.fixed):
             raise SimlabError(
                 f"coef must hold a finite intercept and at least one slope, not {self.coef!r}."
             )
-        if not callable(self.errors):
-            raise SimlabError("errors must be a distribution, or a function of rng and a size.")
         if isinstance(self.variance, str):
             vars(self)["variance"] = choose("variance", self.variance, ("x1", "mean"))
         elif self.gamma:
@@ -112,7 +113,10 @@ class LinearModel:
         """Return what multiplies each row's error, (..., n) or (n,). `mean` is E y, if at hand."""
         if not isinstance(self.variance, str):
             variance = self.variance(x) if callable(self.variance) else self.variance
-            return np.sqrt(checked_shape("variances", variance, x.shape[:-2], x.shape[-2]))
+            variance = checked_shape("variances", variance, x.shape[:-2], x.shape[-2])
+            if (variance < 0).any():
+                raise SimlabError("Some of the rows' variances are negative. Make them 0 or more.")
+            return np.sqrt(variance)
         if not self.gamma:
             return np.ones(x.shape[-2])
         if self.variance == "x1":

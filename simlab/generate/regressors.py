@@ -12,6 +12,7 @@ from simlab.generate.generator import Generator
 from simlab.generate.terms import numbered
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
+from simlab.regression.problem import numbers, same_rows
 
 
 class Regressors:
@@ -20,6 +21,7 @@ class Regressors:
     Attributes:
         names: One for each column.
         matrix: The user's own numbers, (n, k), or None.
+        row_labels: The pandas index that they came with, if any.
         processes: One for each column, unless there is a `matrix`.
         one_by_one: Whether each process is called for its own column, not the first for them all.
         fixed: Whether all replications share the same values.
@@ -31,7 +33,9 @@ class Regressors:
         if hasattr(given, "columns") or isinstance(given, Mapping):
             keys = list(getattr(given, "columns", given))
             given = [given[key] for key in keys]
-        self.one_by_one = isinstance(given, list | tuple) and any(map(callable, given))
+        parts = given if isinstance(given, list | tuple) else [given]
+        self.row_labels = same_rows({f"regressor {j}": part for j, part in enumerate(parts, 1)})
+        self.one_by_one = parts is given and any(map(callable, parts))
         self.processes: list[Any] = []
         self.matrix = None
         if self.one_by_one or callable(given):
@@ -107,12 +111,8 @@ def _own_matrix(given: Any, named: bool) -> Array:
             "regressors is a list of lists, which could be rows or columns. Write np.array(x) for "
             "rows, or a dict for columns."
         )
-    try:
-        matrix = np.array(given, float).T if of_columns else np.array(given, float, order="F")
-    except (TypeError, ValueError):
-        raise SimlabError(
-            "regressors must be processes, or columns of numbers of equal length."
-        ) from None
+    values = numbers("regressors", given)
+    matrix = np.array(values.T if of_columns else values, order="F")
     if matrix.ndim not in (1, 2) or not np.isfinite(matrix).all():
         raise SimlabError("Give regressors the shape (n,) or (n, k), with no missing values.")
     matrix.setflags(write=False)  # its factors are kept

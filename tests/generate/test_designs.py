@@ -193,6 +193,16 @@ def test_a_design_describes_itself():
         (lambda: LinearModel((1, 2), Bernoulli(rho=0.5)), "would not stay 0 or 1"),
         (lambda: LinearModel((1, 2), gamma=1, variance=[1, 2]), "gamma has no part"),
         (lambda: StudentT(2, sd=1), "above 2"),
+        (lambda: LinearModel((1, 2), errors=StudentT), "needs its brackets"),
+        (lambda: LinearModel((1, 2, 3), X, variance=X[:, 1]), "negative"),
+        (lambda: Design((1, 2), 9), "starts with a model"),
+        (lambda: Design(LINE, 9, score=lambda r2: r2)(Generator(1)), "must return a dict"),
+        (
+            lambda: Design(
+                LinearModel((1, 2, 3), pd.DataFrame(X)), clusters=pd.Series(LABELS)[::-1]
+            ),
+            "different pandas indexes",
+        ),
         (lambda: Design(LINE, 9, "cluster"), "Set clusters"),
         (lambda: Design(LinearModel((1, 2), Gaussian(icc=0.5)), 9).sample(1), "Set clusters"),
         (lambda: Design(LINE, 3, clusters=["a", None, "b"]), "row 2"),
