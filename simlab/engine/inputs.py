@@ -13,13 +13,18 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 import simlab
 
 Digests = dict[str, str]  # by the name of what was digested
 
+TRIAL = "the trial"  # its name among them
+
 _FOLDERS = sysconfig.get_path("stdlib"), *simlab.__path__, "/proc", "/sys", "/dev"
 _BUILT_IN = (*(folder + os.sep for folder in _FOLDERS), "<frozen")
 _MOST_PARTS = 300  # to name one by one; further values are taken whole
+_LEGACY_GENERATOR = np.random.mtrand._rand  # seeded anew in each session; SciPy's objects hold it
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 
 
@@ -136,6 +141,8 @@ class _Hasher(pickle.Pickler):
     def persistent_id(self, part: Any) -> str | None:
         if type(part) is str:  # pickled in full, it would matter whether equal ones are shared
             return part
+        if part is _LEGACY_GENERATOR:
+            return ""
         if type(part) in (set, frozenset) and all(type(member) in _PLAIN for member in part):
             return ascii(sorted(map(ascii, part)))  # its own order changes from run to run
         if isinstance(part, FunctionType | ModuleType | type):
@@ -150,7 +157,7 @@ class _Hasher(pickle.Pickler):
 def _parts(value: Any) -> dict[str, Any] | None:
     """Return a value's parts, by what follows its name, or None to take it whole."""
     kind, attributes = type(value), getattr(value, "__dict__", {})
-    if kind is dict or hasattr(kind, "set_index"):  # a pandas data frame has that
+    if isinstance(value, dict) or hasattr(kind, "set_index"):  # a pandas data frame has that
         parts = {f"[{key!r}]": part for key, part in value.items() if type(key) in _PLAIN}
         return parts if len(parts) == len(value.keys()) else None
     if isinstance(value, MethodType):
@@ -163,7 +170,7 @@ def _parts(value: Any) -> dict[str, Any] | None:
         return {"()": value.__wrapped__}  # cached or compiled, for instance
     if getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):  # but not its caches
         return {f".{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}
-    if attributes and (kind is SimpleNamespace or (kind.__base__ is object and _is_own(kind))):
+    if attributes and (kind is SimpleNamespace or all(map(_is_own, kind.__mro__[:-1]))):
         return {f".{attribute}": part for attribute, part in attributes.items()}
     return None
 

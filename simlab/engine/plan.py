@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simlab.engine.audit import Arrays, audit, sample
-from simlab.engine.inputs import snapshot
+from simlab.engine.inputs import TRIAL, Digests, differences, digest, snapshot
 from simlab.engine.outputs import Key, Trial
 from simlab.engine.trials import BoundTrial, bind
 from simlab.generate.generator import Generator
@@ -36,7 +36,7 @@ class Plan(NamedTuple):
         drawn: The random numbers in one replication.
         all_measures: Whether to compare the estimates, as Morris, White and Crowther do.
         one_at_a_time: Whether the trial uses `each`, and so holds the GIL.
-        shares_state: Whether it writes to something that its other calls can see.
+        written: The names of what the trial writes to, which its other calls can see.
         stored: Whether progress is saved, for which the files that it reads are noted.
     """
 
@@ -49,7 +49,7 @@ class Plan(NamedTuple):
     drawn: int
     all_measures: bool
     one_at_a_time: bool
-    shares_state: bool = False
+    written: tuple[str, ...] = ()
     stored: bool = False
 
 
@@ -79,9 +79,8 @@ def make_plans(
         audit(plan.trial, seed, size, pair)
         if len(plans) > _DESIGNS_KEPT:
             plan.trial.release()
-    return (
-        [plan._replace(shares_state=True) for plan in plans] if _state(plans) != before else plans
-    )
+    written = tuple(differences(before, _state(plans)))
+    return [plan._replace(written=written) for plan in plans]
 
 
 def _plan(
@@ -96,11 +95,12 @@ def _plan(
     return Plan(trial, condition, seed, *sizes, all_measures, watch.one_at_a_time), pair
 
 
-def _state(plans: list[Plan]) -> object:
-    """Return something that changes if a trial writes to what it reaches, or reseeds a library."""
+def _state(plans: list[Plan]) -> Digests:
+    """Digest what a trial could write to: all that it reaches, and the libraries' generators."""
     values = {id(value): value for plan in plans for value in plan.trial.values.values()}
-    reached = snapshot({"trial": plans[0].trial.function, "grid": list(values.values())})
-    return reached, random.getstate(), np.random.get_state()[1].tobytes()  # noqa: NPY002
+    legacy: Any = np.random.get_state()  # noqa: NPY002
+    generators = {"random": str(hash(random.getstate())), "np.random": digest(legacy[1].tobytes())}
+    return snapshot({TRIAL: plans[0].trial.function, "the grid": [*values.values()]}) | generators
 
 
 def _batch_size(probe: Generator, wanted: int | None) -> int:

@@ -64,9 +64,9 @@ class Tracer:
 
     def _enter(self, frame: FrameType, *_: Any) -> Any:
         caller = frame.f_back
-        if not caller or (
-            caller.f_globals is not self._home and is_library(caller.f_code.co_filename)
-        ):
+        if not caller or frame.f_code.co_name == "__init__":  # whose object is not yet whole
+            return None
+        if caller.f_globals is not self._home and is_library(caller.f_code.co_filename):
             return None
         taken = sum(map(_size, frame.f_locals.values()))
 
@@ -96,6 +96,7 @@ class Tracer:
 
 
 def _size(value: Any) -> int:
+    """Return how many numbers an array, a series or a data frame holds, and 0 for all else."""
     size = getattr(value, "size", 0) if hasattr(type(value), "__array__") else 0
     return size if isinstance(size, int) else 0
 

@@ -21,7 +21,7 @@ import simlab
 from simlab.checks import listed
 from simlab.engine.chunks import Chunk, chunk_end
 from simlab.engine.grid import Labels
-from simlab.engine.inputs import Digests, differences, digest, file_digest, snapshot
+from simlab.engine.inputs import TRIAL, Digests, differences, digest, file_digest, snapshot
 from simlab.engine.plan import Plan
 from simlab.engine.store import Record, Store, open_store
 from simlab.engine.tallies import Tallies, restore, states
@@ -59,9 +59,12 @@ class Journal:
     """One run's dealings with a store. Conditions go by their place among the plans."""
 
     def __init__(
-        self, store: Store, plans: list[Plan], inputs: Digests, files: set[str], fresh: bool
+        self, store: Store, plans: list[Plan], files: set[str], identity: str | None, fresh: bool
     ) -> None:
         self._store, self._plans, self._fresh = store, plans, fresh
+        inputs = snapshot({TRIAL: plans[0].trial.function, "the identity": identity})
+        for name in plans[0].written:  # a log or a scratch pad is no input
+            inputs.pop(name, None)
         self._trial = digest(json.dumps(inputs, sort_keys=True))
         self._on_disk: Digests = {}
         self._files: Digests = {}
@@ -116,11 +119,10 @@ class Journal:
 
     def _changes(self, record: Record, entry: _Entry, files_read: set[str]) -> list[str]:
         """Name what differs from the run that saved a record."""
-        now = entry.inputs | {file: self._content(file) for file in record.files}
-        before = (record.inputs or {"the format": ""}) | record.files
+        on_disk = {file: self._content(file) for file in record.files}
         # A module is read only once in a session, and is among the values anyway.
-        unseen = [file for file in files_read - before.keys() if not file.endswith(".py")]
-        return [name for name in before if before[name] != now.get(name)] + sorted(unseen)
+        unseen = [file for file in files_read - on_disk.keys() if not file.endswith(".py")]
+        return differences(record.inputs | record.files, entry.inputs | on_disk) + sorted(unseen)
 
     def _explain(self, entry: _Entry, seed: int, changes: list[tuple[list[str], Record]]) -> None:
         """Note why the nearest record is of no use."""

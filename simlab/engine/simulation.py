@@ -8,8 +8,7 @@ from typing import Any
 
 from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, SimlabError, whole
 from simlab.engine.files_read import reading
-from simlab.engine.grid import Grid, Labelled, conditions_of
-from simlab.engine.inputs import Digests, differences, snapshot
+from simlab.engine.grid import Grid, conditions_of
 from simlab.engine.jobs import Job, Target, check_target, run_jobs
 from simlab.engine.outputs import Trial
 from simlab.engine.plan import make_plans
@@ -87,14 +86,10 @@ def simulate(
         if store is None:
             plans, journal = make_plans(trial, conditions, seed, batch, all_measures), None
         else:
-            before = inputs_of(trial, identity)
             with reading() as files:
                 plans = make_plans(trial, conditions, seed, batch, all_measures)
             plans = [plan._replace(stored=True) for plan in plans]
-            inputs = inputs_of(trial, identity)
-            for written in differences(before, inputs):  # a log or a scratch pad is no input
-                inputs.pop(written, None)
-            journal = stack.enter_context(open_journal(Path(store), plans, inputs, files, fresh))
+            journal = stack.enter_context(open_journal(Path(store), plans, files, identity, fresh))
         draws = reps * sum(plan.drawn for plan in plans)
         report = stack.enter_context(reporting(progress, reps * len(plans), draws))
         exact = [theory(**condition) if theory else {} for condition in conditions]
@@ -111,9 +106,3 @@ def simulate(
 def thread_count(threads: int | None) -> int:
     """Return how many threads to use: those asked for, or one for each core."""
     return whole("threads", CORES if threads is None else threads, 1, MAX_THREADS)
-
-
-def inputs_of(trial: Trial, identity: str | None = None) -> Digests:
-    """Return digests of all that a trial reaches in every condition."""
-    function = trial.function if isinstance(trial, Labelled) else trial
-    return snapshot({"the trial": function, "the identity": identity})

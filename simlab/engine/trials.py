@@ -18,7 +18,7 @@ class BoundTrial:
     """A trial in one condition, to be called with a generator alone.
 
     Attributes:
-        function: A trial or, if it `makes_designs`, a function of the condition alone.
+        function: A trial or, if it `makes_designs`, a design or a function of the condition.
         values: The condition's values, which `function` takes by keyword.
     """
 
@@ -31,6 +31,8 @@ class BoundTrial:
         """The condition's design, or None for a free-form trial."""
         if not self.makes_designs:
             return None
+        if isinstance(self.function, Design):
+            return self.function.replace(**self.values)
         if not isinstance(design := self.function(**self.values), Design):
             raise _mismatch("it takes no rng, and returns no Design", self.values)
         return design
@@ -63,7 +65,7 @@ def bind(trial: Trial, condition: dict[str, Any]) -> BoundTrial:
     if isinstance(trial, Labelled):
         return bind(trial.function, trial.resolve(condition))
     if isinstance(trial, Design):
-        return BoundTrial(trial.replace, condition, makes_designs=True)
+        return BoundTrial(trial, condition, makes_designs=True)
     signature = inspect.signature(trial)
     first = next(iter(signature.parameters.values()), None)
     takes_rng = first is not None and (first.name == "rng" or first.kind is first.VAR_POSITIONAL)

@@ -78,7 +78,7 @@ def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Wor
         finally:
             pool.shutdown(kill_workers=True)
     else:
-        count = 1 if plans[0].shares_state else count
+        count = 1 if plans[0].written else count
         halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
         try:
             yield Workers(lambda *task: threads.submit(as_worker, *task, halt), lambda: count)
@@ -133,7 +133,7 @@ def _remote(executor: Any, count: int) -> Workers:
 def _run_packed(packed: bytes, task: bytes, home: tuple[str, int]) -> Any:
     work, settings, start, stop = pickle.loads(task)
     plan = Plan(_unpack(packed, home), *settings)
-    with _taking_turns if plan.shares_state else nullcontext(), one_core():
+    with _taking_turns if plan.written else nullcontext(), one_core():
         return work(plan, start, stop)
 
 

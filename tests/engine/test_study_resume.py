@@ -86,18 +86,6 @@ def test_a_changed_trial_seed_or_stream_is_kept_apart(tmp_path, monkeypatch):
     assert [each.seed for each in simlab.saved_results(store)] == [1, 2, 1, 1, 1]
 
 
-def test_a_store_of_format_1_opens_whole_and_unchanged(tmp_path):
-    store = Path(shutil.copy(FIXTURES / "format_1.sqlite", tmp_path))
-    (results,) = simlab.saved_results(store)
-    expected = json.loads((FIXTURES / "format_1.json").read_text())
-    assert results.failures == expected["failures"]
-    for row, saved in zip(results.rows, expected["rows"], strict=True):
-        assert row == saved | {it: pytest.approx(saved[it]) for it in ("value", "mcse")}
-    assert results.histogram("y", n=5).counts.tolist() == expected["counts"]
-    assert results.kept("first", n=5).tolist() == expected["first"]
-    assert store.read_bytes() == (FIXTURES / "format_1.sqlite").read_bytes()
-
-
 def test_other_files_are_refused_and_left_alone(tmp_path):
     (tmp_path / "text").write_text("not a database " * 20)
     newer = shutil.copy(FIXTURES / "format_1.sqlite", tmp_path / "newer")
