@@ -1,9 +1,6 @@
 """Make designs orthonormal by matrix products, one design after another."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -16,8 +13,6 @@ from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
 from simlab.kernels.memory import empty, scratch
 from simlab.regression.problem import Problem
-
-_REMEMBERED_CELLS = 10**7
 
 
 class Factors(NamedTuple):
@@ -99,39 +94,13 @@ def anchors(weights: Array) -> NDArray[np.int64]:
     return weights.argmax(axis=1) if weights.size else np.zeros(1, np.int64)
 
 
-_recent: deque[tuple[object, Factors]] = deque(maxlen=4)
-_simulations: list[None] = []  # one for each that is running; a list counts safely on any thread
-
-
-@contextmanager
-def remembering_designs() -> Iterator[None]:
-    """Factor a shared design only once, for a simulation that brings it with every batch."""
-    _simulations.append(None)
-    try:
-        yield
-    finally:
-        _simulations.pop()
-        if not _simulations:
-            _recent.clear()
-
-
 def factor_shared(problem: Problem) -> Factors:
     """Factor the one design that all responses share, or say why it cannot be."""
-    x, weights = problem.x, problem.weights
-    if (kept := problem.factors) is not None:
-        if (mass := weights.tobytes()) not in kept:
-            kept[mass] = _factor_checked(problem)
-        return cast(Factors, kept[mass])
-    if not (_simulations and problem.shape) or x.size > _REMEMBERED_CELLS:
+    if (kept := problem.factors) is None:
         return _factor_checked(problem)
-    key = x.shape, x.flags.f_contiguous, problem.intercept, x.tobytes("A"), weights.tobytes()
-    for seen, factors in tuple(_recent):
-        if seen == key:
-            return factors
-    if x.size > _REMEMBERED_CELLS // 4:
-        _recent.clear()
-    _recent.append((key, factors := _factor_checked(problem)))
-    return factors
+    if (mass := problem.weights.tobytes()) not in kept:
+        kept[mass] = _factor_checked(problem)
+    return cast(Factors, kept[mass])
 
 
 def _factor_checked(problem: Problem) -> Factors:

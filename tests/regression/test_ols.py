@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 
 import simlab
 from simlab import SimlabError, ols
-from simlab.regression.factors import remembering_designs
 
 pytestmark = pytest.mark.usefixtures("each_solver")
 
@@ -144,15 +143,6 @@ def test_long_and_wide_designs_match_statsmodels(batch, n, k, shared):
     assert_allclose(fit.coef[-1], theirs.params, 1e-9)
     assert_allclose(fit.se("HC3")[-1], theirs.HC3_se, 1e-9)
     assert_allclose(fit.r2[-1], theirs.rsquared, 1e-9)
-
-
-@remembering_designs()
-def test_a_remembered_design_follows_an_edit():
-    y, x, _ = data(2)
-    design = x[0].copy()
-    slopes = ols(y, design).coef[:, 1:]
-    design *= 2
-    assert_allclose(ols(y, design).coef[:, 1:], slopes / 2)
 
 
 def test_a_fit_without_residuals_gives_the_same_classical_results():
