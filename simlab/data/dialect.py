@@ -50,7 +50,9 @@ class Dialect:
             len(row) > last and all(j in named or not cell for j, cell in enumerate(row))
             for row in self.sample
         )
-        return self.found, last > 0, lined_up, self.delimiter != SPACES, len(named)
+        # Of two splits that both line up, the one that cuts no name in two, and assumes less
+        names = sum(bool(name.strip()) for name in self.header)
+        return self.found, last > 0, lined_up, -names, not self.row_names
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], int]]:

@@ -125,8 +125,10 @@ class Layout:
 
     def _goes_on(self, block: NDArray[Any], last: bool) -> bool:
         """Whether some rows come to data before any heading. The last rows must come to data."""
-        for row in block:
-            if self._heading(row) or cells.tidy(row[0]) == self.names[0] != "":
+        firsts = [cells.tidy(row[0]) for row in block]
+        for row, first in zip(block, firsts, strict=True):
+            # A header of years has no words, but starts as the first did. A label would recur.
+            if self._heading(row) or (first == self.names[0] != "" and firsts.count(first) == 1):
                 return False
             measures = self._measures(row)
             if any(map(cells.is_number, measures)) and not any(map(cells.is_word, measures)):
@@ -135,11 +137,13 @@ class Layout:
 
     def _without_footnotes(self, frame: pd.DataFrame) -> pd.DataFrame:
         for _ in range(min(_NEAR, len(frame) - 1)):
-            filled = [*map(cells.tidy, frame.iloc[-1].dropna())]
+            row = frame.iloc[-1]
+            filled = [*map(cells.tidy, row.dropna())]
             phrase = len(filled) == 1 and re.match(r"[#*\s]*[^\W\d].* ", filled[0])
-            if not (phrase or re.match(r"(#|[^\W\d]+:) [^\W\d]", " ".join(filled))):
-                break
             words = " ".join(filled)[:40]
+            split = self._heading([*row]) and re.match(r"#|\w+:", words)  # at its spaces or commas
+            if not (phrase or split):
+                break
             self.notes.append(f"Row {len(frame)}, {words!r}, is left out as a footnote.")
             frame = frame.iloc[:-1]
         return frame
@@ -167,7 +171,8 @@ def _first_block(rows: Sequence[Row]) -> Iterator[Row]:
 
 
 def _mostly_numbers(column: Row) -> bool:
-    return 0 < 2 * sum(map(cells.is_number, column)) >= sum(map(cells.is_word, column))
+    others = [*itertools.filterfalse(cells.is_number, column)]
+    return 0 < 2 * (len(column) - len(others)) >= sum(map(cells.is_word, others))
 
 
 def _summary_labels(frame: pd.DataFrame) -> Iterator[tuple[int, str, bool]]:
