@@ -1,7 +1,5 @@
 """Does median regression beat least squares when the errors have heavy tails?"""
 
-import warnings
-
 import statsmodels.api as sm
 
 import simlab
@@ -11,8 +9,7 @@ reps = 1000
 
 
 def median_slope(y, x):
-    with warnings.catch_warnings(action="ignore"):
-        fit = sm.QuantReg(y, sm.add_constant(x)).fit()
+    fit = sm.QuantReg(y, sm.add_constant(x)).fit()
     return fit.params[1], fit.bse[1], fit.df_resid
 
 

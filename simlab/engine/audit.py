@@ -9,13 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
+from simlab.engine.mixing import Tracer, call_site
 from simlab.engine.outputs import Key
-from simlab.engine.pooling import Tracer, call_site
 from simlab.engine.tallies import EstimateTally, ValueTally, tally_for
 from simlab.engine.trials import BoundTrial
 from simlab.generate.generator import Generator
 
 Arrays = dict[Key, list[NDArray[Any]]]  # the numbers in each output, replications first
+
+_REMEDY = (
+    "Either it mixes replications (write x.std(axis=-1) and np.cumsum(x, axis=-1), not x.std() "
+    "and np.cumsum(x)), or it takes random numbers from elsewhere (draw from rng, not np.random)."
+)
 
 
 def audit(trial: BoundTrial, seed: int, size: int, pair: Arrays) -> None:
@@ -35,10 +40,10 @@ def audit(trial: BoundTrial, seed: int, size: int, pair: Arrays) -> None:
         half = Generator(seed, size // 2, start=size // 2)
         larger, smaller = Tracer(trial), Tracer(trial)
         whole, part = sample(larger, rng), sample(smaller, half)
-        if call := larger.find_pooling(smaller):
+        if call := larger.find_mixing(smaller):
             raise SimlabError(
                 f"The trial's result {coarse[0]!r} changes with the batch that a replication is "
-                f"in: {call} mixes replications. Give it axis=-1, as in x.std(axis=-1, ddof=1)."
+                f"in, and so does {call}. {_REMEDY}"
             )
         differing = first_difference(whole, pair, 1) or first_difference(whole, part, half.start)
     if differing is not None:
@@ -59,10 +64,7 @@ def _refuse_unless_redrawing(trial: BoundTrial, seed: int, size: int, key: Key) 
     found = [sample(trial, rng) for rng in rngs]
     if len({rng.drawn for rng in rngs}) == 1:
         raise SimlabError(
-            f"The trial's result {key!r} changes with the batch that a replication is in. "
-            "Either it mixes replications (write x.mean(axis=-1, keepdims=True) and "
-            "np.cumsum(x, axis=-1), not x.mean() and np.cumsum(x)), or it takes random "
-            "numbers from elsewhere (draw from rng, not np.random)."
+            f"The trial's result {key!r} changes with the batch that a replication is in. {_REMEDY}"
         )
     for rng, part in zip(rngs[1:], found[1:], strict=True):
         if first_difference(found[0], part, rng.start) is not None:

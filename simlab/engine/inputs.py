@@ -1,5 +1,6 @@
 """What a trial's results depend on besides its draws: the values it reaches, and files it reads."""
 
+import copyreg
 import dataclasses
 import functools
 import hashlib
@@ -9,6 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Mapping
 from contextlib import suppress
+from operator import methodcaller
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
@@ -134,9 +136,15 @@ class _Hasher(pickle.Pickler):
     def of(self, value: Any) -> str:
         try:
             self.dump(value)
-        except Exception:  # a lock or a connection, say, which may refuse in any way
+        except Exception:  # too deep, say; what came before still counts
             self._write(type(value).__qualname__.encode())
         return self._hash.hexdigest()
+
+    def reducer_override(self, part: Any) -> Any:
+        try:
+            return copyreg.dispatch_table.get(type(part), methodcaller("__reduce_ex__", 5))(part)
+        except Exception:  # a lock or a connection, which may refuse in any way
+            return str, (type(part).__qualname__,)
 
     def persistent_id(self, part: Any) -> str | None:
         if type(part) is str:  # pickled in full, it would matter whether equal ones are shared

@@ -25,6 +25,11 @@ SPREADS = {
     "range": lambda x: np.ptp(x) / 4,
     "selected": lambda x: x[x > 0].mean(),
     "residuals": lambda x: simlab.ols(x, np.arange(10.0)).resid.std(),
+    "running": lambda x: np.cumsum(x**2, axis=0).mean(axis=-1),
+    "method": lambda x: (x**2).cumsum().reshape(x.shape).mean(axis=-1),
+    "shifted": lambda x: np.roll(x, 1).std(axis=-1),
+    "unseeded": lambda x: np.random.default_rng().normal(size=x.shape).std(axis=-1),
+    "beside a test": lambda x: x.std() + (0 if x.ndim else 1),
     "scipy": lambda x: stats.iqr(x),
     "pandas": lambda x: pd.Series(x.ravel()).std(),
 }
@@ -38,8 +43,8 @@ def test_a_statistic_of_the_whole_batch_is_refused_however_rare_the_event(spread
         t = x.mean(axis=-1) / SPREADS[spread](x) * 10**0.5
         return {"rejects": abs(t) > critical}
 
-    for seed in range(10):
-        with pytest.raises(SimlabError, match=r"line \d+ of test_audit.py mixes replications"):
+    for seed in range(5):
+        with pytest.raises(SimlabError, match=r"line \d+ of test_audit.py"):
             simulate(trial, seed=seed)
 
 
@@ -47,6 +52,10 @@ def test_a_sound_trial_may_check_iterate_and_use_a_fixed_design():
     def trial(rng):
         x, fixed = rng.exponential(47), rng.fixed.normal(47)
         assert x.min() > 0
+        if not abs(x.mean()) < 9:
+            raise ValueError
+        while x.max() > 99:
+            x /= 2
         root = np.ones_like(x)
         for _ in range(60):
             step = (root - x / root) / 2

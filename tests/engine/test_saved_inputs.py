@@ -32,6 +32,11 @@ HIDING_PLACES = {
     "closure": ("get = (lambda a: lambda: a)(ALPHA)", "alpha = get()", ": a has"),
     "default": ("def get(a=ALPHA): return a", "alpha = get()", "get's default"),
     "class": ("class Set:\n  a = ALPHA\nours = Set()", "alpha = ours.a", "Set.a"),
+    "beside a lock": (
+        "import threading\nboth = [threading.Lock(), ALPHA]",
+        "alpha = both[1]",
+        "both",
+    ),
     "partial": ("get = functools.partial(float, ALPHA)", "alpha = get()", "get.args"),
     "environment": ("os.environ['LEVEL'] = 'ALPHA'", "alpha = float(os.getenv('LEVEL'))", "$LEVEL"),
     "json": ("pass", "with open('a.json') as file: alpha = json.load(file)", "a.json"),
