@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from simlab.checks import SimlabError
 from simlab.data.expressions import FACTORS
 from simlab.data.formula import MAX_TERMS, Formula
-from simlab.data.syntax import Call, Node, write
+from simlab.data.syntax import Call, Name, Node, write
 from simlab.data.table import name_rows
 from simlab.kernels.jit import Array
 
 MAX_CELLS = 10**8
-_ALIASED = 1e-10  # the share of a column's length that the columns before it leave unexplained
+_BLOCK_CELLS = 2**21  # formulaic copies what it is given several times
 
 
 class Coding:
@@ -32,7 +32,7 @@ class Coding:
     def __init__(self, formula: Formula, values: Mapping[Node, Any], n: int) -> None:
         self._formula = formula
         self.levels = {
-            variable: value.remove_unused_categories().categories
+            variable: value.categories[np.flatnonzero(np.bincount(value.codes))]
             for variable, value in values.items()
             if isinstance(value, pd.Categorical)
         }
@@ -71,31 +71,40 @@ class Coding:
         return terms
 
     def columns(self, values: Mapping[Node, Any], rows: NDArray[Any]) -> tuple[Array, list[str]]:
-        """Return every column and its name. `rows` are the numbers by which to name the rows."""
+        """Return every column, after any intercept's, and its name. `rows` are for messages."""
         check_cells(len(self.crossed), len(rows))
         parts = dict.fromkeys(part for term in self._terms for part in term.items())
         # Two parts may go by one name, as k and C(k) do, so padding keeps their keys apart.
         keys = {part: _name(part[0]) + "\0" * place for place, part in enumerate(parts)}
-        frame = formulaic.model_matrix(
-            formulaic.SimpleFormula(
-                [
-                    Term(Factor(keys[part], eval_method="lookup") for part in term.items())
-                    for term in self._terms
-                ],
-                _ordering="none",
-            ),
-            pd.DataFrame(index=range(len(rows))),
-            context={keys[part]: self._part(*part, values[part[0]], rows) for part in parts},
-            ensure_full_rank=False,
-            na_action="ignore",
+        data = {keys[part]: self._part(*part, values[part[0]], rows) for part in parts}
+        # Looked up by their keys, so that formulaic runs no text as code
+        factors = (
+            [Factor(keys[part], eval_method="lookup") for part in term.items()]
+            for term in self._terms
         )
-        return np.asfortranarray(frame, float), [name.replace("\0", "") for name in frame]
+        terms = formulaic.SimpleFormula(map(Term, factors), _ordering="none")
+        first = int(self._formula.intercept)
+        x = np.empty((len(rows), first + len(self.crossed)), order="F")
+        x[:, :first] = 1
+        height = _BLOCK_CELLS // (x.shape[1] + 1)
+        for start in range(0, len(x), height):
+            block = slice(start, start + height)
+            frame = formulaic.model_matrix(
+                terms,
+                pd.DataFrame(index=range(len(x))[block]),
+                context={key: _wrapped(value[block]) for key, value in data.items()},
+                ensure_full_rank=False,
+                na_action="ignore",
+            )
+            for place, (_, column) in enumerate(frame.items(), first):
+                x[block, place] = column
+        return x, [name.replace("\0", "") for name in frame]
 
     def _part(self, variable: Node, contrast: bool, value: Any, rows: NDArray[Any]) -> Any:
         if variable not in self.levels:
-            return value if value.ndim == 1 else dict(enumerate(value.T, 1))
+            return value
         levels = self.levels[variable]
-        if (unseen := ~value.isin(levels)).any():
+        if (unseen := ~value.categories.isin(levels)[value.codes]).any():
             raise SimlabError(
                 f"{write(variable)} is {value[int(unseen.argmax())]!r} in "
                 f"{name_rows(rows[unseen][:1])}, a level that the fit never saw. Use one of "
@@ -103,7 +112,7 @@ class Coding:
             )
         if contrast and variable not in self.baselines:  # I(x > 1) needs no [TRUE]
             return 1.0 * (value == "TRUE")
-        return pd.Series(value.set_categories(levels[contrast:]))
+        return value.set_categories(levels[contrast:])
 
     @property
     def baselines(self) -> dict[Node, str]:
@@ -122,35 +131,33 @@ class Aliasing:
         kept: Whether each column stays in the model.
     """
 
-    def __init__(self, x: Array, intercept: bool, optional: NDArray[np.bool_]) -> None:
-        self.kept, self._intercept = np.ones(len(optional), bool), int(intercept)
+    def __init__(self, x: Array, optional: NDArray[np.bool_]) -> None:
+        """`x` includes any intercept. Of the last columns, only the `optional` may be left out."""
+        self.kept, self._first = np.ones(len(optional), bool), x.shape[1] - len(optional)
+        self._sizes, self._null = np.ones(x.shape[1]), np.empty((x.shape[1], 0))
         if not optional.any():
             return
-        x = self._with_intercept(x)
         products = x.T @ x
         self._sizes = np.sqrt(np.where(products.diagonal(), products.diagonal(), 1))
-        if np.linalg.eigvalsh(products / self._sizes / self._sizes[:, None])[0] > 1e-8:
-            return
-        r = np.linalg.qr(x, mode="r") / self._sizes  # the same lengths and angles, in few rows
-        basis, new = r[:, :0], []
-        for column in r.T:
-            for _ in range(2):  # twice is enough for Gram-Schmidt
-                column = column - basis @ (column @ basis)
-            new.append((length := np.linalg.norm(column)) > _ALIASED)
-            basis = np.column_stack([basis, column / length]) if new[-1] else basis
-        self.kept = new[intercept:] | ~optional
-        self._span = basis.T @ r
+        squares, directions = np.linalg.eigh(products / self._sizes / self._sizes[:, None])
+        # The products lose half the digits, so the data themselves settle the doubtful directions.
+        doubtful = directions[:, squares < 1e-8]
+        remainders = x @ (doubtful / self._sizes[:, None])
+        squares, directions = np.linalg.eigh(remainders.T @ remainders)
+        null = self._null = doubtful @ directions[:, squares < 1e-20]
+        for column in reversed(range(len(optional))):  # each dependence costs its last column
+            if (length := np.linalg.norm(share := null[self._first + column])) > 1e-6:
+                null = null - np.outer(null @ share, share) / length**2
+                self.kept[column] = not optional[column]
+
+    def reduced(self, x: Array) -> Array:
+        """Return the kept columns, without the intercept's."""
+        return x[:, self._first :] if self.kept.all() else x[:, self._first :][:, self.kept]
 
     def estimable(self, x: Array) -> NDArray[np.bool_]:
         """Say of each new row whether the data determine its mean."""
-        if self.kept.all():
-            return np.ones(len(x), bool)
-        rows, (basis, _) = self._with_intercept(x) / self._sizes, np.linalg.qr(self._span.T)
-        beyond = np.linalg.norm(rows - rows @ basis @ basis.T, axis=1)
-        return np.asarray(beyond <= 1e-6 * np.linalg.norm(rows, axis=1))
-
-    def _with_intercept(self, x: Array) -> Array:
-        return np.vstack([np.ones((self._intercept, len(x))), x.T]).T
+        rows = x / self._sizes
+        return np.asarray(abs(rows @ self._null).sum(axis=1) <= 1e-6 * abs(rows).sum(axis=1))
 
 
 def check_cells(columns: int, rows: int, at_least: bool = False) -> None:
@@ -162,8 +169,16 @@ def check_cells(columns: int, rows: int, at_least: bool = False) -> None:
         )
 
 
+def _wrapped(value: Any) -> Any:
+    """Return labels, or the columns of a poly(), as formulaic takes them."""
+    if isinstance(value, pd.Categorical):
+        return pd.Series(value)
+    return value if value.ndim == 1 else dict(enumerate(value.T, 1))
+
+
 def _name(variable: Node) -> str:
     """Return what a variable's columns are called: C(year) has the dummies year[2001] and so on."""
-    while isinstance(variable, Call) and variable.function in FACTORS and variable.arguments:
-        variable = variable.arguments[0]
-    return write(variable)
+    inside = variable
+    while isinstance(inside, Call) and inside.function in FACTORS and inside.arguments:
+        inside = inside.arguments[0]
+    return write(inside if isinstance(inside, Name) else variable)

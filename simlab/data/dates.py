@@ -54,9 +54,9 @@ def readings(table: Table, name: str) -> list[Array]:
 
 def first_cell(table: Table, name: str) -> str:
     """Return the first value in a column, from which its kind can be guessed at little cost."""
-    filled = table.cells_of(table.find(name)).dropna()
+    filled = (cell for cell in table.cells_of(table.find(name)).array if pd.isna(cell) is not True)
     is_missing = table.reading.missing.among_numbers
-    return next((cells.tidy(cell) for cell in filled.array if not is_missing(cell)), "")
+    return next((cells.tidy(cell) for cell in filled if not is_missing(cell)), "")
 
 
 def trend(table: Table, name: str) -> Array | None:

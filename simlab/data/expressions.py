@@ -35,23 +35,26 @@ _OPERATORS: dict[str, Callable[..., Any]] = _LOGICAL | {
 def _scale(learnt: dict[str, Any], x: Array, center: bool = True, scale: bool = True) -> Any:
     if np.ndim(center) or np.ndim(scale) or {center, scale} - {0, 1}:
         raise SimlabError("scale() takes TRUE or FALSE. For other values, write I((x - 5) / 2).")
-    x = x - learnt.setdefault("mean", _known(x).mean() if center else 0)
-    spread = np.sqrt(np.sum(_known(x) ** 2) / max(len(_known(x)) - 1, 1)) if scale else 1
-    return np.divide(x, learnt.setdefault("spread", spread or 1))
+    if not learnt:
+        known = pd.Series(x[np.isfinite(x)])
+        learnt["mean"] = known.mean() if center else 0
+        squares = np.sum((known - learnt["mean"]) ** 2) if scale else 0
+        learnt["spread"] = np.sqrt(squares / max(len(known) - 1, 1)) or 1
+    return (x - learnt["mean"]) / learnt["spread"]
 
 
 def _poly(learnt: dict[str, Any], x: Array, degree: int = 1, raw: bool = False) -> Any:
     degree = whole("The degree of poly", degree, 1, 20)
     if whole("raw", raw, 0, 1):
         return x[:, None] ** np.arange(1, degree + 1)
-    if not learnt and len(pd.unique(_known(x))) <= degree:
+    if not learnt and len(pd.unique(x[np.isfinite(x)])) <= degree:
         raise SimlabError(f"poly of degree {degree} needs more distinct values. Lower it.")
     x = _scale(learnt, np.where(np.isinf(x), np.nan, x))  # so that no power overflows
     return np.asarray(poly(x, degree, _state=learnt))
 
 
-def _summary(statistic: Callable[[Array], Any]) -> Callable[..., Any]:
-    return lambda learnt, x: learnt.setdefault("value", statistic(_known(x)))
+def _summary(statistic: str) -> Callable[..., Any]:
+    return lambda learnt, x: learnt.setdefault("value", pd.Series(x).agg(statistic))
 
 
 def _each(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -67,8 +70,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "as.numeric": _each(np.positive),
     "pmin": lambda learnt, x, y: np.minimum(x, y),
     "pmax": lambda learnt, x, y: np.maximum(x, y),
-    "mean": _summary(np.mean), "median": _summary(np.median),
-    "sd": _summary(lambda x: x.std(ddof=1)),
+    "mean": _summary("mean"), "median": _summary("median"), "sd": _summary("std"),
     "center": lambda learnt, x: _scale(learnt, x, scale=False), "scale": _scale, "poly": _poly,
 }  # fmt: skip
 _NAMES = (*_FUNCTIONS, "ifelse", "I", "offset", "as.Date", *FACTORS, *SHIFTS)
@@ -144,8 +146,10 @@ class Evaluator:
             return value
         if np.ndim(value) != 1 or np.isinf(value).any():
             raise SimlabError(f"{write(node)} gives no label to some row. Use it as it is.")
-        name = {0: "FALSE", 1: "TRUE"}.get if self.is_logical(node) else cells.label
-        return pd.Categorical(value).rename_categories(name)
+        if self.is_logical(node):
+            codes = np.nan_to_num(value, nan=-1).astype(np.int8)
+            return pd.Categorical.from_codes(codes, pd.Index(["FALSE", "TRUE"]))
+        return pd.Categorical(value).rename_categories(cells.label)
 
     def _call(self, node: Call, name: str, columns: Mapping[str, Column]) -> Any:
         learnt = self._learnt.setdefault(node, {})
@@ -225,10 +229,6 @@ def _relevel(
     return labels.reorder_categories([first, *levels.drop(first)])
 
 
-def _known(x: Array) -> Array:
-    return np.extract(np.isfinite(x), x)
-
-
 def _marked(result: Any, operands: list[Any], keep: bool = False) -> Any:
     """Make a result missing where an operand is, and undefined where it or an operand is."""
     result = np.asarray(result, float).T
@@ -238,4 +238,4 @@ def _marked(result: Any, operands: list[Any], keep: bool = False) -> Any:
         for operand in operands:
             if (marked := is_marked(operand)).any():
                 result = np.where(marked, mark, result)
-    return result.T
+    return result.T[()]

@@ -79,13 +79,14 @@ class _Expander:
         self.variables: dict[Node, None] = {}
 
     def terms(self, node: Node, adding: bool = True) -> list[Term]:
-        steps = []  # a long sum nests to the left, more deeply than Python can recurse
-        while isinstance(node, Call) and node.function in ("+", "-"):
-            steps.append((node.function == "+", node.arguments[-1]))
-            node = node.arguments[0] if len(node.arguments) == 2 else Call("nothing")
-        terms = {frozenset(term): term for term in self._product(node, adding)}
-        for plus, operand in reversed(steps):
-            for term in self.terms(operand, adding == plus):
+        # A long sum nests to the left, more deeply than Python can recurse.
+        signed = []
+        while isinstance(node, Call) and node.function in ("+", "-") and len(node.arguments) == 2:
+            signed.append((node.function == "+", node.arguments[1]))
+            node = node.arguments[0]
+        terms: dict[frozenset[Node], Term] = {}
+        for plus, operand in reversed([*signed, (True, node)]):
+            for term in self._product(operand, adding == plus):
                 if plus:
                     terms.setdefault(frozenset(term), term)
                 else:
@@ -94,13 +95,14 @@ class _Expander:
 
     def _product(self, node: Node, adding: bool) -> list[Term]:
         match node:
-            case Call("nothing", ()):
-                return []
             case 0 | 1 | True | False:
                 self.intercept = bool(node) == adding
                 return []
-            case Call("(", (inside,)):
+            case Call("(" | "+", (inside,)):
                 return self.terms(inside, adding)
+            case Call("-", (inside,)):
+                self.terms(inside, not adding)  # nothing is left but what it says of the intercept
+                return []
             case Call("^", (base, power)):
                 is_sum = isinstance(base, Call) and base.function in ("(", ".")
                 if not (is_sum and isinstance(power, int) and power > 1):
@@ -157,6 +159,8 @@ def _distinct(terms: Iterable[Term]) -> list[Term]:
     first: dict[frozenset[Node], Term] = {}
     for term in terms:
         first.setdefault(frozenset(term), term)
+        if len(first) > 10 * MAX_TERMS:  # some may yet be taken out, but not so many
+            raise SimlabError(_TOO_MANY)
     return [*first.values()]
 
 

@@ -1,5 +1,6 @@
 """From a table and a formula to a response and a model matrix, and from new rows to the same."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from simlab.data.formula import Formula, expand, sides
 from simlab.data.syntax import Call, Node, write
 from simlab.data.table import Column, Table, name_rows
 from simlab.data.times import Calendar
-from simlab.data.variables import Variables
+from simlab.data.variables import Variables, take
 from simlab.kernels.jit import Array
 
 MAX_SIZE = 1e50  # and its reciprocal: squares and cubes must stay within floating point
@@ -122,7 +123,7 @@ class ModelMatrix:
                 f"The data hold no case like {name_rows(rows[~estimable])} of the new rows, so an "
                 "interaction that it needs is unknown. Drop the row or the interaction."
             )
-        return x[:, self._aliasing.kept], _offset(self.formula, values, len(rows))
+        return self._aliasing.reduced(x), _offset(self.formula, values, len(rows))
 
 
 def build(
@@ -188,19 +189,21 @@ def build(
     coding = Coding(formula, factors, len(keep))
     x, names = coding.columns(factors, keep + 1)
     y = y - _offset(formula, values, len(keep))
-    for name, column in [(write(formula.response), y), *zip(names, x.T, strict=True)]:
+    for name, column in [
+        (write(formula.response), y),
+        *zip(names, x.T[formula.intercept :], strict=True),
+    ]:
         check_size(name, column)
-    aliasing = Aliasing(x, formula.intercept, optional=coding.crossed)
+    aliasing = Aliasing(x, optional=coding.crossed)
     if left_out := [name for name, kept in zip(names, aliasing.kept, strict=True) if not kept]:
-        x, names = x[:, aliasing.kept], np.extract(aliasing.kept, names).tolist()
         table.notes.append(
             f"Left out, as in R, for adding nothing to the terms before: {listed(left_out)}."
         )
     return ModelMatrix(
         y,
-        x,
-        names,
-        {name: column[keep] for name, column in inputs.items()},
+        aliasing.reduced(x),
+        [*itertools.compress(names, aliasing.kept)],
+        {name: take(column, keep) for name, column in inputs.items()},
         None if mass is None else mass[keep],
         None if groups is None else groups.codes[keep],
         None if periods is None else periods[keep].astype(np.intp),

@@ -163,4 +163,6 @@ class _Parser:
             else:
                 arguments.append(self.expression())
         self.expect(")")
+        if len(dict(options)) < len(options):
+            raise SyntaxError
         return Call(function, tuple(arguments), tuple(options))

@@ -89,7 +89,8 @@ def _plain_numbers(table: Table, name: str) -> Array:
         if np.all((abs(year - 2000) < 500) & np.isin(part, np.arange(1, count + 1)), where=known):
             return np.asarray(year * count + part)
     if np.all(abs(when - 20_000_000) < 5_000_000, where=known):
-        days = dates.days(pd.to_datetime(when, format="%Y%m%d", errors="coerce", utc=True))
+        texts = pd.Index(np.nan_to_num(when).astype(int)).astype(str)
+        days = dates.days(pd.to_datetime(texts, format="%Y%m%d", errors="coerce", utc=True))
         if np.isfinite(days[known]).all():  # such as 20240131
             days[known] = _trading_days(days[known])
             return days

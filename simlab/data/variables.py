@@ -70,7 +70,7 @@ class Variables:
 
     def pick(self, values: Mapping[Node, Any], rows: NDArray[np.intp]) -> dict[Node, Any]:
         """Return the values in the rows with these indexes, where each must be defined."""
-        picked = {node: value[rows] for node, value in values.items()}
+        picked = {node: take(value, rows) for node, value in values.items()}
         for node, value in picked.items():
             if value.dtype == float and not (sound := np.isfinite(value)).all():
                 faulty = rows[~sound.reshape(len(rows), -1).all(axis=1)] + 1
@@ -110,11 +110,18 @@ class Variables:
             )
         is_lag = call.function == "lag"
         node, by = arguments(call, (lambda x, k=1: (x, k)) if is_lag else lambda x, lag=1: (x, lag))
-        periods = whole(f"The lag in {write(call)}", self._evaluator(by, {}), -MAX_LAG, MAX_LAG)
+        given = write(by) if any(inputs(by)) else self._evaluator(by, {})
+        periods = whole(f"The lag in {write(call)}", given, -MAX_LAG, MAX_LAG)
         now = self.evaluate([node], self.read(table, calendar, [node]))[node]
         if now.ndim > 1:
             raise SimlabError("poly() makes several columns. Put the lag inside it.")
         self.shifts[write(call)] = call
+        table.notes.append("Lags are missing at the start of a series and after a gap.")
         both = {"now": now, "then": calendar.lag(now, periods)}
         shifted: Column = self._evaluator(Name("then") if is_lag else _DIFFERENCE, both)
         return shifted
+
+
+def take(column: Any, rows: NDArray[np.intp]) -> Any:
+    """Return a column's values at these indexes, with no copy if they are all of them in order."""
+    return column if len(rows) == len(column) and np.all(rows[1:] > rows[:-1]) else column[rows]

@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +11,7 @@ import simlab
 from simlab import SimlabError
 from simlab.data.model_matrix import build
 
+R = Path(__file__).parents[1] / "fixtures" / "r"
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(
     {
@@ -23,10 +27,13 @@ DATA = pd.DataFrame(
 @pytest.mark.parametrize(
     ("ours", "theirs"),
     [
-        *((it, it) for it in ["y ~ x * g", "y ~ g * h + x", "y ~ g + h - 1", "y ~ 0 + x", "y ~ 1"]),
         *(
-            (it, it)
-            for it in ["y ~ x:g", "y ~ g / x", "y ~ C(k) + x", "y ~ center(x) * k", "y ~ g:h + 0"]
+            (each, each)
+            for each in ["y ~ x * g", "y ~ g * h + x", "y ~ g + h - 1", "y ~ 0 + x", "y ~ 1"]
+        ),
+        *(
+            (each, each)
+            for each in ["y ~ x:g", "y ~ g / x", "y ~ C(k) + x", "y ~ center(x) * k", "y ~ g:h + 0"]
         ),
         ("log(y) ~ sqrt(x) + I(k^3 + 1)", "np.log(y) ~ np.sqrt(x) + I(k**3 + 1)"),
         ("y ~ poly(x, 3, raw=TRUE)", "y ~ x + I(x**2) + I(x**3)"),
@@ -44,10 +51,99 @@ DATA = pd.DataFrame(
 )
 def test_formulas_and_their_predictions_match_statsmodels(ours, theirs):
     report, expected = simlab.fit(DATA, ours, predict=DATA[:3]), smf.ols(theirs, DATA).fit()
-    assert_allclose(sorted(it["estimate"] for it in report.coefficients), sorted(expected.params))
+    assert_allclose(
+        sorted(each["estimate"] for each in report.coefficients), sorted(expected.params)
+    )
     table = expected.get_prediction(DATA[:3]).summary_frame()
-    found = [[it["estimate"], it["low"], it["prediction_high"]] for it in report.predictions]
+    found = [
+        [each["estimate"], each["low"], each["prediction_high"]] for each in report.predictions
+    ]
     assert_allclose(found, table[["mean", "mean_ci_lower", "obs_ci_upper"]])
+
+
+def test_formulas_on_the_command_line_give_the_rank_and_residuals_of_lm(cli):
+    for formula, rank, rss in pd.read_csv(R / "data_answers.csv").itertuples(index=False):
+        status, out, _ = cli(["fit", str(R / "data.csv"), formula, "--json", "--no-figure"])
+        assert status == 0, formula
+        found = json.loads(out)
+        assert len(found["coefficients"]) == rank, formula
+        assert found["anova"][1]["ss"] == pytest.approx(rss, rel=1e-8), formula
+
+
+def test_random_formulas_fit_the_model_of_lm_or_are_refused():
+    data, refused = pd.read_csv(R / "mixed.csv"), []
+    for formula, *expected in pd.read_csv(R / "mixed_answers.csv").itertuples(index=False):
+        try:
+            matrix = build(data, formula)
+        except SimlabError:
+            refused.append(formula)
+            continue
+        x = np.column_stack([np.ones((len(matrix.y), int(matrix.intercept))), matrix.x])
+        coef, _, rank, _ = np.linalg.lstsq(x / np.linalg.norm(x, axis=0), matrix.y, rcond=1e-10)
+        rss = np.sum((matrix.y - x / np.linalg.norm(x, axis=0) @ coef) ** 2)
+        assert [len(x), rank, rss] == pytest.approx(expected, rel=1e-7), formula
+    assert refused == ["y ~ ((z) - z - 1) * m + k", "y ~ b:(0 + g - g)"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "names"),
+    [
+        ("y ~ I(x>2) + I(2*k^2)", ["I(x > 2)", "I(2 * k^2)"]),
+        ("y ~ I(x>2) - 1", ["I(x > 2)[FALSE]", "I(x > 2)[TRUE]"]),
+        ("y ~ relevel(g, 'cow')", ["g[ant]", "g[bee]"]),
+        ("y ~ relevel(factor(g), ref=2)", ["g[ant]", "g[cow]"]),
+        ("y ~ factor(k %% 2)", ["factor(k %% 2)[1]"]),
+        ("y ~ x:k + x:h", ["x:k", "x:h[yes]"]),
+        ("y ~ k:C(k, ref=4) - 1", ["k:k[4]", "k:k[1]", "k:k[2]", "k:k[3]"]),
+        ("y ~ h:poly(x, 1)", ["h[no]:poly(x, 1)[1]", "h[yes]:poly(x, 1)[1]"]),
+    ],
+)
+def test_columns_are_named_for_what_they_hold(formula, names):
+    assert build(DATA, formula).names == names
+
+
+def test_arithmetic_on_the_left_is_computed():
+    matrix = build(DATA, "y - x ~ .")
+    assert_allclose(matrix.y, DATA.y - DATA.x)
+    assert (matrix.response, [*matrix.inputs]) == ("y - x", ["k", "g", "h"])
+
+
+def test_an_offset_is_taken_from_the_response_and_added_to_predictions():
+    offset, plain = (
+        simlab.fit(DATA, formula, predict="x=2,k=3")
+        for formula in ("y ~ x + offset(log(k))", "y - log(k) ~ x")
+    )
+    assert (offset.coefficients, offset.r2, offset.f) == (plain.coefficients, plain.r2, plain.f)
+    for key in "estimate", "low", "high", "prediction_low", "prediction_high":
+        assert offset.predictions[0][key] == pytest.approx(plain.predictions[0][key] + np.log(3))
+    offset, plain = (
+        simlab.stress(DATA, formula, reps=200) for formula in ("y ~ x + offset(k)", "y - k ~ x")
+    )
+    assert offset.results == plain.results
+
+
+def test_an_empty_cell_is_left_out_and_never_predicted():
+    data = DATA[(DATA.g != "ant") | (DATA.h != "yes")]
+    report = simlab.fit(data, "y ~ g * h", predict="g=cow,h=yes")
+    assert "g[cow]:h[yes]" in " ".join(report.notes)
+    mean = data.y[(data.g == "cow") & (data.h == "yes")].mean()
+    assert report.predictions[0]["estimate"] == pytest.approx(mean)
+    with pytest.raises(SimlabError, match="no case like row 2"):
+        simlab.fit(data, "y ~ g * h", predict="g=ant,h=no;g=ant,h=yes")
+
+
+def test_a_term_is_refused_only_where_it_is_undefined_in_a_row_that_is_used():
+    data = {"y": [1, 2, None], "x": [1, 2, -1]}
+    assert build(data, "y ~ log(x)").dropped == [3]
+    assert_allclose(build(data, "y ~ ifelse(x > 1, log(x - 1), 5)").x, [[5], [0]])
+    with pytest.raises(SimlabError, match="undefined or too large in row 1"):
+        build(data, "y ~ I(sqrt(x - 2) > 0)")
+
+
+def test_rows_are_coded_alike_in_every_block(monkeypatch):
+    whole = build(DATA, "y ~ g * poly(x, 2) + h")
+    monkeypatch.setattr("simlab.data.coding._BLOCK_CELLS", 100)
+    assert np.array_equal(build(DATA, "y ~ g * poly(x, 2) + h").x, whole.x)
 
 
 def test_poly_is_orthonormal_and_extends_to_new_rows():
@@ -120,6 +216,14 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("y ~ xx", "Did you mean 'x'"),
         ("y ~ log(g)", "arithmetic on labels"),
         ("g ~ x", "not one column of numbers"),
+        ("y ~ x - offset(k)", "can only be added"),
+        ("y ~ x * offset(k)", "can only be added"),
+        ("y ~ offset(g)", "one column of numbers"),
+        ("y ~ x + (1 | g)", r"C\(group\)"),
+        ("y ~ I(x:k)", r"I\(a \* b\)"),
+        ("y ~ sqrt(x, k)", r"Write sqrt\(x\)"),
+        ("y ~ factor(g, levels = c('a'))", r"Write factor\(x, ref=...\)"),
+        ("y ~ lag(x)", "--time"),
         ("y ~ y + x", "both sides"),
         ("y ~ Y + x", "both sides"),
         ("y ~ . - kk", "Unknown column 'kk'"),
@@ -133,7 +237,7 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("y ~ C(x) + k", "at least as many rows"),
         ("y ~ C(x) * C(y)", "The limits are 500 terms"),
         ("y ~ " + " * ".join(f"I(x + {i})" for i in range(40)), "expands to over"),
-        ("y ~ _7_(x)", "Unknown function '_7_'"),
+        ("y ~ np.log(x)", "Unknown function 'np.log'"),
         ("y ~ I(x" + " + x" * 100 + ")", "over 100 operations deep"),
         ("y ~ I(" + "-" * 9000 + "x)", "cannot be read"),
         ("y ~ " + "(" * 4000 + "x", "cannot be read"),
@@ -153,7 +257,7 @@ def test_the_limit_on_terms_can_be_reached():
         build(data, "x0 ~ .^3")
 
 
-def test_a_label_that_looks_like_an_alias_is_left_alone():
+def test_quoted_labels_keep_their_spelling():
     data = {"y": [1, 2], "g": ["_0_", "lot_9_b"]}
     names = build(data, "y ~ I(g == '_0_') + I(g == 'lot_9_b')").names
     assert names == ["I(g == '_0_')", "I(g == 'lot_9_b')"]
