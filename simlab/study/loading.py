@@ -62,10 +62,10 @@ def write_starter(path: Path) -> None:
 
 def _load_toml(path: Path) -> Study:
     given = read_settings(path)
-    base = {spell_key(key, [*RUN_KEYS, *Spec.model_fields]): it for key, it in given.items()}
+    base = {spell_key(key, [*RUN_KEYS, *Spec.model_fields]): given[key] for key in given}
     run = {key: base.pop(key) for key in RUN_KEYS if key in base}
     conditions = _distinct(varying.conditions(run.get("grid", {}), run.get("cases", [{}])))
-    trial = varying.DeclaredTrial(base)
+    trial = varying.Designs(base)
     trial.check(conditions)
     return Study(
         str(run.get("title", path.stem)),
@@ -80,7 +80,7 @@ def _load_toml(path: Path) -> Study:
 
 
 def _distinct(conditions: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return list({repr(sorted(it.items())): it for it in conditions}.values())
+    return list({repr(sorted(condition.items())): condition for condition in conditions}.values())
 
 
 def _load_python(path: Path) -> Study:
@@ -88,10 +88,12 @@ def _load_python(path: Path) -> Study:
     sys.path.insert(0, str(folder))  # as Python does for a script, so it can import its neighbours
     module = import_file(path)
     if not callable(getattr(module, "trial", None)):
-        raise SimlabError(f"{path} defines no trial. Add def trial(rng, ...) and a grid.")
+        raise SimlabError(
+            f"{path} defines no trial. Add def trial(rng, ...), or trial = Design(...)."
+        )
     _import_neighbours(path, folder)
     imported = (sys.modules[name] for name in sorted(sys.modules.keys() - before))
-    neighbours = [it for it in imported if it is not module and _is_within(it, folder)]
+    neighbours = [other for other in imported if other is not module and _is_within(other, folder)]
     for each in module, *neighbours:
         cloudpickle.register_pickle_by_value(each)  # workers elsewhere do not have these files
 
@@ -114,7 +116,7 @@ def _load_python(path: Path) -> Study:
 def _import_neighbours(path: Path, folder: Path) -> None:
     """Import now any neighbour that the file's functions would import only when called."""
     for node in ast.walk(ast.parse(path.read_bytes())):
-        names = [it.name for it in node.names] if isinstance(node, ast.Import) else []
+        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
         if isinstance(node, ast.ImportFrom) and node.module:
             names = [node.module]
         for name in names:

@@ -1,7 +1,6 @@
 """Run a whole study, and report its measures as tables and figures."""
 
 import functools
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,7 +35,6 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
     basis = f"{many}. Monte Carlo standard errors are in brackets."
     if target is not None and results.reps == run.reps:
         basis += " The limit on replications was reached, so some may miss the target."
-
     sections = tables.by_measure(results.rows, run.factors)
     if estimators := {row["method"] for row in results.select(None, "width")}:
         own = {row["measure"] for row in results.rows if row["method"] not in estimators}
@@ -44,7 +42,11 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
             section if section.heading in {*_HEADLINES, *own} else section._replace(shown=0)
             for section in sections
         ]
-    failed = [tables.failure_table(results.failures, run.factors)] if results.failures else []
+    if results.failures:
+        sections.append(tables.failure_table(results.failures, run.factors))
+    if design := bind(study.trial, study.conditions[0]).design:
+        place = run.factors.describe(study.conditions[0])
+        sections.append(Section("design" + f" at {place}" * bool(place), text=[design.describe()]))
     facts: dict[str, Any] = run.facts(target_mcse=target) | {"reps": results.reps}
     levels = functools.partial(_levels, run, results)
     last = levels(study.conditions[-1])
@@ -55,7 +57,7 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
         title=short(study.title, 160),
         footer=many,
         preamble=Section(study.title, text=[basis]),
-        sections=sections + failed,
+        sections=sections,
         rows=results.rows,
         draw=functools.partial(figures.draw_curves, results, study.conditions, run.factors, levels),
         for_papers=True,
@@ -78,9 +80,11 @@ def _zip_figure(run: Run, levels: dict[str, float]) -> "Figure":
     trial, methods = bind(run.study.trial, condition), list(levels)[: figures.MOST_METHODS]
 
     def centred(rng: Generator) -> dict[str, Keep]:
-        found = trial(rng)
-        errors = {m: np.subtract(found[m].value, found[m].truth) for m in methods}
-        return {m: Keep(replace(found[m], value=errors[m]), reps) for m in methods}
+        found = {method: estimate for method, estimate in trial(rng).items() if method in methods}
+        return {
+            method: Keep((np.array([each.low, each.value, each.high]) - each.truth).T, reps)
+            for method, each in found.items()
+        }
 
     how = {"threads": run.threads, "executor": run.executor, "batch": run.study.batch}
     kept = simulate(centred, None, reps, run.seed, **how)

@@ -1,6 +1,6 @@
 """Lay a TOML study's grid and cases over the rest of its settings."""
 
-import functools
+import copy
 import json
 import logging
 from collections.abc import Iterator, Mapping
@@ -40,53 +40,46 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield name, value
 
 
-class DeclaredTrial:
-    """Returns the design of the file's settings, with a condition's dotted keys laid over them."""
+class Designs:
+    """Called with a condition, lays its dotted keys over a file's settings to give a `Design`."""
 
-    def __init__(self, base: dict[str, Any]) -> None:
-        self._base = json.dumps(base)
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self._settings = json.dumps(settings)  # from which each condition reads its own copy
 
     def __call__(self, /, **condition: Any) -> Design:
-        return _design(self._base, json.dumps(condition))
+        settings = json.loads(self._settings)
+        for dotted, value in condition.items():
+            *tables, key = dotted.split(".")
+            if tables[:1] == ["methods"] and "methods" in settings:
+                settings["methods"] = as_methods(settings["methods"])
+            table = settings
+            for name in tables:
+                table = table.setdefault(_as_in(table, name), {})
+                if not isinstance(table, dict):
+                    raise SimlabError(
+                        f"The grid's {dotted} does not exist, as {name} is not a table. Check it."
+                    )
+            table[_as_in(table, key)] = copy.deepcopy(value)
+        return read_design(settings)
 
     def check(self, conditions: list[dict[str, Any]]) -> None:
         """Refuse any invalid condition, and point out a factor that no distribution takes."""
-        taken, scored = set[str](), 0
-        for condition in conditions:
-            design = _design(self._base, json.dumps(condition))
+        used: dict[str, set[str]] = {"errors": set(), "regressors": set()}
+        scored = 0
+        for design in (self(**condition) for condition in conditions):
             if (scored := scored + len(design.labelled)) > MAX_SCORED:
                 raise SimlabError(
                     f"The conditions times the methods are over {MAX_SCORED:,}. Split the study."
                 )
-            used: Any = {"errors": [design.model.errors], "regressors": design.model.x.processes}
-            taken |= {
-                f"{of}.{key}" for of in used for each in used[of] for key in each.parameters()
-            }
-        for name in sorted(set().union(*conditions) - taken):
+            used["errors"].add(design.model.errors.name)
+            used["regressors"].update(process.name for process in design.model.x.processes)
+        for name in sorted(set().union(*conditions)):
             table, _, key = name.partition(".")
             takers = [kind.name for kind in DISTRIBUTIONS.values() if key in kind.parameters()]
-            if table in used and takers:
+            if table in used and takers and used[table].isdisjoint(takers):
                 logging.getLogger("simlab").warning(
                     f"{name} changes nothing unless {table}.distribution is {' or '.join(takers)}."
                 )
-
-
-@functools.lru_cache(maxsize=8)
-def _design(base: str, condition: str) -> Design:
-    settings = json.loads(base)
-    for dotted, value in json.loads(condition).items():
-        *tables, key = dotted.split(".")
-        if tables[:1] == ["methods"] and "methods" in settings:
-            settings["methods"] = as_methods(settings["methods"])
-        table = settings
-        for name in tables:
-            table = table.setdefault(_as_in(table, name), {})
-            if not isinstance(table, dict):
-                raise SimlabError(
-                    f"The grid's {dotted} does not exist, as {name} is not a table. Check it."
-                )
-        table[_as_in(table, key)] = value
-    return read_design(settings)
 
 
 def _as_in(table: dict[str, Any], key: str) -> str:

@@ -28,7 +28,7 @@ LINE = LinearModel((1, 2))
 
 
 def run(design, reps=20_000):
-    return simlab.simulate(lambda rng: design(rng), None, reps, 1, theory=lambda: design.exact(1))
+    return simlab.simulate(design, reps=reps, seed=1)
 
 
 @pytest.mark.parametrize("name", simlab.DISTRIBUTIONS)

@@ -98,3 +98,31 @@ def test_the_printed_rsimsum_call_gives_each_conditions_coverage_and_power(cli, 
     ) == sorted(
         (round(coverage["value"], 2), round(power["value"], 2)) for coverage, power in pairs
     )
+
+
+def test_a_toml_study_keeps_its_numbers_for_a_seed(study):
+    text = """n = 30\nclusters = 6\ncoefficients = { x1 = 1, "x1*x2" = 1 }
+    errors = { distribution = "lognormal", rho = 0.3, icc = 0.2, gamma = 0.5 }
+    regressors = { distribution = ["uniform", "t"], correlation = 0.3 }"""
+    found = [study(each, replay=5, seed=7).replication[0]["b"] for each in (text, "n = 30")]
+    assert found == pytest.approx(
+        [0.956997424463225, 0.8998162105674075], rel=1e-10
+    )  # as version 0.1.0 gave them
+
+
+def test_a_python_study_may_be_a_design_and_its_rows_have_exact_values(study):
+    text = "import simlab\ngrid = {'n': [9]}\ntrial = simlab.Design(simlab.LinearModel((0, 1)), 5)"
+    report = study(text, "study.py", reps=20)
+    assert "Each sample has 9 rows" in str(report)
+    assert [row["theory"] for row in report.results if row["measure"] == "coverage"] == [0.95]
+
+
+def test_the_zip_plot_counts_the_misses_of_lopsided_intervals_too(study):
+    report = study("n = 12\nreps = 60\nmethods = 'wild'\ncoefficients.x1 = 50")
+    (coverage,) = (row["value"] for row in report.results if row["measure"] == "coverage")
+    assert (
+        report.further["zip"]()
+        .axes[0]
+        .get_title("left")
+        .endswith(f": {60 - round(60 * coverage)} miss")
+    )
