@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+from dataclasses import replace
 from typing import Any
 
 from simlab.checks import SimlabError, between
@@ -63,7 +64,10 @@ class _Search:
                 "To find a sample size, put n in the grid. Its smallest value starts the search."
             )
         self._run, self._condition, self._start = run, condition, int(min(sizes))
-        self._at = functools.cache(lambda n, **more: run.simulate([condition | {"n": n}], **more))
+        # A quick run passes over sizes that are plainly too small.
+        quick = replace(run, reps=min(run.reps, 300), store=None)
+        self._quickly = functools.cache(lambda n: quick.simulate([condition | {"n": n}]))
+        self._at = functools.cache(lambda n: run.simulate([condition | {"n": n}]))
         self.methods = [row["method"] for row in self._at(self._start).select(None, "rejection")]
         if not self.methods:
             raise SimlabError(
@@ -91,13 +95,12 @@ class _Search:
     def _least(self, method: str, power: float, allowance: float = 0) -> int | None:
         """Return the least n at which power plus `allowance` MCSEs reaches the target."""
 
-        def enough(n: int, allowance: float = allowance, **options: Any) -> bool:
-            row = self._at(n, **options).row(method, "rejection")
+        def enough(n: int, allowance: float = allowance, at: Any = self._at) -> bool:
+            row = at(n).row(method, "rejection")
             return (row["value"] or 0) + allowance * (row["mcse"] or 0) >= power
 
-        # A quick run passes over sizes that are plainly too small.
         low, high = self._start - 1, self._start
-        while not (enough(high, 6, reps=300) and enough(high)):
+        while not (enough(high, 6, self._quickly) and enough(high)):
             if high >= MAX_N:
                 return None
             low, high = high, min(2 * high, MAX_N)

@@ -45,8 +45,9 @@ class Run:
         return simulate(
             self.study.trial,
             grid,
-            options.pop("reps", self.reps),
+            self.reps,
             self.seed,
+            all_measures=True,
             store=self.store,
             fresh=self.fresh,
             threads=self.threads,

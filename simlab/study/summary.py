@@ -27,9 +27,7 @@ _HEADLINES = ("bias", "sd", "coverage", "rejection")
 def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
     """Run every condition. Return the results, and a report of them."""
     study = run.study
-    results = run.simulate(
-        study.conditions, theory=study.theory, all_measures=True, target_mcse=target
-    )
+    results = run.simulate(study.conditions, theory=study.theory, target_mcse=target)
     many = f"{results.reps:,} replications, seed {run.seed}"
     many = many if target is None else f"Up to {many}"
     basis = f"{many}. Monte Carlo standard errors are in brackets."
