@@ -22,7 +22,8 @@ MAX_CELLS = 5_000_000  # in the data of several conditions
 
 def report_replay(run: Run, number: int, where: Mapping[str, Any]) -> StudyReport:
     """Report one replication's estimates in the chosen conditions. The rows are its data."""
-    found, data, cells = [], [], 0
+    found: list[dict[str, Any]] = []
+    data, cells = [], 0
     conditions = _chosen(run, where)
     with running_trials():
         for plan in make_plans(run.study.trial, conditions, run.seed, run.study.batch):

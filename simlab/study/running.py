@@ -34,7 +34,7 @@ class Run:
     def estimates(self, condition: Condition) -> dict[str, Estimate]:
         """Return each method's estimates for two replications, which show its level and its df."""
         outputs = bind(self.study.trial, condition)(Generator(self.seed, 2, start=1))
-        return {key: output for key, output in outputs.items() if isinstance(output, Estimate)}
+        return {str(key): found for key, found in outputs.items() if isinstance(found, Estimate)}
 
     def levels(self, condition: Condition) -> dict[str, float]:
         """Return the level of each method's intervals."""

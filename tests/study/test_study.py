@@ -15,7 +15,7 @@ from scipy import stats
 
 import simlab
 from simlab import SimlabError, theory
-from simlab.study import loading, replications, summary
+from simlab.study import loading, summary
 from simlab.study.running import Run
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -240,12 +240,12 @@ def test_estimates_and_a_replay_give_back_the_summary(study):
     assert (refit.value, refit.se) == pytest.approx((kept.b, kept.se))
 
 
-def test_a_replay_sees_data_that_the_fast_path_never_stores():
-    model = simlab.LinearModel((0, 1))
-    _, data = replications.replay(lambda rng: model.estimate(rng, 5), {}, 3, 77)
-    assert [line["y"] for line in data] == model.draw(simlab.Generator(3, start=77), 5).y[
-        0
-    ].tolist()
+def test_a_replay_sees_data_that_the_fast_path_never_stores(tmp_path):
+    text = "import simlab\ndef trial(rng): return simlab.LinearModel((0, 1)).estimate(rng, 5)"
+    (tmp_path / "study.py").write_text(text)
+    data = simlab.run_study(tmp_path / "study.py", seed=3, replay=77).rows
+    y, _ = simlab.Design(simlab.LinearModel((0, 1)), 5).sample(3, 77)
+    assert [line["y"] for line in data] == y.tolist()
 
 
 def test_users_text_stays_text_in_every_table(study):
