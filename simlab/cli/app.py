@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import simlab
-from simlab.cli import analyses, classroom, slides
+from simlab.cli import analyses, classroom, homework, slides
 from simlab.cli.errors import plain_errors
 from simlab.cli.lessons import LessonCommand
 from simlab.cli.options import with_groups
@@ -27,6 +27,8 @@ for command in analyses.stress, analyses.retest, study:
 app.command()(classroom.lab)
 app.command(cls=LessonCommand, no_args_is_help=True)(slides.slides)
 app.command(cls=LessonCommand)(slides.report)
+app.command(no_args_is_help=True)(homework.homework)
+app.command(no_args_is_help=True)(homework.mark)
 
 
 def _print_version(wanted: bool) -> None:
