@@ -196,7 +196,8 @@ def _bands(model: Model) -> dict[str, float]:
 def _draw_groups(axes: Axes, model: Model, shown: Any, number: str, factor: str) -> None:
     """Draw each group's points, and its line across them. A few groups get a look each."""
     design = model.design
-    across, (codes, groups) = design.inputs[number], pd.factorize(design.inputs[factor], sort=True)
+    across = np.asarray(design.inputs[number], float)
+    codes, groups = pd.factorize(design.inputs[factor], sort=True)
     few, size = len(groups) <= len(_GROUP_LOOKS), np.clip(2500 / len(shown), 12, 42)
     for code, group in enumerate(groups):
         color, marker = _GROUP_LOOKS[code] if few else (plot.GREY, "o")
@@ -209,11 +210,11 @@ def _draw_groups(axes: Axes, model: Model, shown: Any, number: str, factor: str)
                 line, fitted, color=color if few else plot.BLUE, linewidth=2.2 if few else 0.8
             )
         style: dict[str, Any] = {"color": color, "marker": marker, "alpha": 0.6, "linewidths": 0}
-        axes.scatter(across[own], design.y[own], size, label=short(brief(group), 20), **style)
+        axes.scatter(across[own], design.y[own], size, **style)
     if few:
         low, high = axes.get_ylim()
         axes.set_ylim(low, high + 0.07 * ((len(groups) + 1) // 2) * (high - low))
-        labels = [points.get_label() for points in axes.collections]  # even those that start with _
+        labels = [short(brief(group), 20) for group in groups]
         style = _LEGEND | {"fontsize": 12, "markerscale": 8 / size**0.5}
         axes.legend(axes.collections, labels, loc="upper left", ncols=2, **style)
 

@@ -57,8 +57,11 @@ class Assignment:
     def lesson(self) -> str:
         """What the flaw does to this student's line, and what to do about it."""
         sample = self.sample
-        numbers = {"slope": sample.slope.value, "se": sample.slope.se}
-        numbers["result"] = self.flaw.result(sample)
+        numbers = {
+            "slope": sample.slope.value,
+            "se": sample.slope.se,
+            "result": self.flaw.result(sample),
+        }
         written = {name: shown(value, 3) for name, value in numbers.items()}
         return self.flaw.lesson.format(**sample.setting.names, **written)
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simlab.kernels.jit import Array
 from simlab.report.digits import number
@@ -22,7 +23,7 @@ class Picture(NamedTuple):
     up: str
     x: Array
     y: Array
-    lines: Sequence[Array] = ()
+    lines: Sequence[NDArray[Any]] = ()
     ringed: int | None = None
     zero: bool = False  # whether to rule a line there
 

@@ -64,7 +64,8 @@ def lineup(
         axes.add_collection(LineCollection(list(points), colors=GREY, linewidths=0.4, zorder=1))
     count, width = points.shape[1], axes.bbox.width / axes.figure.dpi / COLUMNS  # inches
     area = width * np.clip(250 / count, 1.5, 9)
-    axes.scatter(*points.reshape(-1, 2).T, area, np.repeat(colors, count), linewidths=0)
+    x, y = points.reshape(-1, 2).T
+    axes.scatter(x, y, s=area, c=np.repeat(colors, count), linewidths=0)
     axes.set(xlim=(0, COLUMNS), ylim=(0, ROWS))
     axes.set_axis_off()
 
