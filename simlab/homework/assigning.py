@@ -165,7 +165,7 @@ def _read_roster(roster: Any, id: str, **reading: Any) -> tuple[str, list[str], 
             f"The roster starts with {column!r}, which looks like a student. Add a header row, "
             "or name that column with --id if it is one."
         )
-    given = table.iloc[:, names.index(column)].tolist()
+    given = [cell if re.search(r"\w", cell) else "" for cell in table.iloc[:, names.index(column)]]
     students = [student for student in given if student]
     counts = Counter(map(cells.key, students))
     if twins := [*dict.fromkeys(each for each in students if counts[cells.key(each)] > 1)]:

@@ -1,6 +1,7 @@
 """Read students' answers as a form or a spreadsheet exports them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from simlab.homework.key import Key
 
 _NUMBERING = re.compile(r"(?:q|question|response)? ?(\d+)\b\W*")
 _NUMBER = re.compile(r"(?<![\w.,])[+−–-]? ?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)? ?%?")
+_ACCOUNTING = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")  # a negative, as (1.5) or 1.5-
 _LETTER = re.compile(r"\(?([a-z])(?:[.):].*)?")
 
 
@@ -96,6 +98,7 @@ def numbers(text: str) -> list[float]:
 
     Words around it are ignored, as in "b1 = −1,25 mmHg". Two numbers are no answer.
     """
+    text = _ACCOUNTING.sub(r"-\1\2", unicodedata.normalize("NFKC", text))
     found = _NUMBER.findall(text.rpartition("=")[2])
     if len(found) != 1:
         return []

@@ -32,6 +32,7 @@ def rewritten(write):
         "{:.2f}".format,
         "{:.2E}".format,
         "{:.1%}".format,
+        lambda value: f"({-value:.3f})" if value < 0 else f"{value:.3f}".replace("1", "１"),
         "b1 = {:.4f} per km.".format,
         lambda value: f"{value:.3f}".replace(".", ",").replace("-", "−"),
     ],
