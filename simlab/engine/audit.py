@@ -38,8 +38,9 @@ def audit(trial: BoundTrial, seed: int, size: int, pair: Arrays) -> None:
         # An event changes only near its threshold, which no replication here need be. So the
         # functions that the trial calls are watched too, for one that pools the replications.
         half = Generator(seed, size // 2, start=size // 2)
-        larger, smaller = Tracer(trial), Tracer(trial)
-        whole, part = sample(larger, rng), sample(smaller, half)
+        larger, smaller = Tracer(trial, half.start), Tracer(trial, half.start)
+        whole = sample(larger, rng)
+        part = sample(smaller if larger.sites else trial, half)
         if call := larger.find_mixing(smaller):
             raise SimlabError(
                 f"The trial's result {coarse[0]!r} changes with the batch that a replication is "

@@ -20,7 +20,8 @@ def reading() -> Iterator[set[str]]:
     """Yield a set that, on leaving, holds the user's files that this thread has read meanwhile."""
     _listen()
     files: set[str] = set()
-    token = _opened.set(opened := {})
+    opened: dict[str, bool] = {}
+    token = _opened.set(opened)
     try:
         yield files
     finally:

@@ -2,14 +2,13 @@
 
 An event hides the numbers behind it, so these are read from the functions that the trial calls.
 A call pools the replications if a larger batch gives it more numbers and it gives back no more.
-It mixes them if a replication's row of its result differs between batches. Either shows whatever
+It mixes them if the same row goes in, in two batches, and another comes out. Either shows whatever
 the seed, and however seldom it changes what the trial returns.
 """
 
 import dis
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +26,6 @@ from simlab.kernels.jit import Array
 Site = tuple[tuple[CodeType, int], ...]  # each caller and its instruction, from the innermost
 
 _SIZE_OF_A_STEP = re.compile("max|min|norm|sum")
-_COLUMNS_KEPT = 8
 
 
 def call_site(frame: FrameType | None) -> Site:
@@ -43,21 +41,24 @@ def call_site(frame: FrameType | None) -> Site:
 class _Calls:
     """The calls from one site."""
 
-    function: str = ""
-    line: int = 0
+    function: str
+    line: int
     count: int = 0
     taken: int = 0  # numbers, in all
     given: int = 0
-    rows: Array | None = None  # some of the result, if there was one, with a row a replication
+    rows: tuple[Array, ...] = ()  # one replication's, in the first call's result and arguments
 
 
 class Tracer:
-    """Runs one batch of a trial, and notes what its own code passes to functions and gets back."""
+    """Runs one batch of a trial, and notes what its own code passes to functions and gets back.
 
-    def __init__(self, trial: BoundTrial) -> None:
-        self._trial = trial
+    `witness` is the replication whose rows are kept.
+    """
+
+    def __init__(self, trial: BoundTrial, witness: int) -> None:
+        self._trial, self._witness = trial, witness
         self._home = getattr(trial.function, "__globals__", None)
-        self._sites: dict[Site, _Calls] = defaultdict(_Calls)
+        self.sites: dict[Site, _Calls] = {}
 
     def __call__(self, rng: Generator) -> Mapping[Key, Any]:
         self._rng, debugger = rng, sys.gettrace()
@@ -73,43 +74,42 @@ class Tracer:
             return None
         if caller.f_globals is not self._home and is_library(caller.f_code.co_filename):
             return None
-        taken = sum(map(_size, frame.f_locals.values()))
+        arguments = list(filter(_size, frame.f_locals.values()))
 
         def leave(frame: FrameType, event: str, result: Any) -> Any:
-            # Flags and counts are left alone, since a sound trial steers its batch by them.
-            if event == "return" and _size(result) and np.asarray(result).dtype.kind == "f":
-                self._note(caller, frame.f_code.co_name.lstrip("_"), taken, np.asarray(result))
+            if event == "return" and _is_measurement(result):
+                self._note(caller, frame.f_code.co_name.lstrip("_"), arguments, result)
             return leave
 
         frame.f_trace_lines = False
-        return leave if taken else None
+        return leave if arguments else None
 
-    def _note(self, caller: FrameType, function: str, taken: int, result: Array) -> None:
-        calls, batch = self._sites[call_site(caller)], self._rng.batch
-        calls.function, calls.line, calls.rows = function, caller.f_lineno, None
+    def _note(self, caller: FrameType, function: str, arguments: list[Any], result: Any) -> None:
+        calls = self.sites.setdefault(call_site(caller), _Calls(function, caller.f_lineno))
         calls.count += 1
-        calls.taken += taken
-        calls.given += result.size
-        if calls.count == 1 and result.shape[:1] == (batch,):
-            calls.rows = result.reshape(batch, -1)[:, -_COLUMNS_KEPT:].copy()
+        calls.taken += sum(map(_size, arguments))
+        calls.given += _size(result)
+        arrays = [np.asarray(array) for array in (result, *arguments)]
+        if calls.count == 1 and all(array.shape[:1] == (self._rng.batch,) for array in arrays):
+            calls.rows = tuple(np.array(array[self._witness - self._rng.start]) for array in arrays)
 
     def find_mixing(self, part: "Tracer") -> str | None:
         """Describe the first call that mixes, given the trace of a part of this batch."""
-        for site, calls in self._sites.items():
-            if site in part._sites and (
-                _pools(calls, part._sites[site], *site[0]) or self._differs(site, part)
-            ):
-                return (
-                    f"{calls.function} on line {calls.line} of {Path(site[0][0].co_filename).name}"
-                )
+        for site, calls in self.sites.items():
+            fewer, (code, instruction) = part.sites.get(site), site[0]
+            if fewer and (_pools(calls, fewer, code, instruction) or _mixes(calls, fewer)):
+                return f"{calls.function} on line {calls.line} of {Path(code.co_filename).name}"
         return None
 
-    def _differs(self, site: Site, part: "Tracer") -> bool:
-        ours, theirs = self._sites[site].rows, part._sites[site].rows
-        if ours is None or theirs is None or self._rng.drawn != part._rng.drawn:
-            return False
-        ours = ours[part._rng.start :][: len(theirs)]
-        return ours.shape == theirs.shape and not np.allclose(ours, theirs, 1e-3, 1e-6, True)
+
+def _mixes(larger: _Calls, smaller: _Calls) -> bool:
+    shapes = [[row.shape for row in calls.rows] for calls in (larger, smaller)]
+    return (
+        bool(larger.rows)
+        and shapes[0] == shapes[1]
+        and all(map(np.array_equal, larger.rows[1:], smaller.rows[1:]))
+        and not np.allclose(larger.rows[0], smaller.rows[0], 1e-3, 1e-6, equal_nan=True)
+    )
 
 
 def _pools(larger: _Calls, smaller: _Calls, code: CodeType, instruction: int) -> bool:
@@ -123,6 +123,14 @@ def _size(value: Any) -> int:
     """Return how many numbers an array, a series or a data frame holds, and 0 for all else."""
     size = getattr(value, "size", 0) if hasattr(type(value), "__array__") else 0
     return size if isinstance(size, int) else 0
+
+
+def _is_measurement(result: Any) -> bool:
+    """Tell real numbers from the flags and counts by which a sound trial steers its batch."""
+    values = np.asarray(result) if _size(result) else None
+    return (
+        values is not None and values.dtype.kind == "f" and bool((values != np.rint(values)).any())
+    )
 
 
 def _is_tested(code: CodeType, instruction: int) -> bool:

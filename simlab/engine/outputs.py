@@ -79,7 +79,7 @@ class Bins(NamedTuple):
 def unmasked(output: Any) -> Any:
     """Return an output with NaN, the mark of a failure, wherever a masked array masks it."""
     if isinstance(output, np.ma.MaskedArray):
-        return output.astype(float).filled(np.nan)
+        return np.ma.filled(output.astype(float), np.nan)
     if isinstance(output, Estimate | Histogram | Keep):
         masked = {
             name: unmasked(part)

@@ -59,12 +59,14 @@ def make_plans(
     seed: int,
     batch: int | None = None,
     all_measures: bool = False,
+    audited: bool = True,
 ) -> list[Plan]:
     """Plan each condition, and refuse a trial that is unsound. The arguments are `simulate`'s."""
     plans, free_form = [], []
     for condition in conditions:
         plan, pair = _plan(bind(trial, condition), condition, seed, batch, all_measures)
-        free_form += [(plan, pair)] * plan.trial.is_free_form
+        if audited and plan.trial.is_free_form:
+            free_form.append((plan, pair))
         plans.append(plan)
         if len(plans) > _DESIGNS_KEPT:
             plan.trial.release()

@@ -36,6 +36,7 @@ def simulate(
     threads: int | None = None,
     executor: Any = None,
     batch: int | None = None,
+    audit: bool = True,
     progress: bool | Callable[[Progress], None] = True,
 ) -> Results:
     """Run replications of a trial in every condition of a grid, and summarise them.
@@ -58,6 +59,8 @@ def simulate(
         executor: A Dask client or any other executor, to use in place of threads.
         batch: About how many replications go to one call. Lower it for a trial that builds
             arrays far larger than its draws.
+        audit: Whether to check first that replications do not mix or share state. Only a trial
+            that is known to be sound should go without.
         progress: Whether to show a bar on a terminal. Or a function, which is called with the
             `Progress` before the first chunk and after each, and may raise to stop the run.
 
@@ -84,10 +87,10 @@ def simulate(
 
     with running_trials(), ExitStack() as stack:
         if store is None:
-            plans, journal = make_plans(trial, conditions, seed, batch, all_measures), None
+            plans, journal = make_plans(trial, conditions, seed, batch, all_measures, audit), None
         else:
             with reading() as files:
-                plans = make_plans(trial, conditions, seed, batch, all_measures)
+                plans = make_plans(trial, conditions, seed, batch, all_measures, audit)
             plans = [plan._replace(stored=True) for plan in plans]
             journal = stack.enter_context(open_journal(Path(store), plans, files, identity, fresh))
         draws = reps * sum(plan.drawn for plan in plans)

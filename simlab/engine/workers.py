@@ -81,7 +81,9 @@ def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Wor
         count = 1 if plans[0].written else count
         halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
         try:
-            yield Workers(lambda *task: threads.submit(as_worker, *task, halt), lambda: count)
+            yield Workers(
+                lambda work, *task: threads.submit(as_worker, work, *task, halt), lambda: count
+            )
         finally:
             halt.set()
             threads.shutdown(wait=False, cancel_futures=True)

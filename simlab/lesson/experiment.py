@@ -86,8 +86,13 @@ class Experiment:
         return self.lesson.partition("\n")[2].strip()
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether it comes with simlab."""
+        return _is_built_in(self.module)
+
+    @property
     def topic(self) -> str:
-        return str(self.module.TOPIC.value) if _is_built_in(self.module) else "Your own"
+        return str(self.module.TOPIC.value) if self.is_built_in else "Your own"
 
     @property
     def steps(self) -> list[Step]:

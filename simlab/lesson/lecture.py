@@ -65,7 +65,10 @@ class Lecture:
         self.experiment, self.seed = experiment, seed
         self.parameters = experiment.parameters.read(settings)
         self.reps = experiment.reps if reps is None else reps
-        self._simulate = functools.partial(simulate, reps=self.reps, seed=seed, threads=threads)
+        audit = not experiment.is_built_in  # the tests audit those
+        self._simulate = functools.partial(
+            simulate, reps=self.reps, seed=seed, threads=threads, audit=audit
+        )
         self._found: dict[str, Any] = {}
 
     @property

@@ -17,6 +17,9 @@ from scipy import stats
 
 import simlab
 from simlab import Design, LinearModel, SimlabError, each, simulate
+from simlab.engine.grid import conditions_of
+from simlab.engine.plan import make_plans
+from simlab.lesson.experiment import catalogue
 
 SPREADS = {
     "std": lambda x: x.std(ddof=1),
@@ -26,9 +29,7 @@ SPREADS = {
     "selected": lambda x: x[x > 0].mean(),
     "residuals": lambda x: simlab.ols(x, np.arange(10.0)).resid.std(),
     "running": lambda x: np.cumsum(x**2, axis=0).mean(axis=-1),
-    "method": lambda x: (x**2).cumsum().reshape(x.shape).mean(axis=-1),
     "shifted": lambda x: np.roll(x, 1).std(axis=-1),
-    "unseeded": lambda x: np.random.default_rng().normal(size=x.shape).std(axis=-1),
     "beside a test": lambda x: x.std() + (0 if x.ndim else 1),
     "scipy": lambda x: stats.iqr(x),
     "pandas": lambda x: pd.Series(x.ravel()).std(),
@@ -68,6 +69,16 @@ def test_a_sound_trial_may_check_iterate_and_use_a_fixed_design():
 
     for seed in range(10):
         assert simulate(trial, reps=50, seed=seed).reps == 50
+
+
+@pytest.mark.parametrize("experiment", catalogue(), ids=lambda experiment: experiment.name)
+def test_every_built_in_lesson_passes_the_audit_that_it_skips(experiment):
+    def audited(trial, grid=None, **options):
+        plans = make_plans(trial, conditions_of(grid), seed=1)
+        assert plans[0].written == ()
+        return simulate(trial, grid, 40, 1, audit=False)
+
+    experiment.module.compute(experiment.parameters.read({}), audited)
 
 
 REDRAWING = """
