@@ -143,8 +143,9 @@ def _mark_dates(axes: Axes, design: ModelMatrix, name: str) -> None:
     from matplotlib.dates import AutoDateFormatter, AutoDateLocator
 
     if name in design.dates:
-        axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=4))
-        axes.xaxis.set_major_formatter(AutoDateFormatter(locator))
+        locator = AutoDateLocator(minticks=2, maxticks=4)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(AutoDateFormatter(locator))  # type: ignore[no-untyped-call]
         axes.set_xlabel(short(name, 34))
 
 

@@ -148,7 +148,7 @@ class Evaluator:
             raise SimlabError(f"{write(node)} gives no label to some row. Use it as it is.")
         if self.is_logical(node):
             codes = np.nan_to_num(value, nan=-1).astype(np.int8)
-            return pd.Categorical.from_codes(codes, pd.Index(["FALSE", "TRUE"]))
+            return pd.Categorical.from_codes(codes, pd.Index(["FALSE", "TRUE"], dtype=object))
         return pd.Categorical(value).rename_categories(cells.label)
 
     def _call(self, node: Call, name: str, columns: Mapping[str, Column]) -> Any:
