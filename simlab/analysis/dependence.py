@@ -95,13 +95,18 @@ def _autocorrelation(order: Codes, codes: Codes, clusters: Codes) -> Statistic:
     order = order[np.argsort(codes[order], kind="stable")]
     paired = (np.diff(codes[order]) == 0) & (np.diff(clusters[order]) != 0)
     earlier, later = order[:-1][paired], order[1:][paired]
-    return lambda resid: (resid[earlier] * resid[later]).sum(0) / (resid**2).sum(0)
+
+    def statistic(resid: Array) -> Array:
+        resid = resid - resid.mean(0)  # which a model with no intercept leaves
+        return np.asarray((resid[earlier] * resid[later]).sum(0) / (resid**2).sum(0))
+
+    return statistic
 
 
 def _added_variance(influence: Array, codes: Codes, clusters: Codes) -> Statistic:
     """Find the share that also clustering by `codes` adds to the coefficient's variance."""
     rows, cells = np.arange(len(codes)), codes.astype(int) * len(codes) + clusters
-    totals = [
+    totals: list[Any] = [
         sparse.csr_array((influence, (np.unique(labels, return_inverse=True)[1], rows)))
         for labels in (codes, cells, clusters)
     ]

@@ -131,7 +131,7 @@ def _variances(model: Model, x: Array, name: str) -> Iterator[tuple[str, Scenari
         z = np.clip(z / z.std(), -3, 3)
         for label, sign, verb in ("rising", 1, "multiplied"), ("falling", -1, "divided"):
             meaning = f"the errors' SD is {verb} by 1.65 for each SD of {name}"
-            yield f"{label}-variance", Scenario(meaning, variance=np.exp(sign * z), remedy=_RESCALE)
+            yield f"{label}-variance", Scenario(meaning, variance=np.exp(sign * z))
 
 
 def _fitted_variance(model: Model) -> Array:
@@ -182,8 +182,8 @@ def _serial(model: Model, binary: bool) -> Scenario:
 def _clustered(model: Model, term: int, x: Array, name: str, binary: bool) -> dict[str, Scenario]:
     resid, clusters = model.weighted_resid / model.fit.sigma, model.units
     sizes = np.bincount(clusters)
-    products = np.sum(np.bincount(clusters, resid) ** 2) - resid @ resid
-    seen = _latent(products / max(int(sizes @ (sizes - 1)), 1) / np.mean(resid**2), binary)
+    products = float(np.sum(np.bincount(clusters, resid) ** 2) - resid @ resid)
+    seen = _latent(products / max(int(sizes @ (sizes - 1)), 1) / float(np.mean(resid**2)), binary)
     icc = float(np.clip(seen, LEAST_ICC, 0.95))
     meaning = f"errors correlated at {icc:.2f} within each cluster (estimated: {seen:.2f})"
     found = {"clustered": Scenario(meaning, Gaussian(icc=icc))}

@@ -1,11 +1,12 @@
 """Recommend an interval, or say why there is none and what to do next."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from simlab.analysis.contest import Contest
+from simlab.analysis.contest import Contest, falls_short
 from simlab.analysis.dependence import unnamed_dependence
 from simlab.analysis.model import Model
 from simlab.analysis.scenarios import Scenario
@@ -37,22 +38,23 @@ def recommend(contest: Contest, method: str, own: Estimate, name: str) -> dict[s
         "low": low,
         "high": high,
         "worst_coverage": lowest,
-        "headline": f"For {short(name)}, use {method}. Its {percent} interval covers "
-        f"{lowest:.1%} at worst",
-        "text": f"Use {method}. Its worst coverage, {lowest:.1%} ({scenario}), is no more than 2 "
-        f"points short of {percent}. Your interval for {name} is then {ends}.",
+        "headline": f"For {short(name)}, use the {method} interval. At worst it covers "
+        f"{lowest:.1%}, where it promises {percent}",
+        "text": f"Use the {method} interval, which for {name} is {ends}. Its worst coverage, "
+        f"{lowest:.1%} ({scenario}), is no more than 2 points short of {percent}.",
     }
 
 
 def refuse(name: str, level: float, reason: str, worst: float | None = None) -> dict[str, Any]:
-    """Return the verdict that recommends nothing. The reason's first sentence is the headline."""
+    """Return the verdict that recommends nothing. The reason's first clause is the headline."""
     opening = f"No {100 * level:g}% interval for {{}} can be recommended."
+    clause = re.split(r"\. |, (?:so|as) ", reason)[0]
     return {
         "method": None,
         "low": None,
         "high": None,
         "worst_coverage": worst,
-        "headline": f"{opening.format(short(name))} {short(reason.split('. ')[0], 120)}",
+        "headline": f"{opening.format(short(name))} {short(clause, 90)}",
         "text": f"{opening.format(name)} {reason}",
     }
 
@@ -67,18 +69,22 @@ def shortfall(
     sentences = [f"The best that qualifies, {best}, covers only {lowest:.1%} ({scenario})."]
     sentences += (f"{method} gives no finite interval in too many samples." for method in endless)
 
+    plain = contest.results.select(best, "coverage")[0]
+    if falls_short(plain["value"] or 0, contest.level):
+        sentences.append("It falls short even with independent, well-behaved errors.")
+
     # The effective number of clusters, after Carter, Schnepel and Steigerwald (2017)
     shares = np.bincount(model.units, model.fit.influence(term) ** 2)
     effective = 1 / np.sum((shares / shares.sum()) ** 2)
     if effective < FEW:
         kind = "rows" if model.design.groups is None else "clusters"
+        count = f"only {effective:.0f} of the " if effective < 0.8 * len(shares) else "only "
         sentences.append(
-            f"In effect the estimate rests on {effective:.0f} of the {len(shares):,} {kind}, so "
-            "more that are like those would help."
+            f"In effect the estimate rests on {count}{len(shares):,} {kind}: add more."
         )
     wider = f"{1 - (1 - contest.level) / 5:g}"
     sentences += [
         cases[scenario].remedy,
-        f"Or run again with --level {wider}, and quote that interval at its worst coverage.",
+        f"You can also run again with --level {wider}, and quote that interval at its worst coverage.",
     ]
     return " ".join(filter(None, sentences)), lowest

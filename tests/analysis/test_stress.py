@@ -135,7 +135,7 @@ def test_unnamed_dependence_gets_no_verdict_until_the_rows_are_declared_independ
 
 @pytest.mark.parametrize(
     ("column", "cluster", "reason"),
-    [("day", None, "rests on 1 of the 48 rows"), ("g", "g", "only one is treated")],
+    [("day", None, "rests on only 1 of the 48 rows"), ("g", "g", "only one is treated")],
 )
 def test_a_single_treated_row_or_cluster_is_the_reason_given(column, cluster, reason):
     data = panel()
