@@ -8,7 +8,7 @@ from simlab.analysis.dependence import unnamed_dependence
 from simlab.analysis.model import Model
 from simlab.data.model_matrix import build
 
-SAMPLES, SIZES = 500, (30, 200, 1000)
+SAMPLES, SIZES = 300, (30, 200, 1000)
 PANEL = "y ~ x + C(firm) + C(year)"
 
 

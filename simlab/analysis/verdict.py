@@ -38,8 +38,8 @@ def recommend(contest: Contest, method: str, own: Estimate, name: str) -> dict[s
         "low": low,
         "high": high,
         "worst_coverage": lowest,
-        "headline": f"For {short(name)}, use the {method} interval. At worst it covers "
-        f"{lowest:.1%}, where it promises {percent}",
+        "headline": f"For {short(name)}, use {method}: its {percent} interval covers "
+        f"{lowest:.1%} at worst",
         "text": f"Use the {method} interval, which for {name} is {ends}. Its worst coverage, "
         f"{lowest:.1%} ({scenario}), is no more than 2 points short of {percent}.",
     }
@@ -85,6 +85,6 @@ def shortfall(
     wider = f"{1 - (1 - contest.level) / 5:g}"
     sentences += [
         cases[scenario].remedy,
-        f"You can also run again with --level {wider}, and quote that interval at its worst coverage.",
+        f"For a wider interval, run again with --level {wider} and quote its worst coverage.",
     ]
     return " ".join(filter(None, sentences)), lowest
