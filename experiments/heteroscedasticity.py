@@ -4,43 +4,40 @@ The regressors are standard normal and redrawn each time, and the error's SD is 
 target is the slope of x1. Least squares still gets it right on average, but the classical standard
 error assumes one variance for every row. Robust errors (HC0 to HC4) drop that assumption; weighted
 least squares uses the variances, which are either known (WLS) or estimated (WLS-estimated).
+The pictures tell it as shops, with advertising of 30 + 10·x1 and sales of 200 + 10·y.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
 TOPIC, ORDER = lesson.Topic.INDEPENDENCE, 1
-EXERCISES = (
-    "Does more data rescue the classical interval? Try `--n 2000`.",
-    "At `--n 15`, rank `--se HC0,HC1,HC2,HC3,HC4` by coverage. What does the winner cost in width?",
+NOTE = lesson.Note(
+    "If the errors fan out, the slope is wrong; and if the slope is right, so is its interval.",
+    "Keep two questions apart: is the estimate right on average, and do we know how far off it "
+    "may be? The big advertisers have the most pull on the line and also the most noise, so the "
+    "slope swings more than the usual formula thinks. Robust errors leave the slope alone and "
+    "mend only the width. Ask for other data in which the large cases are the noisy ones.",
 )
 REPS, TABLE = 100_000, ("coverage", "width")
-INTERCEPT, SLOPE, LEVEL = 1.0, 2.0, 0.95
-WEIGHTED = {"WLS": "known weights", "WLS-estimated": "estimated weights"}
-NAMES = {name: f"WLS with {how}" for name, how in WEIGHTED.items()}
-SHORT_TICKS = (-3, 3)  # past these powers of ten, an axis shows a multiplier
+SLOPE, LEVEL = 2.0, 0.95
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(100, "Rows in each sample.", low=4, high=1_000_000)
+    n: int = option(100, "Rows in each sample.", label="Shops", low=4, high=1_000_000)
     regressors: int = option(1, "Regressors; only the first affects y.", low=1, high=100)
     gamma: tuple[float, ...] = option(
-        (0, 0.25, 0.5, 0.75, 1), "How fast the error's SD grows with x1.", low=-5, high=5
+        (0, 0.25, 0.5, 0.75, 1), "Growth of the error's SD with x1.", label="Fan", low=-5, high=5
     )
     se: tuple[str, ...] = option(
         ("classical", "HC0", "HC3", "WLS"),
         "The methods to compare.",
-        choices=(*lesson.STANDARD_ERRORS, *WEIGHTED),
+        label="Intervals",
+        choices=(*lesson.STANDARD_ERRORS, "WLS", "WLS-estimated"),
     )
 
     def check(self) -> None:
@@ -64,112 +61,119 @@ class Parameters(lesson.Parameters):
         return abs(self.strongest) > 1.5 or self.n < self.regressors + 5
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # the first sample, at the strongest gamma
-    y: Any
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    coef = [INTERCEPT, SLOPE] + [0.0] * (p.regressors - 1)
-    unweighted = [method for method in p.se if method not in WEIGHTED]
-
-    def trial(rng: simlab.Generator, gamma: float) -> dict[Any, Any]:
-        model = simlab.LinearModel(coef, gamma=gamma)
-        out = model.estimate(rng, p.n, se=unweighted, level=LEVEL) if unweighted else {}
-        for method in WEIGHTED.keys() & p.se:
-            rng.rewind()  # every method sees the same samples
-            y, x = model.draw(rng, p.n)
-            growth = 2 * gamma if method == "WLS" else _variance_growth(y, x)
-            fit = simlab.ols(y, x, weights=np.exp(-growth * x[..., 0]), residuals=False)
-            out[method] = fit.estimate(1, SLOPE, level=LEVEL)
-        return {it: out[it] for it in p.se} | {
-            (it, "first"): simlab.Keep(out[it], 5000) for it in p.se
-        }
-
-    def exact(gamma: float) -> dict[tuple[str, str], float]:
-        # The errors are symmetric, so every method is unbiased.
-        known = {(method, "bias"): 0.0 for method in p.se} | {("WLS", "coverage"): LEVEL}
-        return known | ({("classical", "coverage"): LEVEL} if gamma == 0 else {})
-
-    results = simulate(trial, {"gamma": p.gamma}, theory=exact)
-    y, x = simlab.LinearModel(coef, gamma=p.strongest).draw(simlab.Generator(results.seed), p.n)
-    return Findings(results, x[0, :1000, 0], y[0, :1000])
+def design(p: Parameters, gamma: float) -> simlab.Design:
+    model = simlab.LinearModel([1, SLOPE] + [0] * (p.regressors - 1), gamma=gamma)
+    return simlab.Design(model, p.n, p.se, keep=10_000)
 
 
-def _variance_growth(y: Any, x: Any) -> Any:
-    """Estimate 2·gamma, as the slope of the log squared residuals on x1."""
-    log_squares = np.log(simlab.ols(y, x).resid ** 2 + 1e-300)
-    return simlab.ols(log_squares, x[..., :1], residuals=False).coef[:, 1:]
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    return simulate(partial(design, p), {"gamma": p.gamma})
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    gamma, results = p.strongest, found.results
-    race = lesson.CoverageRace(results, p.se, LEVEL, gamma=gamma)
-    if gamma == 0:
-        setting = "With equal error variances"
-    else:
-        setting = f"When the errors fan out (gamma = {lesson.number(gamma, 'g')})"
-    average = lesson.number(SLOPE + results.value(race.pair[0], "bias", gamma=gamma), "#.4g")
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    race = lesson.CoverageRace(results, p.se, LEVEL, gamma=p.strongest)
+    setting = "When the errors fan out" if p.strongest else "With equal error variances"
+    average = SLOPE + results.value(race.pair[0], "bias", gamma=p.strongest)
+    evidence = f": its estimates average {lesson.number(average, '#.4g')} against a true {SLOPE:g}"
     notes = [lesson.describe_method(method, p.n) for method in p.se]
-    notes += [
-        f"{name}: least squares with {how}." for name, how in WEIGHTED.items() if name in p.se
-    ]
-    evidence = f": its estimates average {average} against a true {SLOPE:g}"
     if p.heavy_tails:
         evidence = ", though its tails are too heavy for an average to show it reliably"
         notes.append("The slope's tails are so heavy here that only shares have reliable MCSEs.")
-    return lesson.Message(
-        f"{setting}, {race.headline(NAMES)}",
-        f"{setting}, the slope is unbiased{evidence}. {race.verdict(NAMES)}",
-        notes,
+    takeaway = f"{setting}, the slope is unbiased{evidence}. {race.verdict()}"
+    return lesson.Message(f"{setting}, {race.headline()}", takeaway, notes)
+
+
+def shops(axes: plot.Axes, view: View, residuals: bool = False) -> str:
+    gamma, grid = view.value, np.linspace(0, 60, 100)
+    y, x = design(view.p, gamma).sample(view.seed)
+    x, y = 30 + 10 * x[:, 0], 200 + 10 * y
+    fit, widest = simlab.ols(y, x), design(view.p, max(view.p.strongest, 1, key=abs))
+    middle = 0 * grid if residuals else 210 + SLOPE * (grid - 30)
+    plot.room(axes, left=0.12)
+    band = 20 * np.exp(gamma * (grid - 30) / 10)
+    axes.fill_between(grid, middle - band, middle + band, color=plot.BLUE, alpha=0.1, linewidth=0)
+    axes.plot(grid, middle, **plot.BENCHMARK)
+    plot.sample(axes, x, fit.resid if residuals else y, plot.BLUE)
+    reach = 11 * np.abs(widest.fit(widest.sample(view.seed)).resid).max() + 40 * (
+        not residuals
     )
+    axes.set(xlim=(0, 60), ylim=middle[50] + np.array([-reach, reach]))
+    axes.set(xlabel="Advertising", ylabel="Residual" if residuals else "Sales")
+    plot.dollar_axis(axes, "x", 1000)
+    plot.dollar_axis(axes, "y", 1000)
+    if residuals:
+        axes.set_title("The residuals fan out" if gamma else "The residuals make an even band")
+        return "A residual is what the line leaves over. The usual interval assumes an even band."
+    plot.key(axes, {"dashed: the true line": plot.INK, "band: where 95% fall": plot.BLUE})
+    who = "big" if gamma > 0 else "small"
+    axes.set_title(f"Sales vary most for {who} advertisers" if gamma else "All shops vary alike")
+    return f"Each $1 of advertising adds $2 of sales. {len(x):,} shops suggest ${fit.coef[1]:.2f}."
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    gamma, results = p.strongest, found.results
-    key = (
-        f"Left and middle: gamma = {lesson.number(gamma, 'g')}. Band: ±2 error SDs. Dashed: the "
-        "true line, the true slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    pair = lesson.CoverageRace(results, p.se, LEVEL, gamma=gamma).pair
-    layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
-    fan, slopes, coverage, *samples = slide.panels(
-        layout, widths=(1, 1.25, 1.1), right=1.3, key=key
-    )
-    _draw_fan(fan, found.x, found.y, gamma)
-    kept = {method: results.kept((method, "first"), gamma=gamma) for method in pair}
-    _draw_slopes(slopes, p, kept[pair[0]][:, 1], results.value(pair[0], "bias", gamma=gamma))
-    plot.intervals(samples, kept, SLOPE, "Slope")
-    for axes in samples:
-        axes.ticklabel_format(axis="y", scilimits=SHORT_TICKS)
-    names = {"WLS": "WLS, known\nweights", "WLS-estimated": "WLS, estim.\nweights"}
-    plot.coverage(coverage, results.select(None, "coverage"), "gamma", LEVEL, names=names)
-    coverage.set_xlabel("Growth of the error's SD, gamma")
+def race(view: View, gamma: float) -> lesson.CoverageRace:
+    return lesson.CoverageRace(view.found, view.p.se, LEVEL, gamma=gamma)
 
 
-def _draw_fan(axes: Axes, x: Any, y: Any, gamma: float) -> None:
-    grid = np.linspace(min(x.min(), -2) - 0.15, max(x.max(), 2) + 0.15, 100)
-    line, band = INTERCEPT + SLOPE * grid, 2 * np.exp(gamma * grid)
-    axes.fill_between(grid, line - band, line + band, color=plot.PALE, alpha=0.45, linewidth=0)
-    axes.plot(grid, line, **plot.BENCHMARK)
-    axes.scatter(x, y, s=14, color=plot.INK, alpha=0.7, linewidths=0)
-    margin = 0.15 * np.ptp(y)
-    axes.set(xlim=(grid[0], grid[-1]), ylim=(y.min() - margin, y.max() + margin))
-    axes.set(xlabel="Regressor, x1", ylabel="Response", title="One sample")
-    axes.ticklabel_format(axis="y", scilimits=SHORT_TICKS)
+def slopes(axes: plot.Axes, view: View) -> str:
+    every = race(view, view.p.strongest).kept()[:, 1]
+    shown, reach = every[: view.value], 1.3 * np.nanquantile(abs(every - SLOPE), 0.99)
+    plot.pile(axes, shown, (SLOPE - reach, SLOPE + reach))
+    plot.benchmark(axes, x=SLOPE, words="the true slope, 2")
+    axes.set_xlabel("Slope: sales from $1 of advertising")
+    average, samples = lesson.number(np.nanmean(shown), "#.3g"), lesson.count(len(shown), "sample")
+    axes.set_title(f"{samples}: the slopes average {average}")
+    return f"Each sample gives a slope. It is too steep in {np.sum(shown > SLOPE):,} of {samples}."
 
 
-def _draw_slopes(axes: Axes, p: Parameters, slopes: Any, bias: float) -> None:
-    reach = 1.1 * np.nanquantile(abs(slopes - SLOPE), 0.99)
-    heights, *_ = axes.hist(slopes, 35, range=(SLOPE - reach, SLOPE + reach), color=plot.PALE)
-    top = 1.3 * np.max(heights)
-    plot.benchmark(axes, x=SLOPE)
-    plot.label(axes, f"truth\n{SLOPE:g}", SLOPE, top, at=(-8, -1))
-    average = "unreliable" if p.heavy_tails else lesson.number(SLOPE + bias, "#.4g")
-    plot.label(axes, f"average\n{average}", SLOPE, top, plot.GREY, at=(8, -1))
-    axes.locator_params("x", nbins=4)
-    axes.ticklabel_format(axis="x", scilimits=SHORT_TICKS)
-    axes.set(
-        ylim=(0, top), xlabel="Estimated slope", ylabel="Samples", title="The slope is unbiased"
-    )
+def misses(view: View) -> int:
+    return race(view, view.value).missed(SLOPE)
+
+
+def hundred(axes: plot.Axes, view: View, rival: bool = False) -> str:
+    return race(view, view.value).hundred(axes, SLOPE, "Slope", rival=rival, reach=2.5)
+
+
+def coverage(axes: plot.Axes, view: View) -> str:
+    methods = race(view, view.value)
+    methods.curves(axes, "gamma")
+    axes.set_xlabel("How wide the fan opens (gamma)")
+    return methods.verdict()
+
+
+def widths(view: View) -> str:
+    say = "The {} interval covers {:.0%}, and is {:.2f} wide."
+    found = ([name, *(view.found.value(name, part) for part in TABLE)] for name in view.p.se)
+    return " ".join(say.format(*numbers) for numbers in found)
+
+
+FAN = Control("gamma", (0, 0.125, 0.25, 0.375, 0.5, 0.75, 1), start=lambda p: p.strongest)
+EACH_FAN = Control("gamma", lambda p: sorted(p.gamma), start=lambda p: p.strongest)
+BIASED = Guess(
+    "With errors like these, is the fitted slope still right on average?",
+    2,
+    "A wild point is as likely to fall above the line as below it, so its pulls cancel out.",
+    choices=["No, it is too steep", "No, it is too flat", "Yes, it is right on average"],
+)
+MISSES = Guess(
+    "Each sample also gives the usual 95% interval. How many of 100 will miss the true slope?",
+    misses,
+    "The usual formula pools the noise of all shops, but the slope rests on the most extreme ones.",
+    between=(0, 70), unit="of 100",
+)  # fmt: skip
+STEPS = [
+    Step("One sample of shops", shops, FAN, resample=True),
+    Step("Its residual plot", partial(shops, residuals=True), FAN, summary=True, resample=True),
+    Step("Sample after sample", slopes, lesson.pile_up(), BIASED),
+    Step("A hundred intervals", hundred, FAN, MISSES, summary=True, resample=True),
+    Step("The same hundred again", partial(hundred, rival=True), FAN, summary=True, resample=True),
+    Step("As the fan opens", coverage, EACH_FAN, summary=True),
+]
+MANY = {"n": 2000, "gamma": 1, "se": "classical,HC3"}
+FEW = {"n": 15, "gamma": 1, "se": "HC0,HC1,HC2,HC3,HC4"}
+EXERCISES = [
+    Exercise("Do 2,000 shops rescue the usual interval?", widths, MANY),
+    Exercise("With 15 shops, which robust interval covers best, and at what width?", widths, FEW),
+]

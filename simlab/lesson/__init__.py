@@ -2,7 +2,7 @@
 
 from simlab.lesson.coverage import CoverageRace
 from simlab.lesson.experiment import Message, Simulate, Topic
-from simlab.lesson.methods import STANDARD_ERRORS, describe_method
+from simlab.lesson.methods import STANDARD_ERRORS, describe_method, plain_name
 from simlab.lesson.parameters import Parameters, option
 from simlab.lesson.steps import Control, Drag, Exercise, Guess, Note, Step, View, pile_up
 from simlab.lesson.words import largest_mcse
@@ -29,4 +29,5 @@ __all__ = [
     "option",
     "percent",
     "pile_up",
+    "plain_name",
 ]

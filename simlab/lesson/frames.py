@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def draw_frame(panel: Panel, view: AnyView, drag: Drag | None = None) -> Frame:
 
 def pose(guess: Guess, view: AnyView, picture: Frame) -> Question:
     text, why = evaluate(guess.question, view), evaluate(guess.why, view)
-    truth: float | str = evaluate(guess.truth, view)
+    truth: Any = evaluate(guess.truth, view)
     if guess.between is None:
         numbered = dict(enumerate(guess.choices))
         index = next((i for i, choice in numbered.items() if truth in (i, choice)), None)

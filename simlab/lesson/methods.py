@@ -1,8 +1,18 @@
 """A lesson's notes on its methods."""
 
-from simlab.methods import STANDARD_ERRORS, find
+from simlab.methods import METHODS, STANDARD_ERRORS, find
 
-__all__ = ["STANDARD_ERRORS", "describe_method"]
+__all__ = ["STANDARD_ERRORS", "describe_method", "plain_name"]
+
+
+def plain_name(method: str) -> str:
+    """Return what students call a method. Any other label is its own name.
+
+    Example:
+        >>> plain_name("HC3")
+        'robust'
+    """
+    return METHODS[method].plain_name if method in METHODS else method
 
 
 def describe_method(method: str, n: int, lags: int | None = None) -> str:

@@ -17,6 +17,9 @@ P = TypeVar("P")
 F = TypeVar("F")
 T = TypeVar("T")
 
+_COUNTS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 40, 50, 70, 100, 140, 200, 300, 500, 700, 1000, 1500,
+           2000, 3000, 5000)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class View(Generic[P, F]):
@@ -83,14 +86,13 @@ class Control:
 
 
 def pile_up(label: str = "Samples", most: int = 10_000) -> Control:
-    """Return the control that lets samples pile up: 1, 2, 3, 5, 10 and so on, with Play.
+    """Return the control that lets samples pile up: 1, 2, 3, ... 10,000, with Play.
 
     Args:
         label: What is counted.
         most: The last stop. The panel should draw the first `view.value` of that many.
     """
-    counts = (1, 2, 3, 5, 10, 20, 50, 100, 300, 1000, 3000)
-    return Control("so far", (*(n for n in counts if n < most), most), label, play=True)
+    return Control("so far", (*(n for n in _COUNTS if n < most), most), label, play=True)
 
 
 @dataclass(frozen=True)

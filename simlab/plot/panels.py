@@ -173,13 +173,24 @@ def _split(rows: Iterable[Row], by: str | tuple[str, ...]) -> dict[Any, list[Row
     return groups
 
 
-def coverage(axes: Axes, rows: Sequence[Row], over: str, level: float, **labels: Any) -> None:
-    """Plot coverage against a condition, beside the level promised. `labels` are as in `curves`."""
+def coverage(
+    axes: Axes, rows: Sequence[Row], over: str, level: float, lowest: float = 0.8, **labels: Any
+) -> None:
+    """Plot coverage against a condition, beside the level promised.
+
+    Args:
+        axes: The panel. Make `room` on its right for the labels.
+        rows: Coverage rows, as from `results.select(None, "coverage")`.
+        over: The condition along the horizontal axis.
+        level: The coverage promised.
+        lowest: Where the axis starts, unless the rows go lower.
+        **labels: As in `curves`.
+    """
     if not rows:
         raise SimlabError("There are no rows to plot. Check the names given to results.select.")
-    lowest = min(row["value"] or 0 for row in rows)
+    worst = min(row["value"] or 0 for row in rows)
     axes.set(
-        ylim=(max(0, min(0.8, np.floor(10 * lowest - 0.2) / 10)), 1),
+        ylim=(max(0, min(lowest, np.floor(10 * worst - 0.2) / 10)), 1),
         ylabel="Intervals that cover the truth",
     )
     axes.locator_params("y", nbins=8, steps=[1, 2, 5, 10])

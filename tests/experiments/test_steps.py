@@ -58,7 +58,7 @@ def test_every_stop_of_every_control_is_legible_and_changes_something(experiment
     lecture = Lecture(experiment, reps=10_000, seed=2)
     for step in experiment.steps:
         stops = lecture.slider(step).stops
-        assert 2 <= len(stops) <= 14
+        assert 2 <= len(stops) <= (25 if step.control.play else 14)
         pictures = set()
         for value in stops:
             frame = lecture.frame(step, value)
