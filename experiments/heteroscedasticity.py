@@ -97,9 +97,7 @@ def shops(axes: plot.Axes, view: View, residuals: bool = False) -> str:
     axes.fill_between(grid, middle - band, middle + band, color=plot.BLUE, alpha=0.1, linewidth=0)
     axes.plot(grid, middle, **plot.BENCHMARK)
     plot.sample(axes, x, fit.resid if residuals else y, plot.BLUE)
-    reach = 11 * np.abs(widest.fit(widest.sample(view.seed)).resid).max() + 40 * (
-        not residuals
-    )
+    reach = 11 * np.abs(widest.fit(widest.sample(view.seed)).resid).max() + 40 * (not residuals)
     axes.set(xlim=(0, 60), ylim=middle[50] + np.array([-reach, reach]))
     axes.set(xlabel="Advertising", ylabel="Residual" if residuals else "Sales")
     plot.dollar_axis(axes, "x", 1000)

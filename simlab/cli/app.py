@@ -25,6 +25,7 @@ app.command(cls=analyses.FitCommand, no_args_is_help=True)(with_groups(analyses.
 for command in analyses.stress, analyses.retest, study:
     app.command(no_args_is_help=True)(with_groups(command))
 app.command()(classroom.lab)
+app.command(cls=LessonCommand)(classroom.site)
 app.command(cls=LessonCommand, no_args_is_help=True)(slides.slides)
 app.command(cls=LessonCommand)(slides.report)
 app.command(no_args_is_help=True)(homework.homework)

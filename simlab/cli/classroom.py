@@ -1,39 +1,63 @@
-"""`simlab lab`."""
+"""`simlab lab` and `simlab site`."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from simlab.checks import SimlabError
-from simlab.cli.lessons import running
+from simlab.cli.lessons import lectures
+from simlab.cli.options import Reps, Seed, Threads, counts
 
 
 def lab(
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FILE.py]...", help="Your own experiments, to list first."),
+        typer.Argument(metavar="[FILE.py]...", help="Your own lessons, to list first."),
     ] = None,
     port: Annotated[
-        int,
+        int | None,
         typer.Option(
-            metavar="N", help="The port on 127.0.0.1.  [default: any free one]", show_default=False
+            metavar="N", help="The port on 127.0.0.1.  [default: 8642]", show_default=False
         ),
-    ] = 0,
+    ] = None,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
     ] = False,
 ) -> None:
-    """Run the experiments live in a browser, with sliders."""
-    from simlab.lab.controls import describe
+    """Teach the lessons live in a browser, and fit your own data there."""
+    from simlab.lab.own_files import OwnFile
     from simlab.lab.server import serve_lab
-    from simlab.lesson.experiment import Experiment, catalogue, load
+    from simlab.lesson.experiment import load
 
-    named: dict[str, Experiment] = {}
+    own: dict[str, OwnFile] = {}
     for source in files or []:
-        with running(source):
-            experiment = load(source)
-            describe(experiment)  # a faulty declaration shows here, with the file's name
-        if named.setdefault(experiment.name, experiment).source != experiment.source:
-            raise SimlabError(f"Two files are named {experiment.name}.py. Rename one.")
-    others = [each for each in catalogue() if each.name not in named]
-    serve_lab([*named.values(), *others], port, not no_browser)
+        if not (source.endswith(".py") and Path(source).is_file()):
+            load(source)  # a built-in is listed already, and anything else is refused
+        elif own.setdefault(name := Path(source).stem, OwnFile(source)).source != source:
+            raise SimlabError(f"Two files are named {name}.py. Rename one.")
+    serve_lab(own, port, not no_browser)
+
+
+def site(
+    ctx: typer.Context,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[NAME|FILE.py]...", help="The lessons.  [default: all]"),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The site's folder.")] = Path("site"),
+    reps: Reps = None,
+    seed: Seed = None,
+    threads: Threads = None,
+) -> None:
+    """Write the lessons as a web site for students, which needs no server and no install."""
+    given = counts(reps, seed, threads)
+    from simlab.engine.simulation import thread_count
+    from simlab.lab.site import write_site
+
+    def tell(name: str) -> None:
+        print(f"Built {name}", file=sys.stderr)
+
+    chosen = lectures(ctx, names or ["all"], given)
+    print(write_site(chosen, out, thread_count(given.get("threads")), tell))

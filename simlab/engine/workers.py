@@ -67,7 +67,7 @@ def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Wor
     elif count > 1 and any(plan.one_at_a_time for plan in plans):
         import loky
 
-        pool = loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(),))
+        pool = process_pool(count)
         try:
             # Killing the workers fails every future, and loky trips over any that is cancelled.
             yield _remote(pool, count)._replace(cancels=False)
@@ -89,9 +89,14 @@ def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Wor
             threads.shutdown(wait=False, cancel_futures=True)
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive one that is killed."""
+def process_pool(count: int, prepare: Callable[[], object] = bool) -> Any:
+    """Return processes that leave Ctrl-C to this one, and end with it. Each calls `prepare`."""
+    import loky
 
+    return loky.ProcessPoolExecutor(count, initializer=_serve, initargs=(os.getpid(), prepare))
+
+
+def _serve(parent: int, prepare: Callable[[], object]) -> None:
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)
@@ -100,6 +105,7 @@ def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()
+    prepare()
 
 
 def _remote(executor: Any, count: int) -> Workers:

@@ -1,68 +1,144 @@
-"""Run an experiment for the page, giving up as soon as a newer request makes it pointless."""
+"""Answer the page's requests about a lesson, giving up on any that has become pointless."""
 
+import base64
 import functools
-import threading
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from simlab.checks import SimlabError
+import pydantic
+
+from simlab.checks import DEFAULT_SEED, MAX_SEED, SimlabError, whole
 from simlab.engine.simulation import simulate
-from simlab.lesson.experiment import Experiment
+from simlab.lab import controls, course, pictures
+from simlab.lab.course import Document
+from simlab.lesson.experiment import Experiment, load
 from simlab.lesson.lecture import Lecture
-from simlab.lesson.running import LessonReport, report_on
 from simlab.report import html
+from simlab.user_files import locating_faults
 
-MAX_DRAWS, MAX_SECONDS = 4 * 10**9, 30
-_QUICK_SHARE, _QUICK_LEAST, _QUICK_DPI = 50, 200, 80
-_drawing = threading.Lock()  # Matplotlib's settings are global
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_SECONDS = 30
+_QUICK_SHARE, _QUICK_LEAST = 50, 200
+_FULL_SECONDS = 10  # that the full pass is sized to take, at most
+
+Short = Annotated[str, pydantic.Field(max_length=1000)]
+
+
+class Wanted(pydantic.BaseModel):
+    """A request. It can name only a listed lesson, and give only that lesson's settings."""
+
+    name: Short
+    part: Literal["outline", "cover", "frame", "answers", "explore"] = "explore"
+    step: int = 0
+    stop: int = 0
+    seed: Short = str(DEFAULT_SEED)
+    settings: dict[Short, Short] = {}
+    moved: Short = ""  # the setting that was last changed
+    quick: bool = False
+    most: pydantic.PositiveInt | None = None  # replications, as the quick pass advised
+    page: Short = ""  # one page's requests to explore replace each other
 
 
 class Stale(BaseException):
     """A newer request has come from the same page. Like a cancellation, it is not a fault."""
 
 
-def answer(
-    experiment: Experiment,
-    settings: Mapping[str, str],
-    seed: int,
-    quick: bool,
-    is_stale: Callable[[], bool],
-) -> dict[str, Any]:
-    deadline = time.monotonic() + MAX_SECONDS
-    reps = experiment.reps
-    if quick:
-        reps = min(reps, max(reps // _QUICK_SHARE, _QUICK_LEAST))
+_check: ContextVar[Callable[[], None]] = ContextVar("check")
 
-    def check(draws: float = 0) -> None:
+
+def answer(source: str, wanted: Wanted, is_stale: Callable[[], bool] = bool) -> Any:
+    """Return the document that a request asks for, of the lesson that `source` names."""
+    deadline = time.monotonic() + MAX_SECONDS
+
+    def check() -> None:
         if is_stale():
             raise Stale
-        if draws > MAX_DRAWS or time.monotonic() > deadline:
-            raise SimlabError(
-                "That is more work than the lab takes on. Use smaller settings, or simlab run."
-            )
+        if time.monotonic() > deadline:
+            raise SimlabError(f"That takes over {MAX_SECONDS} seconds. Leave it to simlab run.")
 
-    guarded_simulate = functools.partial(simulate, progress=lambda so_far: check(so_far.draws))
     check()
-    report = report_on(
-        Lecture(experiment, settings, reps=reps, seed=seed, simulate=guarded_simulate)
+    _check.set(check)
+    seed = whole(
+        "--seed", int(wanted.seed) if wanted.seed.isdecimal() else wanted.seed, 0, MAX_SEED
     )
-    with _drawing:
-        check()
-        figure = report.figure()
-        if quick:
-            figure.set_dpi(_QUICK_DPI)
-        check()
-        image = html.data_url(figure)
-    return _present(report) | {"image": image, "quick": quick}
+    with locating_faults(source):
+        if wanted.part == "explore":
+            return _explore(_load(source), wanted, seed)
+        return _stored(source, seed, wanted.part, wanted.step, wanted.stop)
 
 
-def _present(report: LessonReport) -> dict[str, Any]:
-    return {
-        "title": report.message.title,
-        "takeaway": report.message.takeaway,
-        "table": html.section(report.table),
-        "csv": report.to_csv(),
-        "command": report.command,
-        "reps": report.results.reps,
-    }
+_load = functools.cache(load)
+
+
+def _simulate(*args: Any, **options: Any) -> Any:
+    check = _check.get()
+    return simulate(*args, **options | {"progress": lambda _: check()})
+
+
+@functools.lru_cache(maxsize=8)
+def _lecture(source: str, seed: int) -> Lecture:
+    return Lecture(_load(source), seed=seed, simulate=_simulate)
+
+
+@functools.lru_cache(maxsize=1000)
+def _stored(source: str, seed: int, part: str, step: int, stop: int) -> Any:
+    lecture = _lecture(source, seed)
+    experiment = lecture.experiment
+    if part == "cover":
+        return course.cover(lecture, _inline)
+    if part == "answers":
+        return course.answers(lecture)
+    outline = course.outline(lecture)
+    if part == "outline":
+        note = experiment.note and experiment.note._asdict()
+        return outline | {"note": note, "controls": controls.describe(experiment.parameters)}
+    step = whole("The step", step, 0, len(experiment.steps) - 1)
+    stop = whole("The stop", stop, 0, len(outline["steps"][step]["stops"]) - 1)
+    return course.frame(lecture, experiment.steps[step], stop, _inline)
+
+
+def _explore(experiment: Experiment, wanted: Wanted, seed: int) -> Document:
+    """Run a lesson at any settings. The quick pass tells how long the full one can afford to be."""
+    reps = min(experiment.reps, wanted.most or experiment.reps)
+    if wanted.quick:
+        reps = min(reps, max(reps // _QUICK_SHARE, _QUICK_LEAST))
+    try:
+        lecture = Lecture(experiment, wanted.settings, reps=reps, seed=seed, simulate=_simulate)
+    except SimlabError as error:
+        raise SimlabError(f"{error}{_way_out(experiment, wanted)}") from None
+    start = time.perf_counter()
+    lecture.results  # noqa: B018 (simulate now, while others may draw)
+    affordable = reps * _FULL_SECONDS / (time.perf_counter() - start)
+    _check.get()()
+    summary = course.summary(lecture, functools.partial(_png, dpi=70 if wanted.quick else None))
+    return summary | {"most": max(reps, int(float(f"{affordable:.0e}")))}
+
+
+def _way_out(experiment: Experiment, wanted: Wanted) -> str:
+    """Name the working value of the setting just moved that is nearest to the one refused."""
+    if wanted.moved not in experiment.parameters.model_fields:
+        return ""
+    stops = controls.working_stops(experiment.parameters, wanted.moved, wanted.settings)
+    try:
+        refused = _size(wanted.settings[wanted.moved])
+    except (KeyError, ValueError):
+        refused = 0
+    nearest = min(stops, key=lambda stop: abs(_size(stop) - refused), default=None)
+    return f" {nearest} would work." if nearest else ""
+
+
+def _size(text: str) -> float:
+    return max(map(float, text.split(",")), key=abs)
+
+
+def _inline(figure: "Figure") -> str:
+    return "data:image/webp;base64," + base64.b64encode(pictures.webp(figure)).decode()
+
+
+def _png(figure: "Figure", dpi: int | None) -> str:
+    figure.set_dpi(dpi or figure.dpi)
+    return html.data_url(figure)

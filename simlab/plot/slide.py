@@ -3,6 +3,7 @@
 import functools
 import io
 import textwrap
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _WIDTH, _HEIGHT, _MARGIN = 14.4, 8.1, 0.35  # inches
 _TITLE_COLUMNS, _FOOTER_COLUMNS = 84, 165
+_DRAWING = threading.RLock()  # Matplotlib's settings are global
 
 
 @contextmanager
@@ -26,7 +28,7 @@ def styled() -> Iterator[None]:
     import matplotlib.style
 
     style = matplotlib.style.context(["default", RC, {"font.family": _fonts()}])
-    with style, warnings.catch_warnings():
+    with _DRAWING, style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `fit_scripts` sees to these
         yield
 

@@ -1,0 +1,101 @@
+// A lesson's first page, which only asks, and its last, which sums up.
+
+function coverOf(lesson, kind) {
+  const image = el(`img.${kind}`, { alt: "", width: 720, height: 504, loading: "lazy" });
+  const load = async () => {
+    const { image: src } = await source.cover(lesson).catch(() => ({}));
+    if (src) image.src = src;
+  };
+  return { image, load };
+}
+
+function openingPage(lesson) {
+  const { image, load } = coverOf(lesson, "cover");
+  const guesses = lesson.steps.filter((step) => step.asks).length;
+  const plan = `${lesson.steps.length} short steps${guesses ? `, and ${guesses === 1 ? "a guess" : `${guesses} guesses`} to make on the way` : ""}.`;
+  const words = el("div", {}, el("p.topic", {}, lesson.topic), el("h1", {}, lesson.question), lesson.steps.length > 0 && el("p.lead", {}, plan));
+  return { node: el("section.opening", {}, words, image), nextWords: "Begin", open: load };
+}
+
+class Ending {
+  constructor(lesson) {
+    this.lesson = lesson;
+    this.nextWords = following(lesson) ? "Next lesson" : "All lessons";
+    this.image = el("img", { id: "figure", alt: "" });
+    this.takeaway = el("p.takeaway", { id: "takeaway" });
+    this.background = el("div");
+    this.table = el("div", { id: "table" });
+    this.command = el("pre", { id: "command" });
+    this.saveFigure = el("a.button", {}, "Download figure");
+    this.saveTable = el("a.button", { download: `${lesson.name}.csv` }, "Download table");
+    const copy = el("button", { onclick: () => this.copy(copy) }, "Copy command");
+    const note = lesson.note && [el("p", {}, el("strong", {}, "They believe: "), lesson.note.misconception), el("p", {}, el("strong", {}, "Say: "), lesson.note.say)];
+    this.reading = el(
+      "div.reading",
+      {},
+      this.takeaway,
+      this.image,
+      this.guesses(),
+      el("h2", {}, "The idea"),
+      this.background,
+      lesson.exercises.length > 0 && [el("h2", {}, "Try these"), el("ol.exercises", {}, lesson.exercises.map((task, i) => this.exercise(task, i)))],
+      note && el("details", {}, el("summary", {}, "For the teacher"), note),
+      el("details", { open: source.live }, el("summary", {}, "The numbers"), this.table, this.command, el("div.buttons", {}, copy, this.saveFigure, this.saveTable)),
+    );
+    this.node = el("section.ending", {}, el("h1", {}, el("span.topic", {}, source.lastStep), lesson.question), this.reading);
+  }
+
+  async open() {
+    memory.set(`${this.lesson.name} done`, true);
+    this.show(await source.summary(this.lesson));
+  }
+
+  show(summary) {
+    Object.assign(this.image, { src: summary.image, alt: `${summary.alt}. ${summary.takeaway}` });
+    this.takeaway.textContent = summary.takeaway;
+    this.background.innerHTML = summary.background; // Python has escaped these two
+    this.table.innerHTML = summary.table;
+    this.command.textContent = summary.command;
+    Object.assign(this.saveFigure, { href: summary.image, download: this.lesson.name });
+    this.saveTable.href = `data:text/csv;charset=utf-8,${encodeURIComponent(summary.csv)}`;
+  }
+
+  guesses() {
+    const { name, steps } = this.lesson;
+    const made = steps.map((step, index) => !step.rounds && memory.get(`${name} ${index} ${step.start}`)).filter(Boolean);
+    const lines = made.map(({ text, words, answer, right }) =>
+      el(right ? "li.right" : "li", {}, el("span", {}, text), el("span.note", {}, `You: ${words}. The truth: ${answer}.`)),
+    );
+    return made.length > 0 && [el("h2", {}, "Your guesses"), el("ul.guesses", {}, lines)];
+  }
+
+  exercise(task, index) {
+    const item = el("li", { innerHTML: task.question });
+    const body = el("div", {}, el("p.note", {}, "Working it out…"));
+    const details = el("details", {}, el("summary", {}, "Show the answer"), body);
+    details.ontoggle = async () => {
+      try {
+        const { text, settings, words } = (await source.answers(this.lesson))[index];
+        const runs = settings.map((run, i) => el("p.note", {}, source.live ? el("a", { href: address(this.lesson, "explore", run) }, `Try ${words[i] || "the defaults"}`) : words[i]));
+        body.replaceChildren(el("p", {}, text), ...runs);
+      } catch (error) {
+        body.replaceChildren(el("p.error", {}, error.message));
+      }
+    };
+    if (task.answered) item.append(details);
+    return item;
+  }
+
+  async copy(button) {
+    try {
+      if (!this.command.textContent) throw new Error();
+      await navigator.clipboard.writeText(this.command.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(this.command);
+      button.textContent = "Could not copy";
+    }
+    await pause(2000);
+    button.textContent = "Copy command";
+  }
+}

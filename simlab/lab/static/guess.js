@@ -1,0 +1,70 @@
+// Asking for a guess, and showing it beside the truth.
+
+function guessInWords(question, guess) {
+  if (!question.between) return question.choices[guess];
+  const unit = ["", "%"].includes(question.unit) ? question.unit : ` ${question.unit}`;
+  return written(guess, question.decimals) + unit;
+}
+
+/** Return the form, and what goes over the picture. `choose` hears each change of mind. */
+function askFor(question, guess, choose) {
+  const form = el("fieldset.ask", {}, el("legend", {}, el("span.topic", {}, "Guess first"), question.text));
+  if (question.between) {
+    form.append(numberGuess(question, guess, choose));
+    return { form };
+  }
+  const options = question.choices.map((words, index) => {
+    const input = el("input", { type: "radio", name: "guess", checked: index === guess, onchange: () => choose(index) });
+    return el("label", {}, input, el("span", {}, words));
+  });
+  if (!question.grid) {
+    form.append(el("div.choices", {}, options));
+    return { form };
+  }
+  const cells = el("div.cells", { role: "radiogroup", "aria-label": question.text }, options);
+  cells.style.gridTemplate = `repeat(${question.grid[1]}, 1fr) / repeat(${question.grid[0]}, 1fr)`;
+  form.append(el("p.note", {}, "Tap your choice in the picture."));
+  return { form, overlay: overPlot(cells, question.picture.area) };
+}
+
+function numberGuess(question, guess, choose) {
+  const [min, max] = question.between;
+  const shown = el("output.big", {}, guess === null ? "?" : guessInWords(question, guess));
+  const slider = el("input", { type: "range", min, max, step: 10 ** -question.decimals, "aria-label": "Your guess" });
+  slider.value = guess ?? (min + max) / 2;
+  slider.oninput = slider.onclick = () => {
+    shown.textContent = guessInWords(question, +slider.value);
+    slider.setAttribute("aria-valuetext", shown.textContent);
+    choose(+slider.value);
+  };
+  const ends = [min, max].map((end) => el("span", {}, guessInWords(question, end)));
+  return el("div.number", {}, shown, slider, el("div.ends.note", { "aria-hidden": true }, ends));
+}
+
+/** Say whether a guess is the right choice, or within a twentieth of the range of the truth. */
+function isRight(question, guess) {
+  const [min, max] = question.between ?? [0, 0];
+  return guess !== null && Math.abs(guess - question.truth) <= (max - min) / 20;
+}
+
+function verdict(question, guess) {
+  const side = (kind, heading, words) => el(`div.${kind}`, {}, el("span.topic", {}, heading), el("strong", {}, words));
+  const right = isRight(question, guess);
+  const yours = guess !== null && side("yours", "Your guess", guessInWords(question, guess));
+  const sides = right && !question.between
+    ? side("truth", "You were right", question.answer)
+    : [yours, side("truth", right ? "Close! The truth" : "The truth", question.answer)];
+  return el("div.verdict", {}, el(question.between ? "div.sides" : "div.sides.wordy", {}, sides), el("p", {}, question.why));
+}
+
+/** Return a line across the plot at the guess, if the plot has an axis for it. */
+function guessMark(question, guess, area) {
+  if (guess === null || !question.ruler) return null;
+  const { axis, ends } = question.ruler;
+  const share = (guess - ends[0]) / (ends[1] - ends[0]);
+  if (share < 0 || share > 1) return null;
+  const mark = el(`div.mark.${axis}`, {}, el("span", {}, "your guess"));
+  mark.style[axis === "x" ? "left" : "bottom"] = percent(share);
+  mark.classList.toggle("far", share > 0.7);
+  return overPlot(el("div.plot", {}, mark), area);
+}
