@@ -40,8 +40,8 @@ def read_text(data: bytes, reading: Reading) -> Table:
     # A heading of our own gives the frame a spare column, which shows any row that is too long.
     heading = delimiter.join(map(str, range(width + 1))) + "\n"
     data = heading.encode() + memoryview(data)[len("".join(above).encode()) :]
-    quotes_labels = False
-    if b'"NA"' in data and reading.missing.usual and not reading.verbatim:
+    has_quotes, quotes_labels = b'"' in data, False
+    if has_quotes and b'"NA"' in data and reading.missing.usual and not reading.verbatim:
         data, quotes_labels = _without_bare_na(data, delimiter, sample, layout.numeric)
 
     usual = cells.decimal_mark(itertools.chain(*sample))
@@ -61,7 +61,7 @@ def read_text(data: bytes, reading: Reading) -> Table:
     frame = layout.data_rows(frame, filled.to_numpy())
     named = max((j + 1 for j, name in enumerate(layout.names) if name), default=1)
     notes += layout.notes
-    if b'"' in data:
+    if has_quotes:
         notes += _swallowed_rows(frame, delimiter, named)
     if frame[named - 1].hasnans:
         notes += _short_rows(data, delimiter, named, frame.index)
@@ -72,9 +72,8 @@ def read_text(data: bytes, reading: Reading) -> Table:
 
 def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, list[str]]:
     """Return the text with plain line ends, and a note if its encoding is a guess."""
-    name = (
-        given or chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)["encoding"]
-    )
+    enough = MAX_LINE if data.isascii() else len(data)  # the first accent may come late
+    name = given or chardet.detect(data, max_bytes=enough, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise SimlabError(
             "The file is neither text nor an Excel, Stata or SPSS file. Save it as CSV or xlsx."
