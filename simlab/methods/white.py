@@ -3,7 +3,7 @@
 HC0 is White's (1980), HC1 to HC3 are MacKinnon and White's (1985), and HC4 Cribari-Neto's (2004).
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -14,60 +14,55 @@ if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
 
-class HC0(Method):
+class _Compiled(Method):
+    """One of the five that have a kernel. Any other brings its own arithmetic, as HC5 does."""
+
+    digit: ClassVar[int]
+
+    def standard_errors(self, of: "Coefficients") -> Array:
+        return of.white(self.digit)
+
+
+class HC0(_Compiled):
     """Σ score², which is too small in any finite sample."""
 
     name, plain_name, rank, look = "HC0", "robust, uncorrected", 10, Look(BLUE, "v", ":")
     sentence = "White's robust errors, with no correction for a small sample"
-    recommendable = False
-
-    def standard_errors(self, of: "Coefficients") -> Array:
-        return of.white(0)
+    digit, recommendable = 0, False
 
 
-class HC1(Method):
+class HC1(_Compiled):
     """Σ score² × n / (n - p), which is Stata's `robust`."""
 
     name, plain_name, rank, look = "HC1", "robust, Stata's way", 11, Look(BLUE, "^", ":")
     preference = 3
     sentence = "robust errors, with their variance multiplied by n / (n - p)"
-
-    def standard_errors(self, of: "Coefficients") -> Array:
-        return of.white(1)
+    digit = 1
 
 
-class HC2(Method):
+class HC2(_Compiled):
     """Σ score² / (1 - h), which is unbiased when the variances are equal."""
 
     name, plain_name, rank, look = "HC2", "robust, for leverage", 12, Look(BLUE, "<", "-.")
     sentence = "robust errors, with each squared residual divided by 1 - leverage"
-    uses_leverage = True
-
-    def standard_errors(self, of: "Coefficients") -> Array:
-        return of.white(2)
+    digit, uses_leverage = 2, True
 
 
-class HC3(Method):
+class HC3(_Compiled):
     """Σ score² / (1 - h)², which is close to the jackknife."""
 
     name, plain_name, rank, look = "HC3", "robust", 13, Look(BLUE, "s")
     preference = 1
     sentence = "robust errors, with each residual divided by 1 - leverage"
-    uses_leverage = True
-
-    def standard_errors(self, of: "Coefficients") -> Array:
-        return of.white(3)
+    digit, uses_leverage = 3, True
 
 
-class HC4(Method):
+class HC4(_Compiled):
     """Σ score² / (1 - h)^d, with d = min(4, nh/p)."""
 
     name, plain_name, rank, look = "HC4", "robust, for high leverage", 15, Look(BLUE, ">", "-.")
     sentence = "robust errors that inflate the residuals of high-leverage rows the most"
-    uses_leverage = True
-
-    def standard_errors(self, of: "Coefficients") -> Array:
-        return of.white(4)
+    digit, uses_leverage = 4, True
 
 
 class BellMcCaffrey(HC2):
