@@ -13,7 +13,7 @@ from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
 from simlab.kernels.least_squares import SUMMARY
 from simlab.kernels.memory import empty, scratch
-from simlab.methods import Method
+from simlab.methods import METHODS, Method
 from simlab.regression.estimate import Estimate
 
 if TYPE_CHECKING:
@@ -47,7 +47,9 @@ def _is_plain_gaussian(process: Any) -> bool:
 
 
 def _is_compiled(method: Method) -> bool:
-    return method.name in ("classical", *_CODES) and getattr(method, "times", None) is None
+    # By type, since a subclass inherits its name and may compute something else.
+    known = any(type(method) is type(METHODS[name]) for name in ("classical", *_CODES))
+    return known and getattr(method, "times", None) is None
 
 
 def run(design: "Design", rng: Generator) -> tuple[dict[str, Estimate], dict[str, Any]]:

@@ -25,6 +25,6 @@ class HC5(Method):
         def factor(leverage: Array) -> Array:
             relative = leverage / of.mean_leverage
             d = np.minimum(relative, np.maximum(4, 0.7 * relative.max(axis=1, keepdims=True)))
-            return (1 - leverage) ** (-d / 4)
+            return np.asarray((1 - leverage) ** (-d / 4))
 
         return of.sandwich(lambda scores: np.linalg.norm(scores, axis=1), factor)

@@ -1,5 +1,6 @@
 """The wild bootstrap."""
 
+import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -25,11 +26,14 @@ class WildBootstrap(Method):
 
     Each of `draws` flips the residuals' signs by row, or by cluster if given `groups` (Cameron,
     Gelbach and Miller 2008). With `rng` each replication has its own signs; without, all have one
-    fixed set. The standard error is the test's own: HC1, or CR1.
+    fixed set. If there are no more patterns of signs than `draws`, each is used once. The standard
+    error is the test's own: HC1, or CR1.
     """
 
     name, plain_name, rank, look = "wild", "the wild bootstrap", 40, Look(PURPLE, "*", "-.")
-    sentence = "the bootstrap t test inverted, with the null imposed and {draws} Rademacher draws"
+    sentence = (
+        "the bootstrap t test inverted, with the null imposed and up to {draws} sets of signs"
+    )
     resamples = True
 
     groups: ArrayLike | Groups | None = None
@@ -49,11 +53,9 @@ class WildBootstrap(Method):
 
     def resample(self, of: "Coefficients", level: float) -> Array:
         groups = Groups.of(np.arange(of.n) if self.groups is None else self.groups, of.n)
-        size = self.settings(of.n)["draws"], len(groups.starts)
-        fixed = np.random.default_rng(0)
-        heads = self.rng.bernoulli(size) if self.rng else fixed.random((1, *size)).round()
+        heads = self._heads(self.settings(of.n)["draws"], len(groups.starts))
         q, resid, out = of.basis, of.weighted_resid, np.empty((3, *of.values.shape))
-        step = max(1, _CELLS // (size[0] * size[1]))
+        step = max(1, _CELLS // heads[0].size)
         for term, influence in enumerate(of.influences(q)):
             for start in range(0, len(resid), step):
                 part = slice(start, start + step)
@@ -64,6 +66,14 @@ class WildBootstrap(Method):
                 signs = np.ascontiguousarray(2.0 * flips - 1)
                 out[:, part, term] = _invert(data, signs, groups, level)
         return out
+
+    def _heads(self, draws: int, count: int) -> Array:
+        """Return 1 where a group keeps its sign, (batch or 1, draws, count)."""
+        if count < draws.bit_length():  # every pattern once, bar the data's own
+            return np.array([list(itertools.product((0.0, 1.0), repeat=count))[:-1]])
+        if self.rng:
+            return self.rng.bernoulli((draws, count))
+        return np.random.default_rng(0).random((1, draws, count)).round()
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -51,6 +51,18 @@ def test_options_are_checked_and_defaults_filled_in():
             ols(Y, X).se(name)
 
 
+def test_the_fused_kernel_leaves_a_subclass_to_its_own_arithmetic():
+    class Doubled(type(METHODS["HC3"])):
+        def standard_errors(self, of):
+            return 2 * super().standard_errors(of)
+
+    plain, doubled = (
+        simlab.LinearModel((1, 2)).estimate(simlab.Generator(1), 20, se=[method])["HC3"]
+        for method in ("HC3", Doubled())
+    )
+    assert_allclose(doubled.se, 2 * plain.se)
+
+
 def test_known_and_estimated_weights_match_statsmodels():
     y, design = Y[0], sm.add_constant(X[0])
     log_squares = np.log(sm.OLS(y, design).fit().resid ** 2)
@@ -87,6 +99,13 @@ def test_the_wild_interval_ends_where_a_direct_bootstrap_turns(size):
     assert found.p == p_value(0)
     for reach in found.low - found.value, found.high - found.value:
         assert p_value(found.value + 0.999 * reach) > 0.05 >= p_value(found.value + 1.001 * reach)
+
+
+def test_with_few_clusters_the_wild_bootstrap_tries_every_pattern_of_signs():
+    five, six = (ols(Y, X).estimate(1, se="wild", groups=np.arange(N) % G) for G in (5, 6))
+    assert np.isinf(five.high).all()  # no p-value can be below 2 in 32
+    assert np.isfinite(six.high).all()
+    assert_allclose(six.p * 32, np.round(six.p * 32))
 
 
 def test_a_lopsided_interval_is_scored_by_its_own_bounds():
