@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from simlab.engine.outputs import Bins
     from simlab.engine.results import Row
 
+Theory = Callable[..., Mapping[tuple[str, str], float]]
+
 
 def benchmark(
     axes: Axes, *, x: float | None = None, y: float | None = None, words: str = "", **style: Any
@@ -121,14 +123,21 @@ def curves(
     by: str | tuple[str, ...] = "method",
     names: Mapping[Any, str] = {},
     looks: Mapping[Any, dict[str, Any]] = {},
-    exact: bool = False,
+    exact: bool | Theory = False,
 ) -> None:
-    """Plot rows against the condition `over`: one curve for each method, with ±1.96 MCSE bars.
+    """Plot rows against a condition: one curve for each method, with ±1.96 MCSE bars.
 
-    `by` splits the rows by "measure", a condition or a tuple of these instead. `names` and `looks`
-    replace a curve's label and style; an empty name leaves it unlabelled. Labels go at the right
-    edge, so set any limits first. With `exact`, a curve that has theory throughout is drawn as
-    simulated points on a dashed exact line.
+    Args:
+        axes: The panel. Labels go at its right edge, so make `room` and set any limits first.
+        rows: As from `results.select`.
+        over: The condition along the horizontal axis.
+        by: What splits the rows into curves: "method", "measure", a condition, or a tuple of these.
+        names, looks: Replace a curve's label and style. An empty name leaves it unlabelled.
+        exact: A function like `simulate`'s `theory`, to draw it as a dashed curve on a fine grid
+            under the simulated points. Or True, for a short dash at each row's own exact value.
+
+    Example:
+        >>> plot.curves(axes, results.select(None, "rejection"), "n", exact=theory)
     """
     if rows:
         over = choose("condition", over, rows[0]["condition"])
@@ -145,11 +154,18 @@ def curves(
             continue
         x, y, reach = np.array(sorted(points)).T
         style = looks.get(key, usual[str(key)])
-        known = [(row["condition"][over], row["theory"]) for row in members]
-        if exact and len(known) > 1 and all(value is not None for _, value in known):
-            (dashes,) = axes.plot(*np.array(sorted(known)).T, **BENCHMARK)
-            dashes.set_zorder(2)  # under the simulated points
+        if callable(exact):
+            grid = _fine_grid([row["condition"][over] for row in members], axes.get_xscale())
+            condition, which = (
+                members[0]["condition"],
+                (members[0]["method"], members[0]["measure"]),
+            )
+            known = [exact(**condition | {over: place}).get(which, np.nan) for place in grid]
+            axes.plot(grid, known, **BENCHMARK | {"zorder": 2})
             style = {"marker": "o"} | style | {"linestyle": ""}
+        elif exact:
+            marks = np.array([(row["condition"][over], row["theory"]) for row in members], float)
+            axes.plot(*marks.T, "_", color=INK, markersize=18, zorder=2)
         axes.plot(x, y, clip_on=False, zorder=2.4 - order / 100, **style)
         axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
         if name := names.get(key, str(key)):
@@ -164,11 +180,18 @@ def curves(
         label_ends(axes, ends)
 
 
+def _fine_grid(places: Sequence[float], scale: str) -> list[float]:
+    """Return close steps from the least of `places` to the greatest: whole ones, if they are."""
+    grid = (np.geomspace if scale == "log" else np.linspace)(min(places), max(places), 150)
+    whole = all(isinstance(place, int | np.integer) for place in places)
+    return sorted({*places, *(grid.round().astype(int) if whole else grid).tolist()})
+
+
 def _split(rows: Iterable[Row], by: str | tuple[str, ...]) -> dict[Any, list[Row]]:
     groups: dict[Any, list[Row]] = {}
     for row in rows:
         fields = {**row["condition"], "method": row["method"], "measure": row["measure"]}
-        key = fields[by] if isinstance(by, str) else tuple(fields[it] for it in by)
+        key = fields[by] if isinstance(by, str) else tuple(fields[name] for name in by)
         groups.setdefault(key, []).append(row)
     return groups
 
