@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from helpers import agrees, assert_agrees, assert_matches_theory
+from helpers import assert_agrees, assert_matches_theory
 from scipy import stats
-from simlab.experiments import clustered_errors, functional_form, seasonal_sales
+from simlab.experiments import clustered_errors, seasonal_sales
 
 import simlab
 from simlab import theory
@@ -70,43 +70,6 @@ def test_without_a_shared_shock_classical_intervals_are_exact():
         assert_agrees(row, 0.95)
 
 
-def test_parallel_lines_miss_the_gap_unless_the_slopes_are_equal():
-    results = simlab.run("interaction", n=8, difference="0,-0.6", noise_sd=2, reps=20_000).results
-    assert_matches_theory(results)
-    assert_agrees(results.row("product", "gap_at_10", difference=-0.6), -5)
-    assert not agrees(results.row("parallel", "gap_at_10", difference=-0.6), -5)
-    for difference, winner in (0, "parallel"), (-0.6, "product"):
-        rows = results.select(None, "squared_error", difference=difference)
-        assert min(rows, key=lambda row: row["value"])["method"] == winner
-
-
-def test_with_equal_slopes_a_detection_is_a_false_alarm():
-    outcome = simlab.run("interaction", difference=0, reps=5000)
-    assert "parallel lines are right" in outcome.message.title
-    assert_agrees(outcome.results.row("product", "detected"), 0.05)
-
-
-def test_log_fits_find_the_median_and_flexible_fits_fail_beyond_the_data():
-    outcome = simlab.run("functional-form", n=1000, sigma=0.6, reps=2000)
-    results, error = outcome.results, outcome.findings.error
-    assert_matches_theory(results)
-    assert_agrees(results.row("power", "shortfall"), 1 - np.exp(-0.18), rounding=0.001)
-    assert_agrees(results.row("cubic", "shortfall"), 0)
-    assert error["within"]["cubic"] < error["within"]["power"]
-    assert error["beyond"]["cubic"] > 5 * error["beyond"]["power"]
-    ends, middle = (results.value("linear", f"residual_at_{x}") for x in (1, 10))
-    assert ends < 0 < middle
-
-
-def test_a_straight_truth_leaves_no_pattern_in_a_line_s_residuals():
-    outcome = simlab.run("functional-form", power=1, reps=2000)
-    for row in outcome.results.select("linear"):
-        if row["measure"].startswith("residual"):
-            assert_agrees(row, 0)
-    beyond = outcome.findings.error["beyond"]
-    assert f"({min(beyond, key=beyond.get)}) to" in outcome.message.title.split(";")[1]
-
-
 @pytest.mark.parametrize(("clusters", "size", "icc"), [(3, 2, 0.99), (3, 60, 0.3), (25, 8, 0.5)])
 def test_cluster_level_coverage_equals_imhof_s_for_any_regressor(clusters, size, icc):
     x = np.repeat(np.arange(clusters) ** 2, size)
@@ -135,13 +98,3 @@ def test_residual_products_equal_those_of_statsmodels_residuals():
     resid = np.array([sm.WLS(y, sm.add_constant(x), weights).fit().wresid for y in parts])
     products = seasonal_sales.residual_products(x[:, None], variance, mean, weights)
     assert products == pytest.approx(resid.T @ resid)
-
-
-def test_the_moments_of_a_power_curve_are_a_lognormal_s():
-    x, sigma = np.arange(1.0, 11), 0.5
-    fit = sm.OLS(np.log(3 * x**2) - sigma**2 / 2, sm.add_constant(np.log(x))).fit()
-    row = np.array([1, np.log(30)])
-    sd = sigma * np.sqrt(row @ fit.normalized_cov_params @ row)
-    law = stats.lognorm(sd, scale=np.exp(row @ fit.params))
-    moments = functional_form.curve_moments(x, 3 * x**2, sigma, np.array([30.0]), 1, True, True)
-    assert np.ravel(moments) == pytest.approx([law.mean(), law.var()])

@@ -71,3 +71,19 @@ def test_a_users_own_methods_get_colours_of_their_own(axes):
     colors = dict(zip(methods, (line.get_color() for line in axes.lines), strict=True))
     assert len(set(colors.values())) == len(methods)
     assert colors["WLS"] == plot.look("WLS")["color"]
+
+
+def test_exact_theory_is_never_a_chord_between_far_points():
+    def square(x):
+        return {("m", "square"): x**2}
+
+    def trial(rng, x):
+        return {("m", "square"): x**2 + rng.normal()}
+
+    rows = simlab.simulate(trial, {"x": [0.0, 4.0]}, reps=10, seed=1, theory=square).rows
+    curve, marks = Figure().subplots(2)
+    plot.curves(curve, rows, "x", exact=square)
+    assert np.interp(2, *curve.lines[0].get_data()) == pytest.approx(4, abs=0.001)
+    plot.curves(marks, rows, "x", exact=True)
+    assert marks.lines[0].get_xydata().tolist() == [[0, 0], [4, 16]]
+    assert marks.lines[0].get_linestyle() == "None"
