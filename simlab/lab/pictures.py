@@ -18,11 +18,12 @@ if TYPE_CHECKING:
 Publish = Callable[["Figure"], str]  # makes a figure available to the page, and returns its address
 
 
-def webp(figure: Figure, effort: int = 0) -> bytes:
-    """Return a figure as lossless WebP. More `effort`, up to 6, gives a smaller file."""
+def webp(figure: Figure) -> bytes:
+    """Return a figure as WebP. With a palette of its own colours, a step takes about 13 KB."""
     pixels = Image.frombytes("RGBA", figure.canvas.get_width_height(), render(figure, "rgba"))
-    file = io.BytesIO()
-    pixels.convert("RGB").save(file, "webp", lossless=True, method=effort, quality=10 * effort)
+    few = pixels.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
+    few.putpalette([255 if level > 250 else level for level in few.getpalette() or []])  # white
+    few.save(file := io.BytesIO(), "webp", lossless=True, method=2, quality=20)
     return file.getvalue()
 
 

@@ -30,7 +30,9 @@ from simlab.lesson.experiment import catalogue
 HOST, USUAL_PORT = "127.0.0.1", 8642
 _MAX_BODY, _MAX_PAGES, _SPARE_PORTS = 16_384, 1000, 20
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src data:; font-src data:; frame-ancestors 'none'"
+    ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SAMPLES = 4  # of each step that offers new ones
-_EFFORT = 2
 
 
 def write_site(
@@ -71,7 +70,7 @@ def _build(
     files: dict[str, bytes] = {}
 
     def publish(figure: "Figure") -> str:
-        return _keep(files, "pictures/", pictures.webp(figure, _EFFORT), ".webp")
+        return _keep(files, "pictures/", pictures.webp(figure), ".webp")
 
     with locating_faults(source), redirect_stdout(sys.stderr):
         lecture_for = functools.partial(Lecture, load(source), settings, reps=reps, threads=threads)

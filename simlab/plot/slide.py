@@ -58,7 +58,7 @@ def render(figure: "Figure", format: str) -> bytes:
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
     with styled():
         fit_scripts(figure)
-        figure.savefig(file, format=format, metadata=undated)
+        figure.savefig(file, format=format, dpi=figure.dpi, metadata=undated)
     return file.getvalue()
 
 

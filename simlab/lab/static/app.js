@@ -61,7 +61,7 @@ function showPlace() {
   $("next").textContent = page.nextWords ?? "Next";
   const stops = lesson ? [...lesson.steps.map((step, i) => [`${i + 1}`, step.title]), ["explore", source.lastStep]] : [];
   const links = stops.map(([to, title], i) => {
-    const link = el("a", { href: address(lesson, to), title, "aria-label": `Step ${i + 1}: ${title}` }, `${i + 1}`);
+    const link = el("a", { href: address(lesson, to), title, "aria-label": `Step ${i + 1}: ${title}` }, to === "explore" ? title : to);
     if (part.split("/")[0] === to) link.setAttribute("aria-current", "step");
     return link;
   });

@@ -25,7 +25,7 @@ class Stage {
     this.node = el(
       "section.stage",
       {},
-      el("h1", {}, el("span.topic", {}, `Step ${index + 1} of ${lesson.steps.length + 1}`), step.title),
+      el("h1", {}, el("span.topic", {}, `Step ${index + 1} of ${lesson.steps.length}`), step.title),
       el("figure", {}, this.image, this.overlay),
       (this.controls = this.makeControls()),
       el("div.words", {}, this.sentence, this.question),

@@ -21,7 +21,7 @@ const source = {
   lessons: COURSE,
   pages: {},
   firstPage: "question",
-  lastStep: "Summing up",
+  lastStep: "Recap",
   start() {},
   samples: (step) => (step.resample ? SAMPLES : 1),
   cover: async (lesson) => lesson.cover,
