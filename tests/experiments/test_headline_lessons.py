@@ -1,4 +1,4 @@
-"""The four headline experiments teach what they claim to."""
+"""The headline lessons teach what they claim to."""
 
 import pytest
 from helpers import agrees, assert_agrees, assert_matches_theory
@@ -62,26 +62,6 @@ def test_robust_errors_and_weights_restore_coverage(n, regressors, classical, ro
 def test_all_methods_see_the_same_samples():
     results = simlab.run("heteroscedasticity", gamma=0, se="WLS,classical", reps=500).results
     assert results.value("WLS", "bias") == pytest.approx(results.value("classical", "bias"))
-
-
-def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
-    outcome = simlab.run("autocorrelation", n=200, rho="-0.7,0,0.7", x_rho=0.7, lags=18)
-    results = outcome.results
-    cover = {row["method"]: row for row in results.select(None, "coverage", rho=0.7)}
-    assert_agrees(cover["classical"], 0.753, rounding=0.001)
-    assert_agrees(cover["NW"], 0.886, rounding=0.001)
-    assert_agrees(cover["classical (x-rho 0)"], 0.95)
-    assert (
-        cover["HC3"]["value"]
-        < 0.77
-        < 0.91
-        < cover["EWC"]["value"]
-        < cover["Prais-Winsten"]["value"]
-    )
-    assert results.value("classical", "coverage", rho=-0.7) > 0.99
-    assert_agrees(results.row("Durbin-Watson", "detection", rho=0), 0.05)
-    assert results.value("Durbin-Watson", "detection", rho=0.7) > 0.99
-    assert "18 lags" in " ".join(outcome.message.notes)
 
 
 def test_a_ratio_is_not_quoted_for_a_distance_too_small_to_know():

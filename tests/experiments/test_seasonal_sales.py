@@ -1,0 +1,56 @@
+"""`seasonal-sales` teaches what it claims to."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from helpers import assert_agrees, assert_matches_theory
+from scipy import stats
+from simlab.experiments import seasonal_sales
+
+import simlab
+
+
+def test_dummies_repair_the_correlation_and_the_right_scale_repairs_the_variance():
+    results = simlab.run("seasonal-sales", years=30, purchases=200, peak=9, reps=2000).results
+    assert_matches_theory(results)
+    assert results.value("trend only", "lag_12", sales="totals") > 0.9
+    assert_agrees(results.row("dummies", "lag_12", sales="totals"), -1 / 29, rounding=0.005)
+    # The variance on each scale goes as this power of the month's expected sales.
+    powers = {
+        "totals": {"dummies": 1, "roots": 0, "weights": 0, "logs": -1},
+        "shocks": {"dummies": 2, "roots": 1, "weights": 1, "logs": 0},
+    }
+    for sales, by_method in powers.items():
+        for method, power in by_method.items():
+            busy, quiet = (
+                results.theory(method, f"variance_{month}", sales=sales) for month in (12, 1)
+            )
+            assert busy / quiet == pytest.approx(9.0**power, rel=0.1)
+
+
+def test_without_a_season_there_is_nothing_to_repair():
+    outcome = simlab.run("seasonal-sales", peak=1, reps=1000)
+    assert "no season" in outcome.message.title
+    assert "still" not in outcome.message.takeaway
+    assert_agrees(outcome.results.row("dummies", "variance_12", sales="totals"), 1)
+
+
+def test_variances_on_each_scale_equal_numerical_integrals():
+    mean, sigma = np.array([7.0]), 0.4
+    lognormal = stats.lognorm(sigma, scale=7 * np.exp(-(sigma**2) / 2))
+    for law, variances in [
+        (stats.gamma(7), seasonal_sales.gamma_variances(mean)),
+        (lognormal, seasonal_sales.lognormal_variances(mean, sigma)),
+    ]:
+        for scale, variance in zip((abs, np.sqrt, np.log), variances, strict=True):
+            square = law.expect(lambda y, scale=scale: scale(y) ** 2)
+            assert variance[0] == pytest.approx(square - law.expect(scale) ** 2, rel=1e-5)
+
+
+def test_residual_products_equal_those_of_statsmodels_residuals():
+    x, mean, variance, weights = np.random.default_rng(1).uniform(1, 3, (4, 9))
+    # Residuals are linear in y, so the mean and each row's own noise contribute separately.
+    parts = [mean, *np.diag(np.sqrt(variance))]
+    resid = np.array([sm.WLS(y, sm.add_constant(x), weights).fit().wresid for y in parts])
+    products = seasonal_sales.residual_products(x[:, None], variance, mean, weights)
+    assert products == pytest.approx(resid.T @ resid)
