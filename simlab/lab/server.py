@@ -22,7 +22,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from simlab.checks import SimlabError, choose, whole
-from simlab.lab import page, work
+from simlab.lab import own_data, page, work
 from simlab.lab.own_files import OwnFile
 from simlab.lab.work import Wanted
 from simlab.lesson.experiment import catalogue
@@ -31,7 +31,8 @@ HOST, USUAL_PORT = "127.0.0.1", 8642
 _MAX_BODY, _MAX_PAGES, _SPARE_PORTS = 16_384, 1000, 20
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src data:; font-src data:; frame-ancestors 'none'"
+        "default-src 'self'; img-src data:; font-src data:; style-src 'self' 'unsafe-inline'; "
+        "frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
@@ -71,8 +72,10 @@ def make_app(own: Mapping[str, OwnFile]) -> Starlette:
         text = " ".join([started, *(file.version for file in own.values())])
         return JSONResponse(text, headers=_HEADERS)
 
+    analyse = functools.partial(_in_thread, own_data.answer)
     outlines = [work.answer(name, Wanted(name=name, part="outline")) for name in built_in]
-    script = page.script(*map(page.static, ["explore.js", "live.js"]))
+    data = f"const DATA = {json.dumps(own_data.MENUS)};"
+    script = page.script(data, *map(page.static, ["explore.js", "live.js", "data.js"]))
     routes = [
         _fixed("/", page.static("index.html"), "text/html"),
         _fixed("/lab.js", script, "text/javascript"),
@@ -80,6 +83,7 @@ def make_app(own: Mapping[str, OwnFile]) -> Starlette:
         _fixed("/api/course", json.dumps({"own": [*own], "lessons": outlines}), "application/json"),
         Route("/api/version", version),
         _posted("/api/lesson", Wanted, lesson, _MAX_BODY),
+        _posted("/api/data", own_data.Analysis, analyse, own_data.MAX_BYTES * 4 // 3 + _MAX_BODY),
     ]
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
     return Starlette(routes=routes, middleware=[hosts])

@@ -112,7 +112,7 @@ const SHORTCUTS = {
 /** Say whether the focused control, or a page that scrolls, has its own use for this key. */
 function isSpokenFor({ key, target }) {
   if (key.startsWith("Page") || key === "Escape") return false; // a clicker always works
-  if (target.matches("textarea, select, input[type=text]")) return true;
+  if (target.matches("textarea, select, input[type=text], input[type=number]")) return true;
   if (key === " ") return target.matches("button, summary, [type=checkbox], [type=radio]:not(:checked)");
   if (key.startsWith("Arrow") && target.matches("input, [role=slider], .table")) return true;
   return ["ArrowUp", "ArrowDown"].includes(key) && place?.part === "explore";

@@ -44,6 +44,23 @@ function tell(message = "") {
   $("notice").textContent = message;
 }
 
+function copyButton(command) {
+  const button = el("button", {}, "Copy command");
+  button.onclick = async () => {
+    try {
+      if (!command.textContent) throw new Error();
+      await navigator.clipboard.writeText(command.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(command);
+      button.textContent = "Could not copy";
+    }
+    await pause(2000);
+    button.textContent = "Copy command";
+  };
+  return button;
+}
+
 /** A student's guesses and progress, which never leave the browser. */
 const memory = {
   // Courses on one host share its storage, so each keeps to its own folder's.

@@ -28,7 +28,6 @@ class Ending {
     this.command = el("pre", { id: "command" });
     this.saveFigure = el("a.button", {}, "Download figure");
     this.saveTable = el("a.button", { download: `${lesson.name}.csv` }, "Download table");
-    const copy = el("button", { onclick: () => this.copy(copy) }, "Copy command");
     const note = lesson.note && [el("p", {}, el("strong", {}, "They believe: "), lesson.note.misconception), el("p", {}, el("strong", {}, "Say: "), lesson.note.say)];
     this.reading = el(
       "div.reading",
@@ -40,7 +39,7 @@ class Ending {
       this.background,
       lesson.exercises.length > 0 && [el("h2", {}, "Try these"), el("ol.exercises", {}, lesson.exercises.map((task, i) => this.exercise(task, i)))],
       note && el("details", {}, el("summary", {}, "For the teacher"), note),
-      el("details", { open: source.live }, el("summary", {}, "The numbers"), this.table, this.command, el("div.buttons", {}, copy, this.saveFigure, this.saveTable)),
+      el("details", { open: source.live }, el("summary", {}, "The numbers"), this.table, this.command, el("div.buttons", {}, copyButton(this.command), this.saveFigure, this.saveTable)),
     );
     this.node = el("section.ending", {}, el("h1", {}, el("span.topic", {}, source.lastStep), lesson.question), this.reading);
   }
@@ -84,18 +83,5 @@ class Ending {
     };
     if (task.answered) item.append(details);
     return item;
-  }
-
-  async copy(button) {
-    try {
-      if (!this.command.textContent) throw new Error();
-      await navigator.clipboard.writeText(this.command.textContent);
-      button.textContent = "Copied";
-    } catch {
-      getSelection().selectAllChildren(this.command);
-      button.textContent = "Could not copy";
-    }
-    await pause(2000);
-    button.textContent = "Copy command";
   }
 }
