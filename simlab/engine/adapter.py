@@ -19,7 +19,7 @@ from simlab.kernels.jit import Array
 from simlab.regression.estimate import NO_STANDARD_ERROR, Estimate
 
 _FIELDS = ("value", "se", "df", "low", "high")
-_UNCONVERGED = "(?is).*(converge|separation|iteration)"  # in a warning's words
+_UNCONVERGED = "(?is).*(converge|separation|iterations|iteration limit)"  # in a warning's words
 _ENOUGH_TO_TELL = 5  # replications, for three unnamed numbers to look like an interval
 _filtering = threading.RLock()  # all threads share the warning filters
 
@@ -97,7 +97,8 @@ def _noting_unconverged() -> Iterator[list[Exception]]:
     noted: list[Exception] = []
 
     def note(message: Any, category: type[Warning], file: str, line: int, *_: Any) -> None:
-        if re.match(_UNCONVERGED, str(message)):
+        outdated = issubclass(category, DeprecationWarning | FutureWarning)
+        if re.match(_UNCONVERGED, str(message)) and not outdated:
             noted.append(message)
         else:
             others[str(message), category, file, line] = None

@@ -20,6 +20,13 @@ _APPLICATION = b"siml"  # at byte 68 of the file
 _SCHEMA = "CREATE TABLE records (condition TEXT, id TEXT, record BLOB, UNIQUE (condition, id))"
 _FORMAT_1 = "SELECT trial, seed, condition, probe, done, extendable, final, tallies FROM progress"
 _DAMAGE = (sqlite3.DatabaseError, OSError, EOFError, zlib.error, ValueError, TypeError, LookupError)
+_NOT_THE_FILES_FAULT = {
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+}
 
 
 class Record(NamedTuple):
@@ -133,15 +140,6 @@ def _is_sound(path: Path) -> bool:
     if version > FORMAT:
         raise SimlabError(f"{path} has format {version}, from a newer simlab. Upgrade to open it.")
     return intact and (version == 1 or (version == FORMAT and tables == [_SCHEMA]))
-
-
-_NOT_THE_FILES_FAULT = {
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_CANTOPEN,
-    sqlite3.SQLITE_FULL,
-    sqlite3.SQLITE_IOERR,
-    sqlite3.SQLITE_READONLY,
-}
 
 
 def _tables(database: sqlite3.Connection) -> list[str]:

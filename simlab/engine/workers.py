@@ -80,10 +80,12 @@ def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Wor
     else:
         count = 1 if plans[0].written else count
         halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
+
+        def submit(work: Callable[..., Any], plan: Plan, start: int, stop: int) -> Any:
+            return threads.submit(as_worker, work, plan, start, stop, halt)
+
         try:
-            yield Workers(
-                lambda work, *task: threads.submit(as_worker, work, *task, halt), lambda: count
-            )
+            yield Workers(submit, lambda: count)
         finally:
             halt.set()
             threads.shutdown(wait=False, cancel_futures=True)
