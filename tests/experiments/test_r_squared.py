@@ -1,6 +1,5 @@
-"""The lessons on correlation, selection and fit teach what they claim to."""
+"""The lesson on R² teaches what it claims to."""
 
-import pytest
 from helpers import agrees, assert_agrees, assert_matches_theory
 
 import simlab
@@ -17,11 +16,5 @@ def test_junk_raises_r2_and_spoils_forecasts():
     assert results.value("x alone", "r2", spread=4) > 3 * results.value("x alone", "r2", spread=1)
 
 
-@pytest.mark.parametrize(
-    ("name", "settings", "words"),
-    [
-        ("r-squared", {"junk": 0}, "With no junk"),
-    ],
-)
-def test_the_title_changes_where_the_effect_vanishes(name, settings, words):
-    assert words in simlab.run(name, reps=200, **settings).message.title
+def test_the_title_changes_where_the_effect_vanishes():
+    assert "With no junk" in simlab.run("r-squared", reps=200, junk=0).message.title

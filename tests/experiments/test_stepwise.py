@@ -1,6 +1,5 @@
-"""The experiments on a model's specification teach what they claim to."""
+"""The lesson on stepwise selection teaches what it claims to."""
 
-import pytest
 import statsmodels.api as sm
 from helpers import assert_agrees, assert_matches_theory
 from simlab.experiments import stepwise
@@ -33,11 +32,6 @@ def test_forward_selection_matches_refitting_every_candidate():
         assert list(order[:size]) == chosen
 
 
-@pytest.mark.parametrize(
-    ("name", "settings", "words"),
-    [
-        ("stepwise", {"candidates": 1, "enter": 0.001}, "found no model"),
-    ],
-)
-def test_the_title_admits_when_the_effect_vanishes(name, settings, words):
-    assert words in simlab.run(name, reps=2, **settings).message.title
+def test_the_title_admits_when_the_effect_vanishes():
+    outcome = simlab.run("stepwise", reps=2, candidates=1, enter=0.001)
+    assert "found no model" in outcome.message.title
