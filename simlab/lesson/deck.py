@@ -16,6 +16,7 @@ from simlab.report.digits import number
 
 COURSE = "Linear regression by simulation"
 _FLIPPED, _ROUNDS = 4, 3  # the most stops of a film, and of a game, that get slides of their own
+_FILMED = 11  # the most frames of a film in a deck
 _WORD, _SENTENCE_END = re.compile(r"\w+"), re.compile(r"(?<=[.?!]) (?=[A-Z])")
 _LABEL, _CALL = Style(16, GREY, True, heading=True), Style(20, "#9A6700", True, heading=True)
 _ANSWER = Style(32, BLUE, True)
@@ -125,7 +126,9 @@ def _film_page(lecture: Lecture, step: Step, slider: Slider) -> Page:
     first, *_, last = [*slider.stops.values()] * 2
     body = [Paragraph(slider.label, _LABEL), Paragraph(f"From {first} to {last}", STEP.body_style)]
     notes = "This plays by itself, over and over. Ask what changes and what holds still."
-    return Page(STEP, step.title, body, notes, picture=_film(lecture, step, slider))
+    stops = {value: slider.stops[value] for value in _spread(slider, _FILMED)}
+    film = _film(lecture, step, slider._replace(stops=stops))
+    return Page(STEP, step.title, body, notes, picture=film)
 
 
 def _film(lecture: Lecture, step: Step, slider: Slider) -> pictures.Picture:

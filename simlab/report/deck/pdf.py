@@ -24,7 +24,8 @@ def as_pdf(title: str, deck: Sequence[Page]) -> bytes:
         for figure, page in zip(figures, deck, strict=True):
             if page.picture:
                 axes = figure.add_axes(_bounds(page.layout.picture.holding(page.picture)))
-                axes.imshow(Image.open(io.BytesIO(page.picture.data)), interpolation="none")
+                image = Image.open(io.BytesIO(page.picture.data)).convert("RGBA")
+                axes.imshow(image, interpolation="none")
                 axes.set_axis_off()
             if page.notes:
                 pdf.attach_note(page.notes)

@@ -13,7 +13,7 @@ from simlab.plot.style import BLUE, GREY, PALE
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_STILL, _MOVING = 1500, 1080  # pixels across
+_STILL, _MOVING = 1320, 1080  # pixels across; a full-HD projector shows 1,152
 _FIRST, _EACH, _LAST = 1200, 700, 3500  # milliseconds
 _STRIP = 0.4  # inches, under a film's frames
 
