@@ -2,7 +2,7 @@
 
 from simlab.theory.durbin_watson import durbin_watson_limits
 from simlab.theory.lognormal_sums import Lognormal, LognormalSum
-from simlab.theory.normal import Normal, mean_sd, middle_distance, tail_mean
+from simlab.theory.normal import Normal, mean_of_highest, mean_sd, middle_distance, tail_mean
 from simlab.theory.quadratic_forms import durbin_watson_cdf, exact_coverage
 from simlab.theory.random_design import (
     Slope,
@@ -13,7 +13,7 @@ from simlab.theory.random_design import (
 )
 from simlab.theory.sandwiches import EXACT_METHODS
 from simlab.theory.sums import largest_gap, pareto_sum_cdf, uniform_sum_cdf
-from simlab.theory.t_tests import t_critical, t_power
+from simlab.theory.t_tests import band_coverage, exaggeration, t_critical, t_power, t_within
 
 __all__ = [
     "EXACT_METHODS",
@@ -21,12 +21,15 @@ __all__ = [
     "LognormalSum",
     "Normal",
     "Slope",
+    "band_coverage",
     "chance_of_swapped_betas",
     "durbin_watson_cdf",
     "durbin_watson_limits",
     "exact_coverage",
+    "exaggeration",
     "largest_gap",
     "mean_correlation",
+    "mean_of_highest",
     "mean_r2",
     "mean_sd",
     "middle_distance",
@@ -34,6 +37,7 @@ __all__ = [
     "prediction_mse",
     "t_critical",
     "t_power",
+    "t_within",
     "tail_mean",
     "uniform_sum_cdf",
 ]

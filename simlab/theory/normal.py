@@ -55,6 +55,20 @@ def tail_mean(share: float) -> float:
     return float(Normal().pdf(Normal().quantile(share))) / share
 
 
+def mean_of_highest(count: int, n: int) -> float:
+    """Return the expected average of the `count` highest of n standard normals.
+
+    Example:
+        >>> round(mean_of_highest(1, 2), 3)  # 1/√π
+        0.564
+    """
+    # A value is among them if fewer than `count` of the others beat it. The integrand is smooth
+    # and dies away at both ends, so a plain sum is accurate to rounding.
+    z, step = np.linspace(-9, 9, 18_001, retstep=True)
+    chosen = special.bdtr(count - 1, n - 1, Normal().cdf(-z))
+    return float(n / count * (z * Normal().pdf(z) * chosen).sum() * step)
+
+
 def middle_distance(share: float, r: float) -> float:
     """Return E|y| given that x is in its middle `share`, for standard normals of correlation r.
 

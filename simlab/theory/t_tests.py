@@ -1,7 +1,8 @@
-"""Student's t: critical values and power."""
+"""Student's t: critical values, power, and what its intervals and tests deliver."""
 
 import math
 
+import numpy as np
 from scipy import special
 
 
@@ -25,3 +26,48 @@ def t_power(df: float, noncentrality: float, alpha: float = 0.05) -> float:
     # The square of t is a noncentral F, which covers both tails at once.
     missed = special.ncfdtr(1, df, noncentrality**2, t_critical(df, 1 - alpha) ** 2)
     return 1.0 if math.isnan(missed) else 1 - float(missed)
+
+
+def t_within(df: float, reach: float) -> float:
+    """Return the chance that Student's t on `df` is within `reach` of zero.
+
+    Example:
+        >>> round(t_within(10, 2.228), 3)
+        0.95
+    """
+    return 1 - 2 * float(special.stdtr(df, -reach))
+
+
+def exaggeration(df: float, noncentrality: float, alpha: float = 0.05) -> float:
+    """Return the mean size of a significant estimate, as a multiple of the true effect.
+
+    The arguments are those of `t_power`.
+
+    Example:
+        >>> round(exaggeration(1000, noncentrality=1), 1)
+        2.5
+    """
+    error = np.linspace(-9, 9, 36_001)
+    z = noncentrality + error
+    # An estimate z true SEs from zero is significant if the estimated SE is small enough.
+    significant = special.chdtr(df, df * (z / t_critical(df, 1 - alpha)) ** 2)
+    return float(np.average(abs(z / noncentrality), weights=np.exp(-(error**2) / 2) * significant))
+
+
+def band_coverage(df: float, level: float, reach: float) -> float:
+    """Return the chance that a line's pointwise confidence band holds it over a whole range.
+
+    Args:
+        df: The residual degrees of freedom.
+        level: What the band promises at any one x.
+        reach: How far the range extends on each side of the mean of x, in its (population) SDs.
+
+    Example:
+        >>> round(band_coverage(28, 0.95, reach=1.7), 2)
+        0.87
+    """
+    # The standardised errors of the line's height and slope make a vector of uniform direction,
+    # whose squared length is twice an F(2, df). Its projection at angle atan(x) is the t at x.
+    directions = (np.arange(4000) + 0.5) / 4000 * math.pi / 2
+    longest = t_critical(df, level) / np.cos(np.maximum(directions - math.atan(reach), 0))
+    return float(special.fdtr(2, df, longest**2 / 2).mean())
