@@ -113,13 +113,9 @@ class Model:
             "other cluster in turn."
         )
 
-    def estimate(
-        self, term: int, method: str | Method, level: float, lags: int | None = None
-    ) -> Estimate:
+    def estimate(self, term: int, method: str | Method, level: float) -> Estimate:
         """Return a coefficient, with a standard error of NaN where there can be none."""
-        method = find(method).offered(
-            groups=self.design.groups, times=self.design.periods, lags=lags
-        )
+        method = find(method).offered(groups=self.design.groups, times=self.design.periods)
         undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
         if self.fit.df == 0 or self.obstacle(method):
             return undefined

@@ -17,7 +17,13 @@ def flags(y, x):
 
 
 @pytest.mark.parametrize(
-    ("n", "k", "reps"), [(20, 1, 250), (20, 10, 250), (100, 3, 250), (10_000, 2, 60)]
+    ("n", "k", "reps"),
+    [
+        (20, 1, 250),
+        (20, 10, 250),
+        (100, 3, 250),
+        pytest.param(10_000, 2, 200, marks=pytest.mark.exhaustive),
+    ],
 )
 def test_under_one_flawless_sample_in_five_draws_a_flag(n, k, reps):
     rng, flagged = np.random.default_rng(n + k), 0
