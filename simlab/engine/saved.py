@@ -21,7 +21,7 @@ def saved_results(store: str | Path) -> list[Results]:
         One `Results` for each seed and each version of a trial, oldest first.
 
     Example:
-        >>> latest = saved_results("figures/studies.sqlite")[-1]
+        >>> latest = saved_results("figures/studies.sqlite")[-1]  # doctest: +SKIP
     """
     if not Path(store).is_file():
         raise SimlabError(f"There is no file {store}. Check the path.")

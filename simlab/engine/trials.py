@@ -60,7 +60,9 @@ def bind(trial: Trial, condition: dict[str, Any]) -> BoundTrial:
     """Tie anything that `simulate` takes to a condition.
 
     Example:
-        >>> bind(lambda rng, n: {"mean": rng.normal(n).mean(axis=-1)}, {"n": 5})(Generator(1))
+        >>> trial = bind(lambda rng, n: {"mean": rng.normal(n).mean(axis=-1)}, {"n": 5})
+        >>> trial(Generator(seed=1, batch=3))["mean"].shape
+        (3,)
     """
     if isinstance(trial, Labelled):
         return bind(trial.function, trial.resolve(condition))
