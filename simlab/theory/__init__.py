@@ -11,9 +11,17 @@ from simlab.theory.random_design import (
     mean_r2,
     prediction_mse,
 )
+from simlab.theory.residuals import gamma_variances, lognormal_variances, residual_products
 from simlab.theory.sandwiches import EXACT_METHODS
 from simlab.theory.sums import largest_gap, pareto_sum_cdf, uniform_sum_cdf
-from simlab.theory.t_tests import band_coverage, exaggeration, t_critical, t_power, t_within
+from simlab.theory.t_tests import (
+    band_coverage,
+    cluster_level_coverage,
+    exaggeration,
+    t_critical,
+    t_power,
+    t_within,
+)
 
 __all__ = [
     "EXACT_METHODS",
@@ -23,11 +31,14 @@ __all__ = [
     "Slope",
     "band_coverage",
     "chance_of_swapped_betas",
+    "cluster_level_coverage",
     "durbin_watson_cdf",
     "durbin_watson_limits",
     "exact_coverage",
     "exaggeration",
+    "gamma_variances",
     "largest_gap",
+    "lognormal_variances",
     "mean_correlation",
     "mean_of_highest",
     "mean_r2",
@@ -35,6 +46,7 @@ __all__ = [
     "middle_distance",
     "pareto_sum_cdf",
     "prediction_mse",
+    "residual_products",
     "t_critical",
     "t_power",
     "t_within",

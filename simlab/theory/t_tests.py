@@ -71,3 +71,22 @@ def band_coverage(df: float, level: float, reach: float) -> float:
     directions = (np.arange(4000) + 0.5) / 4000 * math.pi / 2
     longest = t_critical(df, level) / np.cos(np.maximum(directions - math.atan(reach), 0))
     return float(special.fdtr(2, df, longest**2 / 2).mean())
+
+
+def cluster_level_coverage(clusters: int, size: int, icc: float, level: float = 0.95) -> float:
+    """Return the classical slope interval's coverage when x is constant within equal clusters.
+
+    The errors are normal, with correlation `icc` inside a cluster. The residual sum of squares
+    then mixes two chi-squares, between and within clusters. Given the first one's share of their
+    total, which is a beta variable, the t statistic is a rescaled Student's t, whatever x is.
+
+    Example:
+        >>> round(cluster_level_coverage(clusters=80, size=10, icc=0.5), 1)
+        0.6
+    """
+    df = clusters * size - 2
+    nodes, weights = np.asarray(special.roots_legendre(200), float)
+    between = special.betaincinv((clusters - 2) / 2, clusters * (size - 1) / 2, (nodes + 1) / 2)
+    scale = np.sqrt(between + (1 - between) * (1 - icc) / (1 + (size - 1) * icc))
+    reach = np.asarray(scale * t_critical(df, level), float)
+    return float(weights @ special.stdtr(df, reach) - 1)

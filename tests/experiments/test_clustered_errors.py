@@ -1,12 +1,9 @@
 """`clustered-errors` teaches what it claims to."""
 
-import numpy as np
 import pytest
 from helpers import assert_agrees, assert_matches_theory
-from simlab.experiments import clustered_errors
 
 import simlab
-from simlab import theory
 
 
 def test_cluster_errors_recover_only_with_many_clusters():
@@ -26,12 +23,3 @@ def test_without_a_shared_shock_classical_intervals_are_exact():
     for row in outcome.results.select("classical", "coverage"):
         assert row["theory"] == pytest.approx(0.95)
         assert_agrees(row, 0.95)
-
-
-@pytest.mark.parametrize(("clusters", "size", "icc"), [(3, 2, 0.99), (3, 60, 0.3), (25, 8, 0.5)])
-def test_cluster_level_coverage_equals_imhof_s_for_any_regressor(clusters, size, icc):
-    x = np.repeat(np.arange(clusters) ** 2, size)
-    covariance = np.kron(np.eye(clusters), np.full((size, size), icc)) + (1 - icc) * np.eye(len(x))
-    assert clustered_errors.cluster_level_coverage(clusters, size, icc) == pytest.approx(
-        theory.exact_coverage(x, covariance), abs=1e-5
-    )

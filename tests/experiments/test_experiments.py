@@ -48,7 +48,7 @@ def test_a_default_run_matches_theory_and_is_laid_out_cleanly(experiment):
 @each_experiment
 def test_only_the_public_api_is_used(experiment):
     public = {
-        "simlab": {*simlab.__all__, "lesson", "plot", "theory"},
+        "simlab": {*simlab.__all__, "lesson", "methods", "plot", "theory"},
         "lesson": lesson.__all__,
         "plot": plot.__all__,
         "theory": theory.__all__,

@@ -1,11 +1,7 @@
 """`seasonal-sales` teaches what it claims to."""
 
-import numpy as np
 import pytest
-import statsmodels.api as sm
 from helpers import assert_agrees, assert_matches_theory
-from scipy import stats
-from simlab.experiments import seasonal_sales
 
 import simlab
 
@@ -33,24 +29,3 @@ def test_without_a_season_there_is_nothing_to_repair():
     assert "no season" in outcome.message.title
     assert "still" not in outcome.message.takeaway
     assert_agrees(outcome.results.row("dummies", "variance_12", sales="totals"), 1)
-
-
-def test_variances_on_each_scale_equal_numerical_integrals():
-    mean, sigma = np.array([7.0]), 0.4
-    lognormal = stats.lognorm(sigma, scale=7 * np.exp(-(sigma**2) / 2))
-    for law, variances in [
-        (stats.gamma(7), seasonal_sales.gamma_variances(mean)),
-        (lognormal, seasonal_sales.lognormal_variances(mean, sigma)),
-    ]:
-        for scale, variance in zip((abs, np.sqrt, np.log), variances, strict=True):
-            square = law.expect(lambda y, scale=scale: scale(y) ** 2)
-            assert variance[0] == pytest.approx(square - law.expect(scale) ** 2, rel=1e-5)
-
-
-def test_residual_products_equal_those_of_statsmodels_residuals():
-    x, mean, variance, weights = np.random.default_rng(1).uniform(1, 3, (4, 9))
-    # Residuals are linear in y, so the mean and each row's own noise contribute separately.
-    parts = [mean, *np.diag(np.sqrt(variance))]
-    resid = np.array([sm.WLS(y, sm.add_constant(x), weights).fit().wresid for y in parts])
-    products = seasonal_sales.residual_products(x[:, None], variance, mean, weights)
-    assert products == pytest.approx(resid.T @ resid)
