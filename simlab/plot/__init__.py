@@ -21,6 +21,7 @@ from simlab.plot.panels import (
     ridge,
     sample,
 )
+from simlab.plot.predictions import predictions
 from simlab.plot.slide import Slide
 from simlab.plot.style import BENCHMARK, BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, RED, look
 
@@ -59,6 +60,7 @@ __all__ = [
     "look",
     "percent_axis",
     "pile",
+    "predictions",
     "ridge",
     "room",
     "sample",

@@ -2,6 +2,7 @@
 
 from simlab.theory.durbin_watson import durbin_watson_limits
 from simlab.theory.lognormal_sums import Lognormal, LognormalSum
+from simlab.theory.means import SampleMean, bernoulli_misses
 from simlab.theory.normal import Normal, mean_of_highest, mean_sd, middle_distance, tail_mean
 from simlab.theory.quadratic_forms import durbin_watson_cdf, exact_coverage
 from simlab.theory.random_design import (
@@ -28,8 +29,10 @@ __all__ = [
     "Lognormal",
     "LognormalSum",
     "Normal",
+    "SampleMean",
     "Slope",
     "band_coverage",
+    "bernoulli_misses",
     "chance_of_swapped_betas",
     "cluster_level_coverage",
     "durbin_watson_cdf",
