@@ -1,5 +1,6 @@
 """Analyse a table that the page sends. It sends content, never a path, and nothing is kept."""
 
+import dataclasses
 import shlex
 from pathlib import PurePath
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from simlab.data.table import Table
 from simlab.lab.work import Short
 from simlab.lesson.parameters import flag
 from simlab.methods import STANDARD_ERRORS
-from simlab.report import Report
+from simlab.report import Report, html
 from simlab.report.digits import as_text
 
 MAX_BYTES = 20 * 10**6
@@ -79,7 +80,12 @@ def answer(wanted: Analysis) -> dict[str, Any]:
         if isinstance(value, dict):
             value = ",".join(f"{column}={text}" for column, text in value.items())
         words += [flag(name)] if value is True else [flag(name), as_text(value)]
-    return {"report": report._repr_html_(), "command": shlex.join(["simlab", *words])}
+    first = ""
+    if options.keys() & {"predict", "forms"}:  # what was asked for comes first, not last
+        *rest, asked = report.sections
+        first, report = str(html.section(asked)), dataclasses.replace(report, sections=rest)
+    page = first + report._repr_html_()
+    return {"report": page, "command": shlex.join(["simlab", *words])}
 
 
 def _describe(table: Table) -> dict[str, Any]:
