@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ def lab(file, port=0):
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
         finally:
-            server.kill()
+            server.send_signal(signal.SIGINT)
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +64,7 @@ def test_explore_changes_the_page_and_its_address_and_command_repeat_it(open_pag
     slider = page.get_by_role("slider").first
     page.fill("#set-n", "40")  # typed, and then straight to the slider
     slider.click(position={"x": 150, "y": 15})
-    page.wait_for_function("!location.hash.includes('n=50') && !location.hash.includes('n=40&')")
+    page.wait_for_url(re.compile(f"n={page.input_value('#set-n')}$"))
     after = settled(page)
     assert f"--n {page.input_value('#set-n')} " in after[2]
     assert page.input_value("#set-n") not in ("40", "50")

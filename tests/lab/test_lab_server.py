@@ -1,16 +1,19 @@
 """What the lab's server takes, refuses and answers."""
 
 import base64
+import http.client
 import json
 import os
 import shlex
 import threading
+from contextlib import closing, contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Literal
 
 import pytest
+import uvicorn
 from browsing import LESSON, MARKUP
-from starlette.testclient import TestClient
 
 from simlab import lesson
 from simlab.lab import controls, course, own_data, own_files, server, work
@@ -21,13 +24,29 @@ from simlab.lesson.parameters import limits
 each_lesson = pytest.mark.parametrize("experiment", catalogue(), ids=lambda lesson: lesson.name)
 
 
-def connect(own):
-    return TestClient(server.make_app(own), base_url="http://127.0.0.1")
+@contextmanager
+def serving(own):
+    """Run the server in this process, and yield a function that asks it something."""
+    listener = server._listen(0)
+    running = uvicorn.Server(uvicorn.Config(server.make_app(own), log_level="critical"))
+    (thread := threading.Thread(target=running.run, args=[[listener]])).start()
+
+    def client(path, body=None, headers={}):  # noqa: B006
+        with closing(http.client.HTTPConnection(*listener.getsockname())) as connection:
+            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            response = connection.getresponse()
+            text = response.read().decode()
+        return SimpleNamespace(status=response.status, text=text, lambda: json.loads(text))
+
+    yield client
+    running.should_exit = True
+    thread.join()
 
 
 @pytest.fixture(scope="module")
 def client():
-    return connect({})
+    with serving({}) as client:
+        yield client
 
 
 @pytest.mark.parametrize(
@@ -48,8 +67,8 @@ def client():
     ],
 )
 def test_the_server_takes_only_what_its_page_would_send(client, body, headers, status, message):
-    answer = client.post("/api/lesson", json=body, headers=headers)
-    assert (answer.status_code, message in answer.text) == (status, True)
+    answer = client("/api/lesson", body, headers=headers)
+    assert (answer.status, message in answer.text) == (status, True)
 
 
 def test_stale_work_stops_at_the_next_chunk():
@@ -63,8 +82,8 @@ def test_stale_work_stops_at_the_next_chunk():
 def test_a_heavy_setting_gets_fewer_replications_and_says_so(client, monkeypatch):
     monkeypatch.setattr(work, "_FULL_SECONDS", 1e-3)
     request = {"name": "heteroscedasticity", "settings": {"gamma": "1"}}
-    quick = client.post("/api/lesson", json=request | {"quick": True}).json()
-    full = client.post("/api/lesson", json=request | {"most": quick["most"]}).json()
+    quick = client("/api/lesson", request | {"quick": True}).json()
+    full = client("/api/lesson", request | {"most": quick["most"]}).json()
     assert full["reps"] == quick["reps"] == 2000
     assert "--reps 2000 " in full["command"]
 
@@ -87,8 +106,8 @@ def test_every_stop_of_every_slider_works(client, experiment, monkeypatch):
     monkeypatch.setattr(course, "summary", lambda lecture, _: lecture.message._asdict())
 
     def ask(**request):
-        answer = client.post("/api/lesson", json={"name": experiment.name, "seed": "7"} | request)
-        assert answer.status_code == 200, (request, answer.text)
+        answer = client("/api/lesson", {"name": experiment.name, "seed": "7"} | request)
+        assert answer.status == 200, (request, answer.text)
         return answer.json()
 
     outline = ask(part="outline")
@@ -124,21 +143,21 @@ def save(file, text):
 
 def test_a_users_file_is_reloaded_and_its_faults_and_hangs_stay_its_own(tmp_path, monkeypatch):
     save(file := tmp_path / "mine.py", LESSON.replace('["classical"]', '["HC9"]'))
-    client = connect({"mine": (own := OwnFile(str(file)))})
+    own = OwnFile(str(file))
 
     def ask(name="mine", **request):
-        return client.post("/api/lesson", json={"name": name, "quick": True} | request).json()
+        return client("/api/lesson", {"name": name, "quick": True} | request).json()
 
-    try:
+    with closing(own), serving({"mine": own}) as client:
         line = LESSON[: LESSON.index('["classical"]')].count("\n") + 1
         assert f"mine.py, line {line}: Unknown" in ask()["error"]
         refusal = ask(settings={"n": "90", "sd": "2"}, moved="n")["error"]
         assert "too much noise" in refusal
         assert 40 <= int(refusal.split()[-3]) <= 50  # "... would work."
 
-        version = client.get("/api/version").json()
+        version = client("/api/version").json()
         save(file, "while True: pass")
-        assert client.get("/api/version").json() != version
+        assert client("/api/version").json() != version
         answers = []
         stuck = threading.Thread(target=lambda: answers.append(ask()))
         stuck.start()
@@ -151,8 +170,6 @@ def test_a_users_file_is_reloaded_and_its_faults_and_hangs_stay_its_own(tmp_path
         save(file, "while True: pass")
         monkeypatch.setattr(own_files, "_GRACE", -work.MAX_SECONDS)
         assert "gave no answer" in ask()["error"]
-    finally:
-        own.close()
 
 
 def test_the_port_is_the_same_each_time_unless_it_is_taken(monkeypatch):
@@ -169,7 +186,7 @@ TABLE = "x\ty\t<b>g</b>\n1\t3\ta\n2\t5\tb\n3\t4\ta\n4\t8\tb\n5\t9\ta\n6\t12\tb\n
 
 def analyse(client, text=TABLE, **request):
     content = base64.b64encode(text.encode()).decode()
-    return client.post("/api/data", json={"name": "my data.txt", "content": content} | request)
+    return client("/api/data", {"name": "my data.txt", "content": content} | request)
 
 
 def test_columns_are_offered_with_their_kinds(client):
@@ -201,8 +218,7 @@ def test_the_command_repeats_an_analysis_of_sent_content(client, cli, request_, 
 
 def test_data_is_never_read_from_a_path_and_is_limited(client, tmp_path):
     (file := tmp_path / "private.csv").write_text(TABLE)
-    assert "Unknown built-in" in client.post("/api/data", json={"name": str(file)}).text
+    assert "Unknown built-in" in client("/api/data", {"name": str(file)}).text
     request = {"command": "fit", "arguments": ["y ~ x"], "predict": str(file)}
-    assert analyse(client, **request).status_code == 400
-    body = json.dumps({"name": "big", "content": "A" * (2 * own_data.MAX_BYTES)})
-    assert client.post("/api/data", content=body).status_code == 413
+    assert analyse(client, **request).status == 400
+    assert client("/api/data", request, {"Content-Length": 2 * own_data.MAX_BYTES}).status == 413
