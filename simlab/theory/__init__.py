@@ -1,7 +1,7 @@
 """Answers worked out without simulation, to hold simulations against."""
 
 from simlab.theory.durbin_watson import durbin_watson_limits
-from simlab.theory.lognormal_sums import Lognormal, LognormalSum
+from simlab.theory.lognormal_sums import Lognormal, LognormalSum, chance_below_mean
 from simlab.theory.means import SampleMean, bernoulli_misses
 from simlab.theory.normal import Normal, mean_of_highest, mean_sd, middle_distance, tail_mean
 from simlab.theory.quadratic_forms import durbin_watson_cdf, exact_coverage
@@ -33,6 +33,7 @@ __all__ = [
     "Slope",
     "band_coverage",
     "bernoulli_misses",
+    "chance_below_mean",
     "chance_of_swapped_betas",
     "cluster_level_coverage",
     "durbin_watson_cdf",

@@ -108,3 +108,24 @@ def _lattice(total: LognormalSum, limit: float) -> tuple[Array, Array]:
 
 def _positive(x: ArrayLike) -> Array:
     return np.asarray(np.maximum(x, 1e-300))
+
+
+def chance_below_mean(terms: int, own_sd: float, shared_sd: float = 0.0) -> float:
+    """Return the chance that a sum of lognormals with a common factor falls below its mean.
+
+    For one term it is Φ(σ/2). For more, the sum's CDF is averaged over the common factor.
+
+    Args:
+        terms: How many are added, such as the stocks in a portfolio.
+        own_sd, shared_sd: Of the two normals in each logarithm: its own, and one that all share.
+
+    Example:
+        >>> round(chance_below_mean(1, own_sd=1), 3)
+        0.691
+    """
+    if terms == 1:
+        return float(Normal().cdf(math.hypot(own_sd, shared_sd) / 2))
+    own = LognormalSum(terms, own_sd)
+    z = np.linspace(-5.5, 5.5, 20_001)
+    needed = own.normal.mean * np.exp(shared_sd**2 / 2 - shared_sd * z)
+    return float(np.average(own.cdf(needed), weights=Normal().pdf(z)))
