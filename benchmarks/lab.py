@@ -1,77 +1,107 @@
-"""Time the lab in Chromium: from a slider's move to the first new figure, warm.
+"""Time the lab and the site in Chromium, warm.
 
-python benchmarks/lab.py
+python benchmarks/lab.py [lab] [site]
 """
 
 import re
 import shutil
 import statistics
 import subprocess
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 from overheads import SIMLAB
 from playwright.sync_api import sync_playwright
 
 from simlab.lesson.experiment import catalogue
 
-NUDGE = """(slider, by) => new Promise((done) => {
+HEADLINES = ["regression-to-the-mean", "lognormal-sums", "heteroscedasticity"]
+READING = 1500  # milliseconds between a step's opening and the first touch of its control
+NUDGE = """(slider, picture) => new Promise((done) => {
     const start = performance.now();
-    document.getElementById("figure").onload = () => done(performance.now() - start);
-    slider.value = Number(slider.value) + by;
+    document.querySelector(picture).onload = () => done(performance.now() - start);
+    slider.value = Number(slider.value) + (slider.value > 0 ? -1 : 1);
     slider.dispatchEvent(new Event("input"));
 })"""
-BURST = """async (slider) => { for (let i = 0; i < 200; i++) {
-    slider.value = 10 + i % 13;
-    slider.dispatchEvent(new Event("input"));
-    await new Promise((next) => setTimeout(next, 8));
-} }"""
+PLAY = """(button) => new Promise((done) => {
+    const times = [];
+    document.querySelector(".stage img").onload = () => times.push(performance.now());
+    button.click();
+    const look = setInterval(() => button.textContent === "Play" && (clearInterval(look),
+        done(1000 * (times.length - 1) / (times.at(-1) - times[0]))), 50);
+})"""
 
 
-def measure(page, url):
-    def settle():
-        page.wait_for_selector("body[data-pass=full]", timeout=120_000)
-
-    times = {}
-    for experiment in catalogue():
-        page.goto(f"{url}#{experiment.name}")
-        page.wait_for_function("(name) => document.title.startsWith(name)", arg=experiment.name)
-        runs = []
-        for by in 1, -1, 1:
-            settle()
-            runs.append(page.get_by_role("slider").first.evaluate(NUDGE, by))
-        times[experiment.name] = statistics.median(runs)
-    slowest = max(times, key=times.get)
-    print(
-        f"Median {statistics.median(times.values()):.0f} ms; slowest {times[slowest]:.0f} "
-        f"ms, {slowest}"
-    )
-
-    page.goto(f"{url}#heteroscedasticity")
-    page.wait_for_selector("#set-gamma")
-    settle()
-    page.get_by_role("slider").first.evaluate(BURST)
-    start, wanted = time.perf_counter(), f"--n {page.input_value('#set-n')} "
-    page.wait_for_function(
-        "(it) => document.getElementById('command').textContent.includes(it)", arg=wanted
-    )
-    print(
-        "After 200 slider events, the last setting shows in "
-        f"{1000 * (time.perf_counter() - start):.0f} ms"
-    )
+def visit(page, address):
+    page.goto("about:blank")
+    page.goto(address)
+    page.wait_for_selector("body[data-state=ready]", timeout=120_000)
 
 
-def main():
-    with subprocess.Popen(
-        [SIMLAB, "lab", "--no-browser"], stdout=subprocess.PIPE, text=True
-    ) as server:
+def say(what, values, unit):
+    print(f"{what}: median {statistics.median(values):.0f} {unit}, from {min(values):.0f} to "
+          f"{max(values):.0f}, over {len(values)}")  # fmt: skip
+
+
+def time_steps(page, url, lessons, wait):
+    """Return the milliseconds that each step's control takes, and each pile's frames a second."""
+    times, rates = [], []
+    for lesson in lessons:
+        for number, step in enumerate(lesson.steps, 1):
+            if step.drag or (step.ask and step.ask.rounds):
+                continue
+            visit(page, f"{url}#{lesson.name}/{number}{'/answer' * bool(step.ask)}?stop=1")
+            page.wait_for_timeout(wait)
+            times.append(page.locator("#control").evaluate(NUDGE, ".stage img"))
+            if step.control.name == "so far":
+                rates.append(page.locator(".play").evaluate(PLAY))
+    return times, rates
+
+
+def time_lab(page):
+    line = [SIMLAB, "lab", "--no-browser", "--port", "0"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
-            url = re.search(r"http\S+", server.stdout.readline())[0]
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-                measure(browser.new_page(bypass_csp=True), url)
+            url, lessons = re.search(r"http\S+", server.stdout.readline())[0], catalogue()
+            for wait, half in (0, lessons[::2]), (READING, lessons[1::2]):
+                times, rates = time_steps(page, url, half, wait)
+                say(f"Lab, a step's control {wait} ms after it opens", times, "ms")
+                say("Play", rates, "frames a second")
+            times = []
+            for lesson in lessons:
+                visit(page, f"{url}#{lesson.name}/explore")
+                page.wait_for_selector("[data-pass=full]", timeout=120_000)
+                times.append(page.get_by_role("slider").first.evaluate(NUDGE, "#figure"))
+            say("Lab, a slider in Explore", times, "ms")
         finally:
             server.terminate()
 
 
+def time_site(page):
+    for names in HEADLINES, []:
+        folder, start = Path(tempfile.mkdtemp()), time.perf_counter()
+        subprocess.run([SIMLAB, "site", *names, "--out", folder], check=True, capture_output=True)
+        sizes = [file.stat().st_size for file in folder.rglob("*") if file.is_file()]
+        print(f"Site of {len(names) or 'all'} lessons: {time.perf_counter() - start:.0f} s, "
+              f"{sum(sizes) / 1e6:.1f} MB in {len(sizes):,} files, at {folder}")  # fmt: skip
+    url, loaded, weights = (folder / "index.html").as_uri(), set(), []
+    page.on("request", lambda request: loaded.add(request.url.partition("#")[0]))
+    for lesson in catalogue():
+        loaded.clear()
+        visit(page, f"{url}#{lesson.name}/1")
+        page.wait_for_timeout(500)  # for what it fetches ahead
+        files = [Path(address[7:]) for address in loaded if address.startswith("file://")]
+        weights.append(sum(file.stat().st_size for file in files) / 1000)
+    say("Site, a first step with all its stops", weights, "KB")
+    times, rates = time_steps(page, url, catalogue()[::3], 0)
+    say("Site, a step's control", times, "ms")
+    say("Play", rates, "frames a second")
+
+
 if __name__ == "__main__":
-    main()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for part in sys.argv[1:] or ["lab", "site"]:
+            {"lab": time_lab, "site": time_site}[part](browser.new_page(bypass_csp=True))
