@@ -13,6 +13,10 @@ from simlab.report.digits import brief
 PAGE = Path(__file__).with_name("gallery.md")
 
 
+def options_for(settings):
+    return f"`{' '.join(f'{flag(name)} {brief(value)}' for name, value in settings.items())}`"
+
+
 def entry(experiment):
     name, question = experiment.name, experiment.question
     options = [
@@ -21,12 +25,14 @@ def entry(experiment):
         for option, field in experiment.parameters.model_fields.items()
     ]
     exercises = (
-        f"{number}. {task.question}" for number, task in enumerate(experiment.exercises, 1)
+        f"{number}. {task.question} {' and '.join(map(options_for, task.settings))}"
+        for number, task in enumerate(experiment.exercises, 1)
     )
     return [
         f"### {name}",
         f"**{question}**",
         experiment.background,
+        f"Steps: {' · '.join(step.title for step in experiment.steps)}",
         f"![{question}](../figures/{name}.png)",
         f"```sh\nsimlab run {name}\n```",
         "\n".join(["| Option | Default | Allowed | Meaning |", "|---|---|---|---|", *options]),

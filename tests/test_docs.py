@@ -5,6 +5,7 @@ import pkgutil
 import re
 import runpy
 import shlex
+import shutil
 from importlib import import_module
 from pathlib import Path
 
@@ -33,7 +34,9 @@ def test_python_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
         assert (page.parent / target).exists(), target
 
 
+@pytest.mark.exhaustive
 def test_the_readmes_commands_run(cli):
+    shutil.copytree(ROOT / "examples", "examples")
     lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines()]
     for line in lines:
         if line.startswith("simlab "):
