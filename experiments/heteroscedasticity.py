@@ -172,6 +172,6 @@ STEPS = [
 MANY = {"n": 2000, "gamma": 1, "se": "classical,HC3"}
 FEW = {"n": 15, "gamma": 1, "se": "HC0,HC1,HC2,HC3,HC4"}
 EXERCISES = [
-    Exercise("Do 2,000 shops rescue the usual interval?", widths, MANY),
+    Exercise("How often does each interval cover with 2,000 shops?", widths, MANY),
     Exercise("With 15 shops, which robust interval covers best, and at what width?", widths, FEW),
 ]

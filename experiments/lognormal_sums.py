@@ -249,7 +249,7 @@ STEPS = [
     Step("How many are enough?", convergence, SKEW, summary=True),
 ]
 EXERCISES = [
-    Exercise("How many terms does the normal need at half the skew?", terms_needed, {"sigma": 0.5}),
+    Exercise("At half the skew, when is a total close to normal?", terms_needed, {"sigma": 0.5}),
     Exercise(
         "A bank covers the normal's 99th percentile of 20 losses. How often is that too little?",
         lambda view: f"{view.found.value('normal', 'above_0.01'):.1%} of the time, not 1%.",

@@ -108,6 +108,11 @@ def summary(lecture: Lecture, publish: Publish) -> Document:
     }
 
 
+def panels(lecture: Lecture, publish: Publish) -> list[Document]:
+    """Return the summary's panels one by one, which a phone can stack."""
+    return [_picture(lecture.frame(step), publish) for step in lecture.experiment.summary_steps]
+
+
 def answers(lecture: Lecture) -> list[Document]:
     """Return each exercise's answer, and its settings both as typed and in plain words."""
     fields = lecture.experiment.parameters.model_fields

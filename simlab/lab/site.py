@@ -83,8 +83,8 @@ def _build(
             ]
             for step, shown in zip(lecture.experiment.steps, outline["steps"], strict=True)
         ]
-        summary, answers = course.summary(lecture, publish), course.answers(lecture)
-        cover = course.cover(lecture, publish)
+        summary = course.summary(lecture, publish) | {"panels": course.panels(lecture, publish)}
+        answers, cover = course.answers(lecture), course.cover(lecture, publish)
     body = json.dumps({"frames": frames, "summary": summary, "answers": answers}, allow_nan=False)
     script = f"receive({json.dumps(outline['name'])}, {body});".encode()
     return outline | {"cover": cover, "script": _keep(files, "lessons/", script, ".js")}, files

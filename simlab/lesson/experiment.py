@@ -100,6 +100,10 @@ class Experiment:
         return list(getattr(self.module, "STEPS", ()))
 
     @property
+    def summary_steps(self) -> list[Step]:
+        return ([step for step in self.steps if step.summary] or self.steps)[-4:]
+
+    @property
     def exercises(self) -> list[Exercise]:
         given = getattr(self.module, "EXERCISES", ())
         return [Exercise(each) if isinstance(each, str) else each for each in given]

@@ -102,8 +102,7 @@ class Lecture:
         if draw := getattr(self.experiment.module, "draw", None):
             draw = functools.partial(draw, self.parameters, self.findings)
             return make_figure(self.message.title, footer, draw)
-        steps = self.experiment.steps
-        chosen = ([step for step in steps if step.summary] or steps)[-4:]
+        chosen = self.experiment.summary_steps
         panels = [functools.partial(paint, step.panel, self.view(step)) for step in chosen]
         return summary_figure(self.message.title, footer, panels)
 

@@ -80,7 +80,7 @@ def test_a_student_goes_through_a_lesson(open_page, request, place, width):
     picture(page)
 
     use("#trail a >> nth=-1")
-    page.wait_for_selector("#figure[src]")
+    page.wait_for_selector(".panels img")
     assert page.text_content("#takeaway") == run.message.takeaway
     assert page.text_content("#command") == run.command
     assert "about 140" not in page.inner_text("main")

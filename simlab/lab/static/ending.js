@@ -51,6 +51,9 @@ class Ending {
 
   show(summary) {
     Object.assign(this.image, { src: summary.image, alt: `${summary.alt}. ${summary.takeaway}` });
+    if (summary.panels?.length) {
+      this.image.replaceWith(el("div.panels", {}, summary.panels.map(({ image, alt }) => el("img", { src: image, alt, width: 1200, height: 840 }))));
+    }
     this.takeaway.textContent = summary.takeaway;
     this.background.innerHTML = summary.background; // Python has escaped these two
     this.table.innerHTML = summary.table;
