@@ -16,7 +16,7 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
     """Return each check's numbers, finding and remedy, given the standard error in use."""
     found, rows = model.diagnosis, model.design.rows
     exact = "exact" if model.fit.n <= found.exact_rows else "approximate"
-    robust = "--weights" if model.obstacle("HC3") else "--se HC3 or --weights"
+    robust = "--weights" if model.why_undefined("HC3") else "--se HC3 or --weights"
     words = {
         "straightness": (
             "Ramsey's RESET, powers 2 and 3",

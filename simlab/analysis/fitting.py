@@ -76,7 +76,10 @@ def fit(
 
     coefficients = _coefficients(model, method, level)
     lacking = [term for term, row in enumerate(coefficients) if np.isnan(row["se"])]
-    notes = [*model.explain_undefined(method, lacking), model.no_noise or model.obstacle("HC3")]
+    notes = [
+        *model.explain_undefined(method, lacking),
+        model.no_noise or model.why_undefined("HC3"),
+    ]
     facts: dict[str, Any] = {
         "formula": formula,
         "n": model.fit.n,
@@ -220,7 +223,6 @@ def _correlations(model: Model) -> dict[str, Any]:
     design = model.design
     columns = np.vstack([design.y, design.x.T])
     columns -= np.average(columns, axis=1, weights=design.weights)[:, None]
-    columns /= np.abs(columns).max(axis=1, keepdims=True)
     if design.weights is not None:
         columns *= np.sqrt(design.weights)
     products = columns @ columns.T

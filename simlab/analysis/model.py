@@ -76,7 +76,7 @@ class Model:
             )
         return ""
 
-    def obstacle(self, method: str | Method, term: int | None = None) -> str:
+    def why_undefined(self, method: str | Method, term: int | None = None) -> str:
         """Say why a method gives no standard error, to any term or to this one, and what to do.
 
         Return "" if it gives one.
@@ -117,20 +117,20 @@ class Model:
         """Return a coefficient, with a standard error of NaN where there can be none."""
         method = find(method).offered(groups=self.design.groups, times=self.design.periods)
         undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
-        if self.fit.df == 0 or self.obstacle(method):
+        if self.fit.df == 0 or self.why_undefined(method):
             return undefined
         found = self.fit.estimate(term, None, method, level)
         vanishes = found.se < 1e-9 * self.fit.se()[term] and not self.no_noise
-        return undefined if vanishes or self.obstacle(method, term) else found
+        return undefined if vanishes or self.why_undefined(method, term) else found
 
     def explain_undefined(self, method: Method, terms: list[int]) -> list[str]:
         """Say why these terms have no standard error, once for each reason."""
-        if self.no_noise or (terms and self.obstacle(method)):
-            return [self.no_noise or self.obstacle(method)]
+        if self.no_noise or (terms and self.why_undefined(method)):
+            return [self.no_noise or self.why_undefined(method)]
         by_reason: dict[str, list[str]] = {}
         for term in terms:
             cancel = "The residuals that it rests on cancel exactly. Use another method."
-            reason = self.obstacle(method, term) or cancel
+            reason = self.why_undefined(method, term) or cancel
             by_reason.setdefault(reason, []).append(self.fit.names[term])
         return [
             f"The {method.name} standard error of {', '.join(names[:5])}{', …' * (len(names) > 5)} "

@@ -118,8 +118,8 @@ def stress(
     name, counts = model.fit.names[term], budget(n, reps)
 
     offered = _methods(model, named, lags, wild)
-    obstacles = {method.name: model.obstacle(method, term) for method in offered}
-    methods = [method for method in offered if not obstacles[method.name]]
+    undefined = {method.name: model.why_undefined(method, term) for method in offered}
+    methods = [method for method in offered if not undefined[method.name]]
     own = {method.name: model.estimate(term, method, level) for method in methods}
     preferred = sorted(offered, key=lambda method: method.preference)
     qualified = [m.name for m in preferred if m.allows is named and m.recommendable]
@@ -132,7 +132,7 @@ def stress(
 
     reason, worst = objection(model, term, named, independent), None
     if not candidates:
-        reason = obstacles[qualified[0]] or (
+        reason = undefined[qualified[0]] or (
             "Its residuals cancel exactly, or its clusters are too few. Add rows or clusters."
         )
     elif reason:
@@ -149,8 +149,8 @@ def stress(
         verdict["text"] += " That choice is within Monte Carlo error; more --reps may change it."
 
     notes = [*matrix.notes, *(m.describe(n) for m in methods if m.name in qualified)]
-    if left_out := [method for method, why in obstacles.items() if why]:
-        notes.append(f"Left out: {listed(left_out)}. {obstacles[left_out[-1]]}")
+    if left_out := [method for method, why in undefined.items() if why]:
+        notes.append(f"Left out: {listed(left_out)}. {undefined[left_out[-1]]}")
     notes += (f"Your {m} interval is endless." for m in own if np.isinf(own[m].high))
     rows = [row for row in contest.results.rows if row["measure"] in ("coverage", "width")]
     facts: dict[str, Any] = {

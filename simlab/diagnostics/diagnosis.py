@@ -189,8 +189,9 @@ def _independence(of: Diagnosis) -> Check:
 def _normality(of: Diagnosis) -> Check:
     """Anderson-Darling judges the shape, and can miss a lone outlier, so those are added."""
     shape, squares = _judged(statistics.normality(of.weighted_resid)), of.standardised_resid**2
-    suspects = _largest_first(squares, squares > 4)
-    outliers = suspects[of.fit.n * _tail(squares[suspects], of.fit.df) < RARE]
+    df = of.fit.df
+    critical = df * special.betainccinv(0.5, (df - 1) / 2, RARE / of.fit.n)  # the inverse of _tail
+    outliers = _largest_first(squares, squares > np.fmax(critical, 4))
     return shape._replace(flagged=shape.flagged or len(outliers) > 0, rows=outliers)
 
 
