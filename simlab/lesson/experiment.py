@@ -33,6 +33,7 @@ class Topic(enum.Enum):
     NORMALITY = "The normality assumption"
     INDEPENDENCE = "Independence and equal variance"
     THE_MODEL = "The model itself"
+    CAUSE_AND_EFFECT = "Cause and effect"
 
 
 class Message(NamedTuple):
