@@ -33,6 +33,8 @@ _HOMES = {
     "FORMS": "regression.forms",
     "Fit": "regression.fit",
     "ols": "regression.fit",
+    "two_stage_least_squares": "regression.instruments",
+    "logit": "regression.logistic",
     "prais_winsten": "regression.prais_winsten",
     "Histogram": "engine.outputs",
     "Keep": "engine.outputs",
@@ -84,6 +86,8 @@ if TYPE_CHECKING:
     from simlab.regression.fit import Fit as Fit
     from simlab.regression.fit import ols as ols
     from simlab.regression.forms import FORMS as FORMS
+    from simlab.regression.instruments import two_stage_least_squares as two_stage_least_squares
+    from simlab.regression.logistic import logit as logit
     from simlab.regression.prais_winsten import prais_winsten as prais_winsten
     from simlab.report.report import Report as Report
     from simlab.study.api import run_study as run_study

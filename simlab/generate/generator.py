@@ -3,11 +3,14 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simlab.checks import MAX_REPS, MAX_SEED, SimlabError, between, whole
+from simlab.generate import discrete
+from simlab.generate.discrete import Indices
 from simlab.kernels import draws
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
@@ -90,6 +93,111 @@ class Generator:
             values if isinstance(p, float) else np.add(values, 0.0 * p, out=values)
         )  # keeps a NaN
 
+    def binomial(self, size: Size = None, *, n: ArrayLike, p: ArrayLike = 0.5) -> Array:
+        """Draw the number of successes in `n` trials, as floats."""
+        n, p = _parameter("n", n, low=0, high=1e9), _parameter("p", p, low=0, high=1)
+        if np.any(n % 1 > 0):
+            raise SimlabError("n counts trials, and must be whole. Round it.")
+        _check_fits(values := self.uniform(size), n, p)
+        return discrete.binomial(values, n, p)
+
+    def poisson(self, size: Size = None, *, mean: ArrayLike = 1.0) -> Array:
+        """Draw Poisson counts, as floats."""
+        mean = _parameter("mean", mean, low=0, high=1e9)
+        _check_fits(values := self.uniform(size), mean)
+        return discrete.poisson(values, mean)
+
+    def multivariate_normal(
+        self, size: int | None = None, *, cov: ArrayLike, mean: ArrayLike = 0.0
+    ) -> Array:
+        """Draw normal vectors with this k by k covariance, along a last axis of length k."""
+        root = _root(np.asarray(cov, float))
+        values = self.normal(len(root) if size is None else (size, len(root)))
+        return _rescale(np.tensordot(root, values.T, 1).T, 1.0, mean)
+
+    def integers(self, size: Size = None, *, low: int = 0, high: int) -> Indices:
+        """Draw whole numbers from `low` up to `high`, which is left out, as in NumPy."""
+        low = whole("low", low, -(10**15), 10**15)
+        count = whole("high", high, low + 1, low + 10**12) - low
+        return self.uniform(size, high=count).astype(np.int64) + low
+
+    def choice(
+        self,
+        size: Size = None,
+        *,
+        options: ArrayLike,
+        p: ArrayLike | None = None,
+        replace: bool = True,
+    ) -> NDArray[Any]:
+        """Draw from a list of options, with probabilities in proportion to `p`.
+
+        Example:
+            >>> Generator(seed=1, batch=3).choice(5, options=["a", "b"], p=[9, 1]).shape
+            (3, 5)
+        """
+        options = np.asarray(options)
+        mass = np.ones(options.shape) if p is None else np.asarray(_parameter("p", p, low=0))
+        if options.ndim != 1 or mass.shape != options.shape or not mass.sum() > 0:
+            raise SimlabError("Give options as a list, and any p as a probability for each.")
+        if replace:
+            edges = np.cumsum(mass)[:-1] / mass.sum()
+            return np.asarray(options[np.searchsorted(edges, self.uniform(size).T).T])
+        shape = () if size is None else np.atleast_1d(size).tolist()
+        count = whole("The sample size", math.prod(shape), 1, int(np.count_nonzero(mass)))
+        # The options that wait least are a weighted sample (Efraimidis and Spirakis 2006).
+        waits = self.exponential(np.count_nonzero(mass), scale=1 / mass[mass > 0])
+        first = np.argsort(waits)[..., :count]
+        return np.asarray(options[mass > 0][first.reshape((*waits.shape[:-1], *shape))])
+
+    def permutation(self, values: ArrayLike) -> NDArray[Any]:
+        """Shuffle the numbers below a count, or the values of a column, (n,) or (batch, n)."""
+        column = np.arange(whole("n", values, 1, MAX_VALUES)) if np.ndim(values) == 0 else values
+        n = np.shape(column)[-1]
+        return discrete.take_rows(column, np.argsort(self.uniform(n)), n)
+
+    def resample(
+        self, *data: ArrayLike, clusters: ArrayLike | None = None, times: int | None = None
+    ) -> Any:
+        """Draw rows with replacement, the same ones from each array.
+
+        Args:
+            data: A column, (n,) or (batch, n), then any others, or matrices (..., n, k).
+            clusters: A label for each row, to draw whole clusters, which must be of one size.
+                They come out one after another.
+            times: How many resamples each replication gets, along a new second axis.
+
+        Returns:
+            A resample of each array, or of the one.
+
+        Example:
+            >>> y, x = Generator(seed=1, batch=3).resample([1, 4, 9], [1, 2, 3], times=99)
+            >>> y.shape
+            (3, 99, 3)
+        """
+        if not (data and np.ndim(data[0])):
+            raise SimlabError("Give resample the data, as in y, x = rng.resample(y, x).")
+        n = np.shape(data[0])[-1]
+        units = np.arange(n)[:, None] if clusters is None else discrete.members(clusters, n)
+        drawn = self._units(len(units), times)
+        rows = units[drawn].reshape((*drawn.shape[:-1], n))
+        found = tuple(discrete.take_rows(each, rows, n) for each in data)
+        return found if len(found) > 1 else found[0]
+
+    def bootstrap_weights(self, clusters: ArrayLike, *, times: int | None = None) -> Array:
+        """Count how often each row is in a resample of n rows, or of clusters, given their labels.
+
+        As the `weights` of a fit, the counts give that resample's coefficients.
+        """
+        cluster = discrete.codes(clusters) if np.ndim(clusters) else None
+        count = whole("n", clusters, 1, MAX_VALUES) if cluster is None else int(cluster.max()) + 1
+        drawn = self._units(count, times)
+        cells = drawn + np.arange(0, drawn.size, count).reshape((*drawn.shape[:-1], 1))
+        counts = np.bincount(cells.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        return np.asarray(counts if cluster is None else counts[..., cluster], float)
+
+    def _units(self, count: int, times: int | None) -> Indices:
+        return self.integers(count if times is None else (times, count), high=count)
+
     def rewind(self) -> None:
         """Go back to the start, so that the same calls give the same draws again."""
         self._calls = 0
@@ -141,8 +249,21 @@ def _parameter(
     raise SimlabError(f"{name} must be {' and '.join(['finite', *limits])}{got}.")
 
 
-def _check_fits(values: Array, parameter: Array | float) -> None:
-    if isinstance(parameter, np.ndarray):
+def _root(cov: Array) -> Array:
+    """Return a square root of a covariance matrix, which may be singular."""
+    if cov.ndim == 2 and cov.shape == cov.T.shape and np.allclose(cov, cov.T, atol=0):
+        sd = np.sqrt(np.abs(cov.diagonal()) + (cov.diagonal() == 0))
+        values, vectors = np.linalg.eigh(cov / np.outer(sd, sd))
+        if values[0] > -1e-10:
+            return np.asarray(sd[:, None] * (vectors * np.sqrt(values.clip(0))) @ vectors.T)
+    raise SimlabError(
+        "cov is not a covariance matrix. Make it square and symmetric, with correlations that "
+        "can hold together."
+    )
+
+
+def _check_fits(values: Array, *parameters: Array | float) -> None:
+    for parameter in (each for each in parameters if isinstance(each, np.ndarray)):
         pairs = zip(parameter.shape[::-1], values.shape[::-1], strict=False)
         if parameter.ndim > values.ndim or any(have not in (1, want) for have, want in pairs):
             raise SimlabError(

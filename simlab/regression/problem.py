@@ -90,6 +90,21 @@ def read_problem(
     return problem
 
 
+def read_columns(y: ArrayLike, **parts: Columns) -> list[dict[str, Array]]:
+    """Return each part's columns by name. Those that have none are numbered after their part."""
+    named: list[dict[str, Array]] = []
+    labels = same_rows({"y": y})
+    for prefix, x in parts.items():
+        labels = same_rows(_named_columns(x.iloc[:, 0] if hasattr(x, "columns") else x), labels)
+        design, names = _design(x, np.atleast_1d(numbers("y", y)))
+        if not (hasattr(x, "columns") or isinstance(x, Mapping)):
+            names = tuple(prefix + name[1:] for name in names)
+        if twice := set(names) & set[str]().union(*named):
+            raise SimlabError(f"The column {min(twice)} is given twice. Give it once.")
+        named.append(dict(zip(names, np.moveaxis(design, -1, 0), strict=True)))
+    return named
+
+
 def read_rows(x: Columns, names: tuple[str, ...]) -> Array:
     """Return new rows for a fit with these regressors, as (..., m, k)."""
     given: Any = x
