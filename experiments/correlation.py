@@ -1,72 +1,54 @@
-"""Why is the best line flatter than the cloud it runs through?
+"""What does a mark in maths tell you about a mark in physics?
 
-Standardise x and y, and their cloud lies along a 45° axis. The best line for predicting y is not
-that axis: its slope is the correlation, r. The best line for predicting x from y has slope r too,
-so on the same picture it leans the other way. Either line explains R² = r² of the variance, and
-its forecasts have only |r| times the SD of what they forecast.
+Give two marks the same mean and SD, and their cloud lies along a 45° axis. The best line for
+predicting one from the other is not that axis: its slope is the correlation, r. The best line back
+has slope r too, so on the same picture it leans the other way. Either explains r² of the variance.
+The pictures show a class whose correlation is exactly r, with a mean of 50 and an SD of 15.
 """
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import number, option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
 TOPIC, ORDER, REPS = lesson.Topic.REGRESSION_TO_THE_MEAN, 3, 50_000
-EXERCISES = (
-    "Below what correlation does the 45° axis forecast worse than always guessing the mean? Try "
-    "`--r 0.3`, `--r 0.5` and `--r 0.7`.",
-    "How strong must a correlation be to explain half of the variance? Check your answer, "
-    "starting from `--r 0.5`.",
+NOTE = lesson.Note(
+    "The best line runs along the middle of the cloud, and serves in both directions.",
+    "The eye draws the long axis. A forecast asks something else: of the pupils in one upright "
+    "strip, where is the middle? Cover all but that strip, and they lie mostly short of the axis. "
+    "Going back, the strips are level, so the line is another. Ask when the two lines would agree.",
 )
-FORWARD, BACKWARD, AXIS = plot.BLUE, plot.RED, plot.GREEN
-EDGE = 3.6
+MEAN, SD, ENDS, AXIS = 50, 15, np.array([0, 100]), np.array([2, 98])
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(300, "Pairs in each sample.", low=10, high=100_000)
-    r: float = option(0.46, "True correlation between x and y.", low=-1, high=1)
+    n: int = option(300, "Pairs in each sample.", label="Pupils", low=10, high=100_000)
+    r: float = option(0.46, "True correlation of x and y.", label="Correlation", low=-1, high=1)
 
     @property
     def axis(self) -> float:
         """The slope of the cloud's long axis."""
         return -1.0 if self.r < 0 else 1.0
 
-
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # the first sample
-    y: Any
-    r: float  # its correlation
-    forecast_sd: float  # over all samples
+    @property
+    def noise(self) -> float:
+        return float(np.sqrt(1 - self.r**2))
 
 
-def standardised_pairs(p: Parameters, rng: simlab.Generator) -> tuple[Any, Any]:
-    x = rng.normal(p.n)
-    y = p.r * x + math.sqrt(1 - p.r**2) * rng.normal(p.n)
-    for column in x, y:
-        column -= column.mean(axis=-1, keepdims=True)
-        column /= np.sqrt(_mean_product(column, column))[:, None]
-    return x, y
+View = lesson.View[Parameters, simlab.Results]
 
 
-def _mean_product(a: Any, b: Any) -> Any:
-    return np.einsum("ij,ij->i", a, b) / a.shape[-1]
+def standardise(values: Any) -> Any:
+    return (values - values.mean(axis=-1, keepdims=True)) / values.std(axis=-1, keepdims=True)
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def trial(rng: simlab.Generator) -> dict[Any, Any]:
-        x, y = standardised_pairs(p, rng)
-        r, fit, miss = _mean_product(x, y), simlab.ols(y, [x]), y - p.axis * x
-        forecasts = y - fit.resid
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    def score(sample: Any) -> dict[Any, Any]:
+        x, y = standardise(sample.x[..., 0]), standardise(sample.y)
+        r, fit = np.mean(x * y, axis=-1), simlab.ols(y, [x], residuals=False)
         return {
             ("correlation", "r"): r,
             ("y from x", "slope"): fit.coef[:, 1],
@@ -74,17 +56,13 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             ("y from x", "r2"): fit.r2,
             ("correlation squared", "r2"): r * r,
             ("y from x", "squared_error"): fit.residual_ss / p.n,
-            ("45° axis", "squared_error"): _mean_product(miss, miss),
-            ("forecasts", "variance"): _mean_product(forecasts, forecasts),
-            ("outcomes", "variance"): _mean_product(y, y),
-            "forecasts": simlab.Histogram(forecasts, -EDGE, EDGE, 71),
-            "outcomes": simlab.Histogram(y, -EDGE, EDGE, 71),
+            ("45° axis", "squared_error"): np.var(y - p.axis * x, axis=-1),
+            ("forecasts", "variance"): fit.explained_ss / p.n,
+            ("outcomes", "variance"): np.var(y, axis=-1),
         }
 
-    results = simulate(trial, theory=lambda: exact(p))
-    x, y = standardised_pairs(p, simlab.Generator(results.seed))
-    forecast_sd = math.sqrt(results.value("forecasts", "variance"))
-    return Findings(results, x[0], y[0], float(_mean_product(x, y)[0]), forecast_sd)
+    model = simlab.LinearModel((0, p.r), errors=lambda rng, n: rng.normal(n, sd=p.noise))
+    return simulate(simlab.Design(model, p.n, (), score=score), theory=lambda: exact(p))
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
@@ -102,81 +80,102 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
     }
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    value = found.results.value
-    slope, back = (number(value(it, "slope")) for it in ("y from x", "x from y"))
-    best, axis = (number(value(it, "squared_error")) for it in ("y from x", "45° axis"))
-    if abs(p.r) == 1:
-        title = f"Only a perfect correlation puts the best line on the 45° axis: slope {slope}"
-    elif p.r == 0:
-        title = f"With no correlation, the best forecast is the mean: the slope averages {slope}"
-    else:
-        title = (
-            f"On standardised data the best line's slope is the correlation, {slope} on average: "
-            "flatter than the 45° axis. Predicting x from y leans the other way"
-        )
-    return lesson.Message(
-        title,
-        f"The slope averages {slope} for predicting y from x, and {back} for predicting x from y. "
-        f"The best line's mean squared residual is {best}, against {axis} for the 45° axis. It "
-        f"explains R² = r² = {number(value('y from x', 'r2'))} of the variance, and its forecasts "
-        f"have an SD of {number(found.forecast_sd)} where the outcomes have 1.",
-        ["Each sample is standardised by its own means and SDs, so its slope is its own r."],
-    )
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    best, axis = (results.value(line, "squared_error") for line in ("y from x", "45° axis"))
+    where = "lies on the 45° axis" if abs(p.r) == 1 else "is flatter than the 45° axis"
+    where = where if p.r else "is level, so the best forecast is the mean"
+    title = f"At r = {number(p.r)} the best line {where}. It explains {p.r**2:.0%} of the variance"
+    error = f"squared error averages {number(best)}, against {number(axis)} for the axis"
+    note = "Each sample's R² is its own r². As r varies, the mean of r² exceeds (mean of r)²."
+    return lesson.Message(title, f"{title}, or r². In samples of {p.n:,}, its {error}.", [note])
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Each sample is standardised. Bars and histograms cover all samples. Dashed: exact theory. "
-        "Whiskers, where visible: ±1.96 Monte Carlo SEs."
-    )
-    cloud, slopes, errors, fit, spread = slide.panels("ABC;ADE", widths=(2.1, 1, 1), key=key)
-    _draw_cloud(cloud, p, found)
-    row = found.results.row
-    _draw_pair(slopes, {it: row(it, "slope") for it in ("y from x", "x from y")}, BACKWARD, p.axis)
-    slopes.set(title="Both slopes are r", ylabel="Slope")
-    _draw_pair(errors, {it: row(it, "squared_error") for it in ("y from x", "45° axis")}, AXIS)
-    errors.set(title="Error in the sample", ylabel="Mean square")
-    _draw_pair(
-        fit, {"R²": row("y from x", "r2"), "r²": row("correlation squared", "r2")}, plot.PALE
-    )
-    fit.set(title="R² is r squared", ylabel="Share of variance")
-    _draw_spread(spread, p, found)
+def marks(view: View) -> tuple[Any, Any]:
+    """Return a class's marks in maths and physics, whose correlation is exactly r."""
+    p, (maths, chance) = view.p, standardise(view.rng(2).normal(view.p.n))
+    physics = p.r * maths + p.noise * standardise(simlab.ols(chance, maths).resid)
+    return MEAN + SD * maths, MEAN + SD * physics
 
 
-def _draw_cloud(axes: Axes, p: Parameters, found: Findings) -> None:
-    plot.sample(axes, found.x, found.y, plot.GREY, s=18, alpha=0.4)
-    ends = np.array([-EDGE, EDGE])
-    axes.plot(ends, p.axis * ends, color=AXIS, linewidth=1.5)
-    axes.plot(found.r * ends, ends, color=BACKWARD, linewidth=3)
-    axes.plot(ends, found.r * ends, color=FORWARD, linewidth=3)
-    # Each label takes a different side, because at |r| = 1 the three lines coincide.
-    r, side = number(found.r), p.axis
-    plot.label(axes, "45° axis", -EDGE * side, -EDGE, AXIS, at=(0, -5), size=14)
-    plot.label(axes, f"x = {r} y", EDGE * found.r, EDGE, BACKWARD, at=(0, 5), size=14)
-    plot.label(
-        axes, f"y =\n{r} x", EDGE * side, EDGE * side * found.r, FORWARD, at=(6 * side, -1), size=14
-    )
-    axes.set(xlim=sorted([-4.4 * side, 5 * side]), ylim=(-4.3, 4.3), aspect="equal")
-    axes.set(xlabel="Predictor x, in SDs from its mean", ylabel="Outcome y, in SDs from its mean")
-    axes.set_title(f"One sample, with r = {r}")
+def cloud(axes: plot.Axes, view: View, *lines: tuple[str, Any, Any, str]) -> str:
+    """Draw the class with its long axis, and any `lines`: words, two x, two y and a colour."""
+    plot.room(axes, right=1.85)  # which leaves a square
+    plot.sample(axes, *marks(view), plot.GREY if lines else plot.BLUE, alpha=0.45, s=20)
+    axes.set(xlim=ENDS, ylim=ENDS, xlabel="Mark in maths", ylabel="Mark in physics")
+    lines += (("the cloud's\nlong axis", AXIS, along(view.p.axis, AXIS), plot.GREEN),)
+    for _, x, y, color in lines:
+        axes.plot(x, y, color=color, linewidth=1.5 if color == plot.GREEN else 3.5)
+    plot.label_ends(axes, [(words, max(x), y[x.argmax()], color) for words, x, y, color in lines])
+    axes.set_title(f"{view.p.n:,} pupils, with a correlation of {number(view.p.r)}")
+    return f"Each dot is a pupil. Both subjects have a mean of {MEAN} and an SD of {SD}."
 
 
-def _draw_pair(axes: Axes, rows: dict[str, Any], color: str, sign: float = 1) -> None:
-    """Set the best line's bar beside a rival's."""
-    plot.bars(axes, rows, [FORWARD, color], number)
-    top = max(1.0, *(abs(row["value"] or 0) for row in rows.values()))
-    axes.set(ylim=sorted([0, 1.25 * sign * top]))
-    axes.locator_params("y", nbins=3, steps=[1, 5, 10])
+def along(slope: float, mark: Any) -> Any:
+    return MEAN + slope * (mark - MEAN)
 
 
-def _draw_spread(axes: Axes, p: Parameters, found: Findings) -> None:
-    outcomes, forecasts = map(found.results.histogram, ["outcomes", "forecasts"])
-    plot.density(axes, outcomes)
-    plot.density(axes, forecasts, FORWARD, fill=False, linewidth=2)
-    top = 1.55 * max(outcomes.density.max(), forecasts.density.max())
-    plot.label(axes, "outcomes\nSD 1.00", -EDGE, top, plot.GREY, at=(-0.1, -1), ha="left", size=12)
-    words = f"forecasts\nSD {number(found.forecast_sd)}"
-    plot.label(axes, words, EDGE, top, FORWARD, at=(-0.1, -1), size=12)
-    axes.set(xlim=(-EDGE, EDGE), ylim=(0, top), xlabel="Outcome y, in SDs")
-    axes.set_title("Forecasts vary less" if abs(p.r) < 1 else "Perfect forecasts")
+def forecast(axes: plot.Axes, view: View) -> str:
+    r, maths, physics = view.p.r, view.value, along(view.p.r, view.value)
+    cloud(axes, view, (f"best forecast:\nslope {number(r)}", ENDS, along(r, ENDS), plot.BLUE))
+    axes.axvspan(maths - 5, maths + 5, color=plot.BLUE, alpha=0.12, linewidth=0)
+    axes.plot(maths, physics, "o", color=plot.INK, markersize=11, markeredgecolor="white")
+    axes.set_title(f"{maths} in maths predicts {physics:.0f} in physics")
+    return "The best line passes through the middle of each upright strip. Its slope is r."
+
+
+def both_ways(axes: plot.Axes, view: View) -> str:
+    r, fitted = view.p.r, along(view.p.r, ENDS)
+    ahead = ("physics\nfrom maths", ENDS, fitted, plot.BLUE)
+    cloud(axes, view, ahead, ("maths\nfrom physics", fitted, ENDS, plot.RED))
+    axes.set_title("Each forecast needs its own line" if abs(r) < 1 else "The two lines are one")
+    return f"80 in either subject predicts {along(r, 80):.0f} in the other."
+
+
+def explained(axes: plot.Axes, view: View) -> str:
+    share, spread = round(100 * view.p.r**2), SD * abs(view.p.r)
+    parts = {f"{share}% explained by maths": (share, plot.BLUE)}
+    plot.dots(axes, parts | {f"{100 - share}% unexplained": (100 - share, plot.PALE)})
+    axes.set_title(f"r = {number(view.p.r)} explains {share}% of the variance")
+    return f"The share is r². Physics marks have an SD of {SD}, and their forecasts {spread:.1f}."
+
+
+def errors(*views: View) -> str:
+    say = "At r = {:g} the axis misses by {:.1f} marks."
+    misses = (say.format(v.p.r, np.subtract(*marks(v)).std()) for v in views)
+    return f"In root mean square, the mean always misses by {SD}. {' '.join(misses)}"
+
+
+def shares(*views: View) -> str:
+    return " ".join(f"r = {view.p.r:g} explains {view.p.r**2:.0%}." for view in views)
+
+
+STRENGTH = Control("r", (-0.8, -0.4, 0, 0.2, 0.46, 0.7, 0.9, 1))
+MATHS = Control("maths", range(10, 100, 10), "Mark in maths", start=80)
+FORECAST = Guess(
+    "A pupil has 80 in maths. What is your best forecast of their mark in physics?",
+    lambda view: along(view.p.r, view.value),
+    "Only r times their lead of 30 marks carries over. The rest was particular to maths.",
+    between=(0, 100), unit="marks", axis="y",
+)  # fmt: skip
+BACK = Guess(
+    "Now forecast maths from physics. On this picture, which line does that best?",
+    lambda view: int(abs(view.p.r) < 1),
+    "It finds the middle of each level strip. Only a perfect correlation makes it the same line.",
+    choices=["The same line, read backwards", "A steeper line", "A flatter line"],
+)
+SHARE = Guess(
+    lambda view: f"At r = {number(view.p.r)}, how much of the variance does a line explain?",
+    lambda view: view.p.r**2,
+    "The forecasts have r times the SD of the marks, and a variance is an SD squared.",
+    between=(0, 1), unit="%",
+)  # fmt: skip
+STEPS = [
+    Step("Two marks each", cloud, STRENGTH, summary=True, resample=True),
+    Step("A forecast", forecast, MATHS, FORECAST, summary=True),
+    Step("The other way round", both_ways, STRENGTH, BACK, summary=True),
+    Step("How much is explained?", explained, STRENGTH, SHARE, summary=True),
+]
+EXERCISES = [
+    Exercise("At what r does the long axis beat guessing 50?", errors, {"r": 0.5}, {"r": 0.7}),
+    Exercise("Which correlation explains half the variance?", shares, {"r": 0.5}, {"r": 0.71}),
+]

@@ -1,107 +1,90 @@
-"""Does any line fit a sample better than the true one?
+"""What makes one line the best?
 
 A residual is a point's vertical distance from a line. Tilt a line about the sample's means, and
 its sum of squared residuals traces a bowl, whose bottom is at slope = cov(x, y) / var(x). That is
 the least squares line, and on its own sample it beats even the true line. It splits the variance
 of y into an explained and an unexplained part. As the noise shrinks, the second part vanishes.
+The pictures tell it as seedlings, with 6 + x hours of sun a day and a height of 18 + y cm.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import number, option, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, number, option, percent
 
 TOPIC, ORDER = lesson.Topic.HOW_IT_WORKS, 1
-EXERCISES = (
-    "By how much does least squares beat the true line's sum of squares? Compare `--n 5` and "
-    "`--n 100`, then predict the gap at `--noise 2`.",
-    "Does a line explain any variance when there is no relationship? Try `--slope 0 --n 5`.",
+NOTE = lesson.Note(
+    "The best fitting line is the true line, and nothing could fit better than the truth.",
+    "Let someone lay the line by hand first. One big miss costs more than several small ones, "
+    "since it is squared. The true line is just one of the lines that least squares tried and "
+    "turned down: the winner has bent towards this sample's noise. Ask which of the two they would "
+    "use for a new tray of seedlings. This is why a fit always flatters itself.",
 )
 REPS, TABLE = 200_000, ("slope", "squared_error", "explained", "unexplained", "r2")
-INTERCEPT, FITTED = 2.0, "least squares"
-LINE, RESIDUAL = plot.BLUE, plot.RED
+INTERCEPT, FITTED, SUN, HEIGHT = 2.0, "least squares", 6, 18
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(20, "Points in each sample.", low=5, high=10_000)
-    slope: float = option(1.0, "The true slope; x is standard normal.", low=-5, high=5)
-    noise: float = option(1.0, "SD of the errors.", low=0, high=5)
+    n: int = option(20, "Points in each sample.", label="Seedlings", low=5, high=10_000)
+    slope: float = option(1.0, "The true slope; x has SD 1.", label="True slope", low=-5, high=5)
+    noise: float = option(1.0, "SD of the errors.", label="Noise", low=0, high=5)
 
     def check(self) -> None:
         if math.hypot(self.slope, self.noise) < 0.1:
             raise simlab.SimlabError("y must vary. Raise --noise or --slope to 0.1 or more.")
 
     @property
-    def noises(self) -> list[float]:
-        """Levels of noise on the way to a perfect fit."""
-        return [0, self.noise / 2, self.noise] if self.noise else [0, 0.5, 1]
+    def tilts(self) -> list[float]:
+        """Slopes to try, on both sides of the true one."""
+        return [self.slope + max(self.noise, 1) * step / 4 for step in range(-4, 5)]
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # the first sample
-    y: Any
-    fit: Any
-    cov: float
-    var: float
-    slopes: Any  # the first sample's bowl
-    squares: Any
+View = lesson.View[Parameters, simlab.Results]
 
 
-def draw_sample(p: Parameters, rng: simlab.Generator, noise: float) -> tuple[Any, Any]:
-    x = rng.normal(p.n)
-    return x, INTERCEPT + p.slope * x + noise * rng.normal(p.n)
+def design(p: Parameters, noise: float, score: Any = None) -> simlab.Design:
+    model = simlab.LinearModel((INTERCEPT, p.slope), errors=lambda rng, n: rng.normal(n, sd=noise))
+    return simlab.Design(model, p.n, (), score=score)
 
 
 def covariance(a: Any, b: Any) -> Any:
     return np.einsum("...i,...i", a - a.mean(axis=-1, keepdims=True), b) / (a.shape[-1] - 1)
 
 
-def squared_error(x: Any, y: Any, slope: float) -> Any:
+def squared_error(x: Any, y: Any, slope: Any) -> Any:
     """Return the sum of squared residuals of the line with this slope through the means."""
-    misses = y - slope * x
-    misses -= misses.mean(axis=-1, keepdims=True)
-    return np.einsum("...i,...i", misses, misses)
+    return x.shape[-1] * np.var(y - slope * x, axis=-1)
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def best_line(rng: simlab.Generator) -> dict[Any, Any]:
-        x, y = draw_sample(p, rng, p.noise)
-        fit = simlab.ols(y, [x], residuals=False)
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    def rivals(sample: Any, fit: simlab.Fit) -> dict[Any, Any]:
+        x, y = sample.x[..., 0], sample.y
+        true = np.square(y - INTERCEPT - p.slope * x).sum(axis=-1)
         return {
             (FITTED, "slope"): fit.coef[:, 1],
             ("cov / var", "slope"): covariance(x, y) / covariance(x, x),
             (FITTED, "squared_error"): fit.residual_ss,
-            ("true line", "squared_error"): np.square(y - INTERCEPT - p.slope * x).sum(axis=-1),
+            ("true line", "squared_error"): true,
             ("slope − 1", "squared_error"): squared_error(x, y, p.slope - 1),
             ("slope + 1", "squared_error"): squared_error(x, y, p.slope + 1),
+            "margins": simlab.Keep((true - fit.residual_ss).round(12), 10_000),
         }
 
-    def split(rng: simlab.Generator, noise: float) -> dict[Any, Any]:
-        x, y = draw_sample(p, rng, noise)
-        fit = simlab.ols(y, [x], residuals=False)
+    def split(fit: simlab.Fit) -> dict[Any, Any]:
         return {
             (FITTED, "explained"): fit.explained_ss / (p.n - 1),
             (FITTED, "unexplained"): fit.residual_ss / (p.n - 1),
             (FITTED, "r2"): fit.r2,
         }
 
-    results = simulate(best_line, theory=lambda: exact(p, p.noise))
-    results += simulate(split, {"noise": p.noises}, theory=lambda noise: exact(p, noise))
-    (x,), (y,) = draw_sample(p, simlab.Generator(results.seed), p.noise)
-    fit = simlab.ols(y, x)
-    slopes = fit.coef[1] + np.linspace(-1.5, 1.5, 101) * max(p.noise, 1)
-    squares = np.array([squared_error(x, y, slope) for slope in slopes])
-    return Findings(results, x, y, fit, covariance(x, y), covariance(x, x), slopes, squares)
+    noises = {"noise": [0, p.noise / 2, p.noise] if p.noise else [0, 0.5, 1]}
+    results = simulate(design(p, p.noise, rivals), theory=lambda: exact(p, p.noise))
+    return results + simulate(partial(design, p, score=split), noises, theory=partial(exact, p))
 
 
 def exact(p: Parameters, noise: float) -> dict[tuple[str, str], float]:
@@ -120,90 +103,106 @@ def exact(p: Parameters, noise: float) -> dict[tuple[str, str], float]:
     return known
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    value = found.results.value
-    best, true = (number(value(it, "squared_error"), 1) for it in (FITTED, "true line"))
-    parts = [number(value(FITTED, it, noise=p.noise)) for it in ("explained", "unexplained")]
-    r2 = percent(value(FITTED, "r2", noise=p.noise))
-    if p.noise:
-        title = (
-            "The line with slope cov / var has the smallest sum of squared residuals, beating "
-            f"even the true line. On average it explains {r2} of the variance"
-        )
-    else:
-        title = "With no noise the fit is perfect: the slope cov / var leaves no residuals at all"
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    best, true = (number(results.value(line, "squared_error"), 1) for line in (FITTED, "true line"))
+    slope, r2 = results.value(FITTED, "slope"), results.value(FITTED, "r2", noise=p.noise)
+    title = "The least squares line fits its own sample better than any other, even the true line"
     return lesson.Message(
-        title,
-        f"The least squares slope, cov / var, averages {number(value(FITTED, 'slope'))} against a "
-        f"true {number(p.slope)}. Its sum of squared residuals averages {best}, and the true "
-        f"line's {true}. The variance of y splits into {parts[0]} explained and {parts[1]} "
-        f"unexplained, and R² averages {r2}.",
+        title if p.noise else "With no noise the fit is perfect, and is the true line",
+        f"The fitted slope, cov / var, averages {number(slope)}, and R² {percent(r2)}. With "
+        f"{p.n:,} points its squares total {best} on average, and the true line's {true}.",
         ["slope − 1 and slope + 1 are lines through the means, tilted from the true slope."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = lesson.largest_mcse(row for row in found.results.rows if row["condition"])
-    key = (
-        "Dashed: the truth, and exact theory. Pale dots: with noise. "
-        f"Bars average all samples. {error}"
-    )
-    sample, bowl, limit, split = slide.panels("ABC;ABD", widths=(1.15, 1, 1.1), right=1.2, key=key)
-    _draw_residuals(sample, p, found)
-    _draw_bowl(bowl, p, found)
-    _draw_limit(limit, p, found)
-    _draw_split(split, p, found.results)
+def tray(view: View) -> tuple[Any, Any]:
+    """Return the sun and the heights of a dozen seedlings, which is few enough to fit by hand."""
+    y, x = design(view.p, view.p.noise).replace(n=min(view.p.n, 12)).sample(view.seed)
+    return SUN + x[:, 0], HEIGHT + y
 
 
-def _draw_residuals(axes: Axes, p: Parameters, found: Findings) -> None:
-    x, y, resid = found.x[:200], found.y[:200], found.fit.resid[:200]
-    residuals = axes.vlines(x, y - resid, y, color=RESIDUAL, linewidth=1.5)
+def squares(axes: plot.Axes, view: View, slope: float) -> float:
+    """Draw the tray, a line through its means and each miss as a square; return their total."""
+    (x, y), middle = tray(view), HEIGHT + INTERCEPT
+    wide = max(3, 1.1 * abs(x - SUN).max())
+    tall = max(3.3 * math.hypot(view.p.slope, max(view.p.noise, 1)), 1.1 * abs(y - middle).max())
+    axes.set(xlim=(SUN - wide, SUN + wide), ylim=(middle - tall, middle + tall))
+    axes.set(xlabel="Hours of sun a day", ylabel="Seedling height, cm")
+    misses = y - y.mean() - slope * (x - x.mean())
+    sides = -np.copysign(wide / tall * axes.bbox.height / axes.bbox.width, slope) * misses
+    axes.bar(x, misses, sides, y - misses, align="edge", color=(plot.RED, 0.25), ec=plot.RED)
+    plot.line(axes, y.mean() - slope * x.mean(), slope, color=plot.BLUE, linewidth=3)
     plot.sample(axes, x, y, plot.INK, alpha=1, zorder=3)
-    axes.set_ylim(y.min() - 0.08 * np.ptp(y), y.max() + 0.3 * np.ptp(y))
-    plot.line(axes, *found.fit.coef, color=LINE, linewidth=3)
-    plot.line(axes, INTERCEPT, p.slope)
-    names = "least squares line", "true line", "residual"
-    axes.legend([*axes.lines, residuals], names, loc="upper left", fontsize=13, borderaxespad=0.1)
-    axes.set(xlabel="Predictor, x", ylabel="Response, y", title="Residuals are vertical")
+    return float(misses @ misses)
 
 
-def _draw_bowl(axes: Axes, p: Parameters, found: Findings) -> None:
-    slope, least, top = found.fit.coef[1], found.fit.residual_ss, 1.3 * found.squares.max()
-    axes.plot(found.slopes, found.squares, color=RESIDUAL, linewidth=3)
-    axes.plot([p.slope] * 2, [0, 0.76 * top], **plot.BENCHMARK)
-    plot.label(axes, "true slope", p.slope, 0.76 * top, at=(0, 3))
-    axes.plot(slope, least, "o", color=LINE, markersize=11, zorder=3, clip_on=False)
-    axes.vlines(slope, 0, least, color=LINE)
-    words = (
-        f"lowest at cov / var\n= {number(found.cov, 3)} / {number(found.var, 3)} = {number(slope)}"
-    )
-    plot.label(axes, words, slope, top, LINE, at=(0, -4), size=14)
-    axes.set(ylim=(0, top), xlabel="Slope tried", ylabel="Sum of squared residuals")
-    axes.set_title("That sample's bowl")
+def by_hand(axes: plot.Axes, view: View) -> str:
+    total = squares(axes, view, view.value)
+    axes.set_title(f"At slope {number(view.value)}, the squared misses total {total:.1f}")
+    return "Each square stands on one seedling's miss. Tilt the line to shrink their total area."
 
 
-def _draw_limit(axes: Axes, p: Parameters, found: Findings) -> None:
-    x, y = found.x[:200], found.y[:200]
-    plot.sample(axes, x, y, plot.PALE, s=18)
-    plot.sample(axes, x, INTERCEPT + p.slope * x, plot.INK, s=22, alpha=1, zorder=3)
-    plot.line(axes, INTERCEPT, p.slope, color=LINE)
-    axes.set(xlabel="Predictor, x", ylabel="Response, y", title="Without noise, a perfect fit")
+def bowl(axes: plot.Axes, view: View) -> str:
+    (x, y), tilts = tray(view), view.p.tilts
+    best, tried = covariance(x, y) / covariance(x, x), view.value
+    slopes = np.linspace(min(tilts[0], best) - 0.2, max(tilts[-1], best) + 0.2, 100)
+    axes.plot(slopes, totals := squared_error(x, y, slopes[:, None]), color=plot.RED, linewidth=3)
+    for slope, color in (tried, plot.INK), (best, plot.BLUE):
+        axes.plot(slope, squared_error(x, y, slope), "o", color=color, ms=11, clip_on=False)
+    plot.key(axes, {"the slope tried": plot.INK, "least squares": plot.BLUE})
+    axes.set(ylim=(0, 1.3 * totals.max()), xlabel="Slope, cm per hour", ylabel="Total of squares")
+    axes.set_title(f"The squares are least at a slope of {number(best)}")
+    return f"No search is needed: the bottom of the bowl is at cov / var, here {number(best)}."
 
 
-def _draw_split(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    for x, noise in enumerate(p.noises):
-        base = exact_top = 0.0
-        ends = []
-        for part, color in ("explained", LINE), ("unexplained", RESIDUAL):
-            height = results.value(FITTED, part, noise=noise)
-            exact_top += results.theory(FITTED, part, noise=noise)
-            axes.bar(x, height, 0.68, base, color=color)
-            axes.plot([x - 0.42, x + 0.42], [exact_top] * 2, **plot.BENCHMARK)
-            ends.append((part, x + 0.34, base + height / 2, color))
-            base += height
-        if math.isfinite(r2 := results.value(FITTED, "r2", noise=noise)):
-            plot.label(axes, f"R² {percent(r2)}", x, max(base, exact_top), at=(0, 4), size=12)
-    axes.set_xticks(range(len(p.noises)), [f"{noise:.3g}" for noise in p.noises])
-    axes.set(ylim=(0, 1.25 * max(base, exact_top)), xlabel="SD of the noise")
-    axes.set(ylabel="Variance of y", title="The variance splits in two")
-    plot.label_ends(axes, ends)
+def against_truth(axes: plot.Axes, view: View) -> str:
+    (x, y), slope = tray(view), view.p.slope
+    fit, start = simlab.ols(y, x), HEIGHT + INTERCEPT - slope * SUN
+    plot.room(axes, top=0.3)
+    best, true = squares(axes, view, fit.coef[1]), np.square(y - start - slope * x).sum()
+    plot.line(axes, start, slope)
+    totals = {f"fitted line: {best:.2f}": plot.BLUE, f"true line, dashed: {true:.2f}": plot.INK}
+    plot.key(axes, totals, above=True)
+    axes.set_title("The fit misses less than the true line" if view.p.noise else "No noise: a tie")
+    return f"The fit bends towards any noise. It explains {fit.r2:.0%} of the variance in height."
+
+
+def margins(axes: plot.Axes, view: View) -> str:
+    shown, unit = view.found.kept("margins")[: view.value], view.p.noise**2 or 1
+    plot.pile(axes, shown, (-5 * unit, 11 * unit), columns=32)
+    plot.benchmark(axes, x=0, color=plot.GREY, linestyle="-")
+    plot.key(axes, {"true line wins": plot.GREY})
+    plot.key(axes, {"least squares wins": plot.BLUE}, side="right")
+    axes.set_xlabel("The true line's total, less the fitted line's")
+    axes.set_title(f"The true line wins {np.sum(shown < 0)} times in {len(shown):,}")
+    return f"With {view.p.n:,} seedlings each, least squares wins by {shown.mean():.2f} on average."
+
+
+def margin(*views: View) -> str:
+    say = "With noise of SD {:g}, the true line's total is {:.1f} higher on average."
+    return " ".join(say.format(view.p.noise, view.found.kept("margins").mean()) for view in views)
+
+
+def flattery(view: View) -> str:
+    return f"On average, {percent(view.found.value(FITTED, 'r2', noise=1))} of the variance."
+
+
+TILT = Control("tilt", lambda p: p.tilts, "Slope to try", start=lambda p: p.tilts[2])
+NOISE = Control("noise", (0, 0.25, 0.5, 0.75, 1))
+WINNER = Guess(
+    "We made these data, so we know the true line. Whose squares are smaller: its, or the fit's?",
+    lambda view: 1 if view.p.noise else 2,
+    "Least squares has the smallest total of all lines, and the true line is one of those.",
+    choices=["The true line's", "The fitted line's", "They are the same"],
+)
+STEPS = [
+    Step("Lay a line", by_hand, TILT, summary=True, resample=True, drag=lesson.Drag("line", tray)),
+    Step("Every slope at once", bowl, TILT, summary=True),
+    Step("The true line", against_truth, NOISE, WINNER, summary=True, resample=True),
+    Step("Sample after sample", margins, lesson.pile_up(), summary=True),
+]
+NO_LINK = {"slope": 0, "n": 5}
+EXERCISES = [
+    Exercise("How does noise change the gap between the two totals?", margin, {}, {"noise": 2}),
+    Exercise("If sun does nothing, how much does a line on 5 points explain?", flattery, NO_LINK),
+]

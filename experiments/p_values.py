@@ -4,201 +4,194 @@ Each study tests one slope. The regressor is evenly spaced with an SD of 1, and 
 standard normal. A p-value is the chance of so steep an estimate if the true slope is zero. The
 chance that a significant slope is real also depends on the power, and on how many of the ideas
 tested are true: the prior. Nor does significance say how large an effect is, or how useful.
+The pictures tell it as trials of diet pills, with a dose of 2 + x grams and y kg of weight lost.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
 TOPIC, ORDER, REPS = lesson.Topic.HOW_IT_WORKS, 3, 150_000
-EXERCISES = (
-    "Work out the share of significant results that are false when half the ideas tested are "
-    "true. Check with `--prior 0.5`.",
-    "Which cures the exaggeration of significant slopes: `--alpha 0.005` or `--n 300`?",
+NOTE = lesson.Note(
+    "A result with p < 0.05 has at most a 5% chance of being a false alarm.",
+    "5% is the share of useless pills that pass. What we want is the share of passing pills that "
+    "are useless, and those are different questions. Count the dots aloud: a few per cent of a "
+    "great many useless pills can outnumber the real ones that a small study catches. Ask what "
+    "they would want to know before they believed a headline.",
 )
 TABLE = ("significant", "false_share", "exaggeration", "squared_error")
-SIZES = (10, 30, 100, 300, 1000)
+SIZES, STUDIES, DOSE = (10, 30, 100, 300, 1000), 1000, 2
 EFFECTS = {"no effect": 0, "half the effect": 0.5, "the effect": 1, "twice the effect": 2}
-REAL_COLOR, FALSE_COLOR, MISSED_COLOR = plot.BLUE, plot.RED, plot.ORANGE
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(30, "Rows in each study.", low=4, high=10_000)
-    effect: float = option(0.2, "The true slope, where there is one.", low=0.01, high=2)
-    prior: float = option(0.1, "Share of studies in which the effect is real.", low=0, high=1)
-    alpha: float = option(0.05, "A p-value below this is significant.", low=0.001, high=0.5)
+    n: int = option(30, "Rows in each study.", label="Patients", low=4, high=10_000)
+    effect: float = option(0.2, "The slope, where it is real.", label="Effect", low=0.01, high=2)
+    prior: float = option(0.1, "Share of real effects.", label="Pills that work", low=0, high=1)
+    alpha: float = option(0.05, "A lower p is significant.", label="Cut-off", low=0.001, high=0.5)
 
     @property
-    def largest(self) -> int:
-        return max(self.n, *SIZES)
+    def sizes(self) -> list[int]:
+        return sorted({*SIZES, self.n})
+
+    def power(self, n: int, times: float = 1) -> float:
+        return theory.t_power(n - 2, times * self.effect * math.sqrt(n), self.alpha)
+
+    @property
+    def alarms(self) -> tuple[int, int]:
+        """How many false and real significant results to expect, which words and dots share."""
+        false, real = (1 - self.prior) * self.alpha, self.prior * self.power(self.n)
+        return round(STUDIES * false), round(STUDIES * real)
+
+
+View = lesson.View[Parameters, simlab.Results]
+
+
+def design(n: int, slope: float = 0, score: Any = None) -> simlab.Design:
+    x = np.arange(n) - (n - 1) / 2
+    return simlab.Design(simlab.LinearModel((0, slope), {"dose": x / x.std()}), n, (), score=score)
+
+
+def score(p: Parameters, n: int, fit: simlab.Fit, rng: simlab.Generator) -> dict[Any, Any]:
+    null = fit.estimate(1, level=1 - p.alpha)
+    # Adding b·x to y adds b to the fitted slope and changes nothing else, so one fit serves.
+    significant = {
+        name: abs(null.value + times * p.effect) > null.critical * null.se
+        for name, times in EFFECTS.items()
+    }
+    slope, found = null.value + p.effect, significant["the effect"]
+    out: dict[Any, Any] = {(name, "significant"): which for name, which in significant.items()}
+    out["slopes"] = simlab.Keep(np.c_[slope, found], 10_000)
+    if n == p.sizes[-1]:
+        # The expected squared error on a new row: its noise, plus the error in the forecast.
+        out["mean alone", "squared_error"] = 1 + fit.coef[:, 0] ** 2 + p.effect**2
+        out["fitted line", "squared_error"] = 1 + fit.coef[:, 0] ** 2 + null.value**2
+    if n == p.n:
+        real = rng.uniform() < p.prior
+        claimed = np.where(real, found, significant["no effect"])
+        out["significant studies", "false_share"] = np.where(claimed, ~real, np.nan)
+        out["the effect", "exaggeration"] = np.where(found, abs(slope) / p.effect, np.nan)
+        out["null p"] = simlab.Keep(null.p, 10_000)
+    return out
 
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    def trial(rng: simlab.Generator, n: int) -> dict[Any, Any]:
-        x = np.arange(n) - (n - 1) / 2
-        fit = simlab.ols(rng.normal(n), [x / x.std()], residuals=False)
-        null = fit.estimate(1, level=1 - p.alpha)
-        # Adding b·x to y adds b to the fitted slope and changes nothing else, so one fit serves.
-        significant = {
-            name: abs(null.value + times * p.effect) > null.critical * null.se
-            for name, times in EFFECTS.items()
-        }
-        out: dict[Any, Any] = {(name, "significant"): it for name, it in significant.items()}
-        slope, found = null.value + p.effect, significant["the effect"]
-        if n == p.largest:
-            # The expected squared error on a new row: its noise, plus the error in the forecast.
-            out["mean alone", "squared_error"] = 1 + fit.coef[:, 0] ** 2 + p.effect**2
-            out["fitted line", "squared_error"] = 1 + fit.coef[:, 0] ** 2 + null.value**2
-        if n != p.n:
-            return out
-        real = rng.uniform() < p.prior
-        claimed = np.where(real, found, significant["no effect"])
-        bins = p.effect - 4 / math.sqrt(n), p.effect + 4 / math.sqrt(n), 48
-        return out | {
-            ("significant studies", "false_share"): np.where(claimed, ~real, np.nan),
-            ("the effect", "exaggeration"): np.where(found, abs(slope) / p.effect, np.nan),
-            "null p": simlab.Histogram(null.p, 0, 1, 20),
-            "real p": simlab.Histogram(simlab.Estimate(slope, null.se, df=null.df).p, 0, 1, 20),
-            "slopes": simlab.Histogram(slope, *bins),
-            "significant slopes": simlab.Histogram(np.where(found, slope, np.nan), *bins),
-            "studies": simlab.Keep(np.stack([real, claimed], axis=-1), 1000),
-        }
-
-    return simulate(trial, {"n": sorted({*SIZES, p.n})}, theory=lambda n: exact(p, n))
+    return simulate(
+        lambda n: design(n, score=partial(score, p, n)), {"n": p.sizes}, theory=partial(exact, p)
+    )
 
 
 def exact(p: Parameters, n: int) -> dict[tuple[str, str], float]:
-    signal = p.effect * math.sqrt(n)
-    power = {name: theory.t_power(n - 2, it * signal, p.alpha) for name, it in EFFECTS.items()}
-    false, true = (1 - p.prior) * p.alpha, p.prior * power["the effect"]
-    return {(name, "significant"): it for name, it in power.items()} | {
+    false, true = (1 - p.prior) * p.alpha, p.prior * p.power(n)
+    return {(name, "significant"): p.power(n, times) for name, times in EFFECTS.items()} | {
         ("significant studies", "false_share"): false / (false + true),
-        ("the effect", "exaggeration"): exaggeration(n - 2, signal, p.alpha),
+        ("the effect", "exaggeration"): theory.exaggeration(n - 2, p.effect * n**0.5, p.alpha),
         ("mean alone", "squared_error"): 1 + 1 / n + p.effect**2,
         ("fitted line", "squared_error"): 1 + 2 / n,
     }
 
 
-def exaggeration(df: float, noncentrality: float, alpha: float) -> float:
-    """Return the mean size of a significant estimate, as a multiple of the true effect."""
-    z = noncentrality + np.linspace(-9, 9, 36_001)
-    # An estimate z true SEs from zero is significant if the estimated SE is small enough.
-    significant = special.chdtr(df, df * (z / theory.t_critical(df, 1 - alpha)) ** 2)
-    weights = theory.Normal(noncentrality).pdf(z) * significant
-    return float(np.average(abs(z / noncentrality), weights=weights))
-
-
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
-    false = lesson.percent(results.best("significant studies", "false_share"))
-    power, later = (results.best("the effect", "significant", n=n) for n in (p.n, p.largest))
-    size = f"average {results.best('the effect', 'exaggeration'):.1f} times its true size"
-    setting = f"If {100 * p.prior:g}% of the effects tested are real"
+    line, mean = (results.best(name, "squared_error") for name in ("fitted line", "mean alone"))
+    (false, real), size = p.alarms, results.best("the effect", "exaggeration")
+    gain = f"{'cuts' if line < mean else 'raises'} the squared error by {abs(line / mean - 1):.1%}"
+    setting = f"If {100 * p.prior:g}% of {STUDIES:,} pills work, {false + real:,} should pass"
     return lesson.Message(
-        f"{setting} and the power is {lesson.percent(power)}, then {false} of the results with "
-        f"p < {p.alpha:g} are false",
-        f"{setting}, {false} of the results with p < {p.alpha:g} are false. With n = {p.n:,} a "
-        f"real slope of {p.effect:g} is missed in {lesson.percent(1 - power)} of studies, and its "
-        f"significant estimates {size}. With n = {p.largest:,} it is significant in "
-        f"{lesson.percent(later)} of studies, and using it {_gain(results)}.",
+        title := f"{setting} at p < {p.alpha:g}, and {false} of those are false alarms",
+        f"{title}. With {p.n:,} patients, {p.power(p.n):.0%} of studies find a real effect, at "
+        f"{size:.1f} times its true size. With {p.sizes[-1]:,}, using it to predict {gain}.",
         ["exaggeration: the mean size of a significant slope, divided by the true slope."],
     )
 
 
-def _gain(results: simlab.Results) -> str:
-    line, mean = (results.best(it, "squared_error") for it in ("fitted line", "mean alone"))
-    ratio = line / mean
-    change = lesson.percent(abs(ratio - 1), 1)
-    return f"{'cuts' if ratio < 1 else 'raises'} the squared prediction error by {change}"
+def one_study(axes: plot.Axes, view: View) -> str:
+    (y, x), ends = design(view.p.n, view.value).sample(view.seed), np.array([-2, 0, 2])
+    slope = simlab.ols(y, x).estimate(1, level=1 - view.p.alpha)
+    wedge = slope.critical * slope.se * ends
+    axes.fill_between(DOSE + ends, y.mean() - wedge, y.mean() + wedge, color=plot.PALE, alpha=0.6)
+    plot.sample(axes, DOSE + x[:, 0], y, plot.BLUE)
+    axes.plot(DOSE + ends, y.mean() + slope.value * ends, color=plot.BLUE, linewidth=3.5)
+    plot.key(axes, {"slopes that luck could well give": plot.GREY})
+    axes.set(xlim=(0, 4), ylim=(-4, 4), xlabel="Dose, grams", ylabel="Weight lost, kg")
+    p_is = f"= {slope.p:.3f}" if slope.p >= 0.001 else "< 0.001"
+    axes.set_title(f"p {p_is}: the slope is {'not ' * int(slope.p >= view.p.alpha)}significant")
+    return "p is how often a useless pill would give a line at least this steep, up or down."
 
 
-def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    key = (
-        f"Significant: p < {p.alpha:g}. Dashed: exact theory and the true slope. Whiskers: ±1.96 "
-        f"Monte Carlo SEs. Unless marked, n = {p.n:,} and a real slope is {p.effect:g}."
-    )
-    values, power, slopes, errors, studies = slide.panels(
-        "ABE;CDE", widths=(1, 1, 0.85), right=1.35, key=key
-    )
-    _draw_p_values(values, results)
-    _draw_power(power, p, results)
-    _draw_slopes(slopes, p, results)
-    rows = {name: results.row(name, "squared_error") for name in ("mean alone", "fitted line")}
-    plot.bars(errors, rows, [plot.PALE, REAL_COLOR], lesson.number)
-    later = lesson.percent(results.best("the effect", "significant", n=p.largest))
-    errors.set(title="How well does it predict?", ylabel="Squared error")
-    errors.set_xlabel(f"n = {p.largest:,}: {later} are significant")
-    _draw_studies(studies, results.kept("studies").astype(bool))
+def useless(axes: plot.Axes, view: View) -> str:
+    shown, alpha = view.found.kept("null p")[: view.value], view.p.alpha
+    plot.pile(axes, shown, (0, 1), np.where(shown < alpha, plot.RED, plot.PALE))
+    plot.key(axes, {f"p < {alpha:g}: a false alarm": plot.RED})
+    axes.set_xlabel("p-value of a pill that does nothing")
+    axes.set_title(f"Useless pills: {np.sum(shown < alpha):,} of {len(shown):,} are significant")
+    return f"All p-values are equally likely, so {100 * alpha:g}% pass in the long run."
 
 
-def _draw_p_values(axes: Axes, results: simlab.Results) -> None:
-    null, real = results.histogram("null p"), results.histogram("real p")
-    axes.stairs(null.counts / null.total, null.edges, color=plot.PALE, fill=True)
-    axes.stairs(real.counts / real.total, real.edges, color=REAL_COLOR, linewidth=2)
-    plot.benchmark(axes, y=1 / len(null.counts))
-    top = 1.1 * max(0.15, real.counts.max() / real.total)
-    plot.label(axes, "real effect", 0.1, 0.85 * top, REAL_COLOR, at=(4, 0))
-    plot.label(axes, "no effect: uniform", 1, 0.055, plot.GREY, at=(-1, 4))
-    axes.set(xlim=(0, 1), ylim=(0, top), xlabel="p-value", ylabel="Studies")
-    axes.set_title("Where p-values fall")
-    plot.percent_axis(axes)
+def working(axes: plot.Axes, view: View) -> str:
+    p, n = view.p, view.value
+    slopes, found = view.found.kept("slopes", n=n).T
+    colors = np.where(found, plot.BLUE, plot.PALE)
+    plot.pile(axes, slopes, (p.effect - 1, p.effect + 1), colors, columns=80)
+    plot.benchmark(axes, x=p.effect, words="real effect")
+    plot.key(axes, {"significant": plot.BLUE, "missed": plot.PALE})
+    size = exact(p, n)["the effect", "exaggeration"]
+    axes.set_xlabel("Estimated effect of a pill that works, kg a gram")
+    axes.set_title(f"{p.power(n):.0%} detect the effect, at {size:.1f} times its size")
+    return f"Each study has {n:,} patients. A small one passes only when luck inflates its slope."
 
 
-def _draw_power(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    styles = zip(EFFECTS, [plot.GREY, plot.PURPLE, REAL_COLOR, plot.GREEN], "vDos", strict=True)
-    looks = {name: {"color": color, "marker": marker} for name, color, marker in styles}
-    names = {name: f"{times * p.effect:g}" for name, times in EFFECTS.items()}
-    plot.log_axis(axes, "x")
-    plot.percent_axis(axes)
-    axes.set(ylim=(0, 1.03), xlabel="Rows in each study, n", ylabel="Significant")
-    axes.set_title("Power, by true slope")
-    rows = results.select(None, "significant")
-    plot.curves(axes, rows, "n", names=names, looks=looks, exact=True)
+def shelf(axes: plot.Axes, view: View) -> str:
+    p, real = view.p, round(STUDIES * view.p.prior)
+    plot.dots(axes, {f"{real:,} work": (real, plot.GREEN), "useless": (STUDIES - real, plot.PALE)})
+    axes.set_title(f"{STUDIES:,} pills are each tested once")
+    return f"A study of a pill that works is significant {p.power(p.n):.0%} of the time."
 
 
-def _draw_slopes(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    every, found = results.histogram("slopes"), results.histogram("significant slopes")
-    plot.density(axes, every, MISSED_COLOR, alpha=0.6)
-    significant = every.density * found.counts / every.counts.clip(1)
-    axes.stairs(significant, every.edges, color=REAL_COLOR, fill=True)
-    plot.benchmark(axes, x=p.effect)
-    top, ends = 0.6 * math.sqrt(p.n), every.edges[[0, -1]]
-    missed = lesson.percent(1 - results.best("the effect", "significant", n=p.n))
-    size = results.best("the effect", "exaggeration")
-    plot.label(axes, f"real, but\nmissed: {missed}", ends[0], top, MISSED_COLOR, at=(1, -1))
-    plot.label(axes, f"significant:\n{size:.1f} × truth", ends[1], top, REAL_COLOR, at=(-1, -1))
-    inflated = results.theory("the effect", "exaggeration") > 1.05
-    axes.set(xlim=ends, ylim=(0, top), xlabel="Estimated slope")
-    axes.set_title("Significance exaggerates" if inflated else "Little exaggeration")
-    axes.locator_params("x", nbins=4)
+def verdicts(axes: plot.Axes, view: View) -> str:
+    (false, real), rest = view.p.alarms, STUDIES - sum(view.p.alarms)
+    groups = {f"{false} false alarms": (false, plot.RED), f"{real:,} real finds": (real, plot.BLUE)}
+    plot.dots(axes, groups | {f"{rest:,} not significant": (rest, plot.PALE)})
+    axes.set_title(f"{false} of {false + real:,} significant results are false")
+    return f"These are the counts to expect when {100 * view.p.prior:g}% of {STUDIES:,} pills work."
 
 
-def _draw_studies(axes: Axes, studies: Any) -> None:
-    real, claimed = studies.T
-    groups = [
-        ("significant\nand false", ~real & claimed, FALSE_COLOR),
-        ("significant\nand real", real & claimed, REAL_COLOR),
-        ("real,\nbut missed", real & ~claimed, MISSED_COLOR),
-        ("null,\nnot significant", ~real & ~claimed, plot.GREY),
-    ]
-    across, start, ends = 20, 0, []
-    for name, members, color in groups:
-        count, alpha = members.sum(), 0.35 if color == plot.GREY else 1
-        row, column = np.divmod(start + np.arange(count), across)
-        axes.scatter(column, -row, s=40, color=color, alpha=alpha, linewidths=0)
-        ends.append((f"{count} {name}", across - 1.0, -((start + count / 2) // across), color))
-        start += count
-    axes.set(xlim=(-0.6, across - 0.4), ylim=(-1000 / across, 1))
-    axes.set_title(f"The first {len(studies):,} studies" if len(studies) > 1 else "One study")
-    axes.set_axis_off()
-    plot.label_ends(axes, ends[::-1])
+def false_share(view: View) -> str:
+    return "Expect {} false alarms, and {} real finds.".format(*view.p.alarms)
+
+
+def inflation(*views: View) -> str:
+    say = "With {0.n} patients and p < {0.alpha:g}, they are {1:.1f} times the truth."
+    return " ".join(say.format(v.p, exact(v.p, v.p.n)["the effect", "exaggeration"]) for v in views)
+
+
+STRENGTH = Control("real effect", (0, 0.2, 0.4, 0.6, 0.8, 1), start=0.8)
+SIZE = Control("patients", lambda p: p.sizes, start=lambda p: p.n)
+PRIOR = Control("prior", {share: f"{share:.0%}" for share in (0.01, 0.05, 0.1, 0.2, 0.5, 0.8)})
+WHERE = Guess(
+    "Many studies test pills that do nothing. Where will their p-values fall?", 1,
+    "That is how p is made: with no effect, it is below 0.3 in 30% of studies, and so on.",
+    choices=["Mostly near 1", "Evenly, from 0 to 1", "Mostly near 0.5"],
+)  # fmt: skip
+FALSE = Guess(
+    "Of the pills whose result is significant, what share do nothing?",
+    lambda view: view.p.alarms[0] / max(sum(view.p.alarms), 1),
+    "The cut-off sets the share of useless pills that pass, not of passes that are useless.",
+    between=(0, 1), unit="%", picture=shelf,
+)  # fmt: skip
+STEPS = [
+    Step("One study", one_study, STRENGTH, summary=True, resample=True),
+    Step("Pills that do nothing", useless, lesson.pile_up("Studies"), WHERE, summary=True),
+    Step("Pills that work", working, SIZE, summary=True),
+    Step("A thousand pills", verdicts, PRIOR, FALSE, summary=True),
+]
+STRICTER, LARGER = {"alpha": 0.005}, {"n": 300}
+EXERCISES = [
+    Exercise("If half the pills work, how many passes are false?", false_share, {"prior": 0.5}),
+    Exercise("Which gives truer finds: p < 0.005, or 300 patients?", inflation, STRICTER, LARGER),
+]

@@ -3,190 +3,187 @@
 The true line stays put, and so do the evenly spaced values of x. Each sample has fresh normal
 errors, and so a fitted line of its own. The standard error estimates, from one sample, how much
 the slope varies over all of them, and 95% is the share of samples whose interval holds the truth.
-The confidence band is for the line. A new observation needs the wider prediction band.
+The confidence band promises that for the line at any one x, and not at all of them together. A new
+observation needs the wider prediction band. The pictures tell it as deliveries, of 0 to 10 km.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, number, option, percent
 
 TOPIC, ORDER, REPS = lesson.Topic.HOW_IT_WORKS, 2, 1_000_000
-EXERCISES = (
-    "Predict the slope's SD with four times the rows, and check with `--n 120`. Which band hardly "
-    "narrows, and why?",
-    "Do noisier data make the intervals miss more often? Compare `--noise 1` and `--noise 10`.",
+NOTE = lesson.Note(
+    "A 95% interval holds 95% of the data, and with more data it is wrong less often.",
+    "The truth stands still, and the interval jumps about. 95% is the record of the method: your "
+    "own interval has either hit or missed, and you cannot tell which. More data buy a narrower "
+    "interval, at the same odds. Ask which band a customer wants, and which the manager does.",
 )
-INTERCEPT, SLOPE, MIDDLE = 2.0, 1.0, 5.0
-BANDS = {"confidence band": plot.BLUE, "prediction band": plot.GREEN}
+INTERCEPT, SLOPE, MIDDLE = 20.0, 1.0, 5.0
+BANDS = NARROW, WIDE = "confidence band", "prediction band"
+TARGETS = "line", "whole_line", "new"
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(30, "Rows in each sample.", low=5, high=100_000)
-    noise: float = option(3.0, "SD of the errors.", low=0.01, high=100)
-    level: float = option(0.95, "Confidence level of intervals and bands.", low=0.5, high=0.999)
-
-    @property
-    def x(self) -> Any:
-        return np.linspace(0, 2 * MIDDLE, self.n)
-
-    @property
-    def slope_sd(self) -> float:
-        return self.noise / math.sqrt(self.n * self.x.var())
+    n: int = option(30, "Rows in each sample.", label="Deliveries", low=5, high=100_000)
+    noise: float = option(3.0, "SD of the errors.", label="Noise", low=0.01, high=100)
+    level: float = option(0.95, "Of intervals and bands.", label="Confidence", low=0.5, high=0.999)
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    y: Any  # the first sample
-    grid: Any
-    bands: dict[str, simlab.Estimate]  # the first sample's, along the grid
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    x, reach = p.x, 4 * p.slope_sd
+def design(p: Parameters, n: int) -> simlab.Design:
+    model = simlab.LinearModel((INTERCEPT, SLOPE), {"km": km(n)}, simlab.Gaussian(sd=p.noise))
+    return simlab.Design(model, methods={"slope": "classical"}, level=p.level, keep=10_000)
 
-    def trial(rng: simlab.Generator) -> dict[Any, Any]:
-        y = rng.normal(p.n, mean=INTERCEPT + SLOPE * x, sd=p.noise)
-        fit = simlab.ols(y, [x], residuals=False)
-        slope = fit.estimate(1, SLOPE, level=p.level)
-        out: dict[Any, Any] = {
-            "slope": slope,
-            "slopes": simlab.Histogram(slope.value, SLOPE - reach, SLOPE + reach, 41),
-            "intervals": simlab.Keep(slope),
-            "lines": simlab.Keep(fit.coef),
-            "y": simlab.Keep(y, 1),
-        }
-        line = INTERCEPT + SLOPE * MIDDLE
-        targets: dict[str, Any] = {
-            "covers_line": line,
-            "covers_new": rng.normal(mean=line, sd=p.noise),
-        }
-        for name, bands in _bands(fit, np.array([MIDDLE]), p.level).items():
-            low, high = bands.low[:, 0], bands.high[:, 0]
-            out |= {(name, key): (low < it) & (it < high) for key, it in targets.items()}
+
+def km(n: int) -> Any:
+    return np.linspace(0, 2 * MIDDLE, n)
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    line, variance = INTERCEPT + SLOPE * MIDDLE, km(p.n).var()
+
+    def score(fit: simlab.Fit, rng: simlab.Generator) -> dict[Any, Any]:
+        out: dict[Any, Any] = {"lines": simlab.Keep(fit.coef)}
+        new = rng.normal(mean=line, sd=p.noise)
+        for name in BANDS:
+            middle = fit.predict([np.array([MIDDLE])], level=p.level, new=name == WIDE)[:, 0]
+            low, high = middle.low, middle.high
+            out[name, "covers_line"] = (low < line) & (line < high)
+            out[name, "covers_new"] = (low < new) & (new < high)
             out[name, "width"] = high - low
-        return out
+        # The line is most SEs from the fit at this x or, if that is out of range, at an end.
+        worst = MIDDLE + variance * (fit.coef[:, 1] - SLOPE) / (middle.value - line)
+        x = np.clip(worst[:, None] + [-np.inf, 0, np.inf], 0, 2 * MIDDLE)
+        holds = fit.predict([x], INTERCEPT + SLOPE * x, p.level).covers
+        return out | {(NARROW, "covers_whole_line"): holds.all(axis=-1)}
 
-    results = simulate(trial, theory=lambda: exact(p))
-    y, grid = results.kept("y")[0], np.linspace(-0.5, 2 * MIDDLE + 0.5, 60)
-    return Findings(results, y, grid, _bands(simlab.ols(y, [x]), grid, p.level))
-
-
-def _bands(fit: simlab.Fit, x: Any, level: float) -> dict[str, simlab.Estimate]:
-    return {name: fit.predict([x], level=level, new=name == "prediction band") for name in BANDS}
+    return simulate(design(p, p.n).replace(score=score), theory=lambda: exact(p))
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
-    df = p.n - 2
-    critical, shrink = theory.t_critical(df, p.level), theory.mean_sd(df + 1)
-    width = 2 * critical * shrink * p.noise / math.sqrt(p.n)
+    df, critical = p.n - 2, theory.t_critical(p.n - 2, p.level)
+    width = 2 * critical * theory.mean_sd(df + 1) * p.noise / math.sqrt(p.n)
     wider = math.sqrt(p.n + 1)  # the prediction band over the confidence band, at the mean of x
     return {
-        ("slope", "bias"): 0,
-        ("slope", "sd"): p.slope_sd,
-        ("slope", "rmse"): p.slope_sd,
-        ("slope", "mean_se"): shrink * p.slope_sd,
-        ("slope", "coverage"): p.level,
-        ("slope", "rejection"): theory.t_power(df, SLOPE / p.slope_sd, 1 - p.level),
-        ("slope", "width"): 2 * critical * shrink * p.slope_sd,
-        ("confidence band", "covers_line"): p.level,
-        ("confidence band", "covers_new"): t_within(df, critical / wider),
-        ("confidence band", "width"): width,
-        ("prediction band", "covers_line"): t_within(df, critical * wider),
-        ("prediction band", "covers_new"): p.level,
-        ("prediction band", "width"): width * wider,
+        (NARROW, "covers_line"): p.level,
+        (NARROW, "covers_whole_line"): theory.band_coverage(df, p.level, MIDDLE / km(p.n).std()),
+        (NARROW, "covers_new"): theory.t_within(df, critical / wider),
+        (NARROW, "width"): width,
+        (WIDE, "covers_line"): theory.t_within(df, critical * wider),
+        (WIDE, "covers_new"): p.level,
+        (WIDE, "width"): width * wider,
     }
 
 
-def t_within(df: float, reach: float) -> float:
-    """Return the chance that Student's t is within `reach` of zero."""
-    return 1 - 2 * float(special.stdtr(df, -reach))
-
-
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    best, level = found.results.best, f"{100 * p.level:g}%"
-    covered = lesson.percent(best("slope", "coverage"), 1)
-    narrow, wide = (lesson.percent(best(band, "covers_new"), 1) for band in BANDS)
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    hits = percent(results.best("slope", "coverage"))
+    at_one, whole, new = (percent(results.best(NARROW, f"covers_{what}")) for what in TARGETS)
+    title = f"Samples vary: a {100 * p.level:g}% interval holds the true slope in {hits} of them"
     return lesson.Message(
-        f"Every sample gives a different line, and {covered} of their {level} intervals hold the "
-        f"true slope. Mid-range, the confidence band holds {narrow} of new observations",
-        f"From sample to sample the slope varies with an SD of {best('slope', 'sd'):#.3g}, and its "
-        f"standard error, which needs only one sample, averages {best('slope', 'mean_se'):#.3g}. "
-        f"Any one {level} interval holds the true slope or does not; {covered} of them do. At the "
-        f"mean of x the confidence band, which is meant for the line, holds {narrow} of new "
-        f"observations, and the prediction band {wide}.",
-        ["The bands are scored at the mean of x, against the true line and a new observation."],
+        title,
+        f"{title}. The confidence band holds the line at any one x in {at_one} of samples, and the "
+        f"whole line in {whole}. At the mean of x it holds {new} of new observations.",
+        ["The bands are scored at the mean of x; covers_whole_line is over all of x's range."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    error = lesson.largest_mcse(found.results.select(None, "covers_new"), shares=True)
-    key = (
-        "Dashed: the truth, and the slope's exact distribution. The bands' shares are over all "
-        f"samples, at x = {MIDDLE:g}. {error}"
-    )
-    one, many, slopes, intervals, bands = slide.panels("ABE;CDE", widths=(1, 1, 1.35), key=key)
-    outer = found.bands["prediction band"]
-    low = min(found.y.min(), outer.low.min(), INTERCEPT)
-    high = max(found.y.max(), outer.high.max(), INTERCEPT + 2 * MIDDLE * SLOPE)
-    limits = {"xlim": found.grid[[0, -1]], "ylim": (low - 0.04 * (high - low), high)}
-    for axes in one, many, bands:
-        axes.set(xticks=[0, MIDDLE, 2 * MIDDLE], xlabel="Regressor", ylabel="Response", **limits)
-        plot.line(axes, INTERCEPT, SLOPE)
-    for axes in one, bands:
-        plot.sample(axes, p.x, found.y, zorder=1.5)
-        axes.plot(found.grid, outer.value, color=plot.BLUE)
-    lines = found.results.kept("lines")
-    one.set_title(f"One sample: slope {lesson.number(lines[0, 1])}")
-    for intercept, slope in lines:
-        plot.line(many, intercept, slope, color=plot.BLUE, alpha=0.18, linewidth=0.8)
-    many.set_title(f"{len(lines)} samples, {len(lines)} lines" if len(lines) > 1 else "Its line")
-    _draw_slopes(slopes, p, found.results)
-    kept = {"classical": found.results.kept("intervals")}
-    plot.intervals([intervals], kept, SLOPE, "Slope", title="Intervals: {missed} of {count} miss")
-    _draw_bands(bands, found)
+def deliveries(axes: plot.Axes, p: Parameters, noises: float) -> None:
+    """Draw the true line, on axes that reach so many error SDs beyond it."""
+    limits = INTERCEPT - noises * p.noise, INTERCEPT + 10 * SLOPE + noises * p.noise
+    axes.set(xlim=(-0.2, 10.2), ylim=limits, xlabel="Distance, km", ylabel="Delivery time, minutes")
+    plot.line(axes, INTERCEPT, SLOPE)
 
 
-def _draw_slopes(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    bins, normal = results.histogram("slopes"), theory.Normal(SLOPE, p.slope_sd)
-    grid = np.linspace(bins.edges[0], bins.edges[-1], 200)
-    plot.density(axes, bins, plot.BLUE, alpha=0.35)
-    axes.plot(grid, normal.pdf(grid), **plot.BENCHMARK)
-    plot.benchmark(axes, x=SLOPE)
-    top = 1.15 * float(normal.pdf(SLOPE))
-    words = (
-        f"SD\n{results.best('slope', 'sd'):#.3g}",
-        f"mean SE\n{results.best('slope', 'mean_se'):#.3g}",
-    )
-    plot.label(axes, words[0], grid[0], top, plot.BLUE, at=(1, -1))
-    plot.label(axes, words[1], grid[-1], top, plot.BLUE, at=(-1, -1))
-    axes.set(xlim=grid[[0, -1]], ylim=(0, top), xlabel="Estimated slope", title="All the slopes")
-    axes.locator_params("x", nbins=3)
+def lines(axes: plot.Axes, view: View) -> str:
+    p, shown = view.p, view.found.kept("lines")[: view.value]
+    deliveries(axes, p, 2.5)
+    plot.sample(axes, km(p.n), design(p, p.n).sample(view.seed, len(shown) - 1).y)
+    axes.plot([0, 10], ends := [[1, 0], [1, 10]] @ shown.T, color=plot.BLUE, alpha=0.2, linewidth=1)
+    axes.plot([0, 10], ends[:, -1], color=plot.BLUE)
+    plot.key(axes, {"dashed: the true line": plot.INK, "fitted lines": plot.BLUE})
+    axes.set_title(f"Each sample gives another line: {len(shown)} so far")
+    return f"Each km truly takes 1 minute. The sample in grey suggests {number(shown[-1, 1])}."
 
 
-def _draw_bands(axes: Axes, found: Findings) -> None:
-    low, high = axes.get_ylim()
-    low, high = low - 0.14 * (high - low), high + 0.2 * (high - low)
-    for (name, color), alpha in zip(BANDS.items(), (0.3, 0.13), strict=True):
-        band = found.bands[name]
-        axes.fill_between(found.grid, band.low, band.high, color=color, alpha=alpha, linewidth=0)
-    line, new = (
-        lesson.percent(found.results.best("confidence band", it), 1)
-        for it in ("covers_line", "covers_new")
-    )
-    words = f"Confidence band holds the line\nin {line} of samples, and {new}\nof new observations"
-    plot.label(axes, words, found.grid[0], high, plot.BLUE, at=(8, -2))
-    new = lesson.percent(found.results.best("prediction band", "covers_new"), 1)
-    words = f"Prediction band holds {new}\nof new observations"
-    plot.label(axes, words, found.grid[-1], low, plot.GREEN, at=(-2, 6))
-    axes.set(ylim=(low, high), title="Two bands, two promises")
+def slopes(axes: plot.Axes, view: View) -> str:
+    shown = view.found.kept(("slope", "first"))[: view.value, 1]
+    sd, se = view.found.theory("slope", "sd"), view.found.best("slope", "mean_se")
+    grid = SLOPE + sd * np.linspace(-4, 4, 200)
+    scale = plot.pile(axes, shown, (grid[0], grid[-1]))
+    axes.plot(grid, scale * theory.Normal(SLOPE, sd).pdf(grid), **plot.BENCHMARK)
+    plot.benchmark(axes, x=SLOPE, words="the true slope")
+    axes.set(xlabel="Fitted slope, minutes per km", title=f"Slopes vary, with an SD of {sd:.2g}")
+    return f"The standard error estimates that SD from a single sample. It averages {se:.2g}."
+
+
+def hundred(axes: plot.Axes, view: View) -> str:
+    p, found = view.p, design(view.p, view.p.n)(view.rng(100))["slope"]
+    bounds = {"classical": np.c_[found.low, found.value, found.high]}
+    title = f"With {p.n:,} deliveries, {{missed}} of 100 intervals miss"
+    plot.intervals([axes], bounds, SLOPE, "Slope, minutes per km", title=title)
+    axes.set_ylim(SLOPE - 0.5 * p.noise, SLOPE + 0.5 * p.noise)
+    return f"Whatever the size, {100 - 100 * p.level:.2g}% miss the dashed truth in the long run."
+
+
+def one_band(axes: plot.Axes, view: View, name: str = NARROW) -> str:
+    p, found = view.p, newcomers(view, name)[1]
+    deliveries(axes, p, 3.5)
+    color, alpha = (plot.BLUE, 0.3) if name == NARROW else (plot.GREEN, 0.12)
+    axes.fill_between(km(100), found.low, found.high, color=color, alpha=alpha, linewidth=0)
+    axes.set_title(f"One sample's {100 * p.level:g}% confidence band for the line")
+    at_one, whole, _ = (percent(exact(p)[NARROW, f"covers_{what}"]) for what in TARGETS)
+    return f"{at_one} of confidence bands hold the line at any one distance, and {whole} all of it."
+
+
+def newcomers(view: View, name: str = NARROW) -> tuple[Any, simlab.Estimate]:
+    """Return 100 new deliveries' times, and one sample's band with those as its target."""
+    fit = simlab.ols(*design(view.p, view.p.n).sample(view.seed))
+    y = design(view.p, 100).sample(view.seed, 1).y
+    return y, fit.predict([km(100)], y, view.p.level, new=name == WIDE)
+
+
+def next_delivery(axes: plot.Axes, view: View) -> str:
+    (y, narrow), (_, wide) = (newcomers(view, name) for name in BANDS)
+    one_band(axes, view, WIDE)
+    sentence, inside, within = one_band(axes, view), narrow.covers, wide.covers
+    plot.sample(axes, km(100), y, np.select([inside, within], [plot.BLUE, plot.GREEN], plot.GREY))
+    plot.key(axes, {f"{WIDE}: {within.sum()}": plot.GREEN, f"{NARROW}: {inside.sum()}": plot.BLUE})
+    axes.set_title(f"The confidence band holds {inside.sum()} of 100 deliveries")
+    return f"{sentence} A new delivery needs the prediction band."
+
+
+def widths(*views: View) -> str:
+    say = "With {} deliveries and noise {:g}, they are {:.1f} and {:.1f} minutes wide."
+    found = ([v.p.n, v.p.noise, *(exact(v.p)[name, "width"] for name in BANDS)] for v in views)
+    return " ".join(say.format(*numbers) for numbers in found)
+
+
+SIZE = Control("n", (10, 20, 30, 60, 120, 250, 500))
+MORE_DATA = Guess(
+    "Each sample gives an interval for the slope. As samples grow, what share of them miss?", 1,
+    "The slopes come closer to the truth, and the intervals narrow by just as much.",
+    choices=["Fewer and fewer", "The same share", "More, as the intervals narrow"],
+)  # fmt: skip
+NEW = Guess(
+    "100 new deliveries are made. How many will fall inside one sample's confidence band?",
+    lambda view: int(sum(newcomers(view)[1].covers.sum() < cut for cut in (90, 50))),
+    "The band says where the line is. Deliveries scatter about the line, however well we know it.",
+    choices=["90 or more", "50 to 89", "Fewer than 50"], picture=one_band,
+)  # fmt: skip
+STEPS = [
+    Step("Sample after sample", lines, lesson.pile_up(most=100), summary=True),
+    Step("All their slopes", slopes, lesson.pile_up(), summary=True),
+    Step("A hundred intervals", hundred, SIZE, MORE_DATA, summary=True, resample=True),
+    Step("The next delivery", next_delivery, SIZE, NEW, summary=True, resample=True),
+]
+EXERCISES = [
+    Exercise("How do four times the data change each band's width?", widths, {}, {"n": 120}),
+    Exercise("How does twice the noise change each band's width?", widths, {}, {"noise": 6}),
+]

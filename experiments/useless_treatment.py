@@ -1,45 +1,46 @@
-"""The worst cases improved after treatment. Did it work?
+"""How can you tell whether a sleeping pill works?
 
 A score is a lasting level, of SD 1, plus fresh luck. Those who score worst are treated and tested
 again. They were partly unlucky, so they improve even if the treatment does nothing. For the same
 reason, punishing bad results seems to work and praising good ones seems to backfire. Two
 comparisons are fair: treat only a random half of the worst, or regress everyone's second score on
-the treatment and the first score.
+the treatment and the first score. The pictures tell it as a night's sleep, of 7 + score hours.
 """
-
-from __future__ import annotations
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import number, option, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, number, option, percent
 
 TOPIC, ORDER = lesson.Topic.REGRESSION_TO_THE_MEAN, 4
-EXERCISES = (
-    "Can a harmful treatment look helpful? Try `--effect -0.4`.",
-    "Does a larger study remove the illusion, or a more reliable test? Compare `--n 500` with "
-    "`--luck-sd 0.2`.",
+NOTE = lesson.Note(
+    "They were bad, we treated them, and they got significantly better. So the treatment works.",
+    "We chose these people on a bad night, and the next night is usually less bad. That is no "
+    "placebo effect: nobody here believes anything. The test is right that they changed, and "
+    "silent on why. Always ask what would have happened without the treatment. Then ask why a "
+    "coach who shouts after bad games, and praises after good ones, comes to believe in shouting.",
 )
 REPS, TABLE = 100_000, ("bias", "rejection", "coverage", "change")
 NAIVE, RANDOMISED, ADJUSTED = "before and after", "randomised control", "baseline adjusted"
-COLORS = {NAIVE: plot.RED, RANDOMISED: plot.BLUE, ADJUSTED: plot.GREEN}
-LEVEL, ROUNDING = 0.95, 1e-9
+METHODS = {
+    NAIVE: "Each study tests whether the treated changed.",
+    RANDOMISED: "A lottery gives the pill to half of the worst, and the halves are compared.",
+    ADJUSTED: "Everyone's second night is regressed on the pill and their first night.",
+}
+LEVEL, ROUNDING, HOURS = 0.95, 1e-9, 7
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(100, "People in each study.", low=20, high=20_000)
-    worst: float = option(0.2, "Share of them chosen for treatment.", low=0.05, high=0.5)
-    luck_sd: float = option(1.0, "SD of luck, drawn afresh for each test.", low=0, high=5)
-    effect: float = option(0.0, "What the treatment really adds to a score.", low=-2, high=2)
+    n: int = option(100, "People in each study.", label="People", low=20, high=20_000)
+    worst: float = option(0.2, "Share who are treated.", label="Treated", low=0.05, high=0.5)
+    luck_sd: float = option(1.0, "SD of luck, fresh for each test.", label="Luck", low=0, high=5)
+    effect: float = option(0.0, "What the treatment adds.", label="Real effect", low=-2, high=2)
 
     def check(self) -> None:
         if self.chosen < 4:
@@ -59,7 +60,7 @@ class Parameters(lesson.Parameters):
     @property
     def lead(self) -> float:
         """How far the best, or the worst, are expected to lie from the mean on the first test."""
-        return self.sd * mean_of_highest(self.chosen, self.n)
+        return self.sd * theory.mean_of_highest(self.chosen, self.n)
 
     @property
     def rebound(self) -> float:
@@ -67,26 +68,35 @@ class Parameters(lesson.Parameters):
         return self.lead * (self.luck_sd / self.sd) ** 2
 
 
+View = lesson.View[Parameters, simlab.Results]
+
+
+def ranked(p: Parameters, rng: simlab.Generator) -> list[Any]:
+    """Return everyone's two scores without treatment, from the worst first score to the best."""
+    _, *scores = simlab.skill_plus_luck(rng, p.n, luck_sd=p.luck_sd)
+    ranking = np.argsort(scores[0], axis=-1)
+    return [np.take_along_axis(test, ranking, axis=-1) for test in scores]
+
+
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     worst, best = np.s_[:, : p.chosen], np.s_[:, -p.chosen :]
     treated = (np.arange(p.n) < p.chosen).astype(float)
-    reach = 6 * p.sd / math.sqrt(p.chosen)
-    span = p.effect - reach, p.effect + max(reach, p.rebound + 0.7 * reach)
+
+    def estimate(y: Any, *x: Any) -> simlab.Estimate:
+        """Estimate the last coefficient. With no luck, rounding must not pass for significance."""
+        found = simlab.ols(y, list(x), residuals=False).estimate(len(x), p.effect, level=LEVEL)
+        return dataclasses.replace(found, se=np.maximum(found.se, ROUNDING))
 
     def trial(rng: simlab.Generator) -> dict[Any, Any]:
-        _, *scores = simlab.skill_plus_luck(rng, p.n, luck_sd=p.luck_sd)
-        ranking = np.argsort(scores[0], axis=-1)
-        first, untreated = (np.take_along_axis(it, ranking, axis=-1) for it in scores)
+        first, untreated = ranked(p, rng)
         second = untreated + p.effect * treated
         lottery = (np.argsort(rng.uniform(p.chosen), axis=-1) % 2).astype(float)
-        estimates = {
-            NAIVE: _effect(second[worst] - first[worst], [], p),
-            RANDOMISED: _effect(untreated[worst] + p.effect * lottery, [lottery], p),
-            ADJUSTED: _effect(second, [first, treated], p),
+        out: dict[Any, Any] = {
+            NAIVE: estimate(second[worst] - first[worst]),
+            RANDOMISED: estimate(untreated[worst] + p.effect * lottery, lottery),
+            ADJUSTED: estimate(second, first, treated),
         }
-        out: dict[Any, Any] = {"scores": simlab.Keep(np.stack([first[worst], second[worst]], 1), 1)}
-        for method, estimate in estimates.items():
-            out |= {method: estimate, (method, "all"): simlab.Histogram(estimate.value, *span, 70)}
+        out |= {(method, "studies"): simlab.Keep(out[method], 10_000) for method in METHODS}
         for group, members in ("punished", worst), ("praised", best):
             before, after = first[members].mean(axis=-1), untreated[members].mean(axis=-1)
             out |= {(group, "first"): before, (group, "second"): after}
@@ -94,12 +104,6 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         return out
 
     return simulate(trial, theory=lambda: exact(p))
-
-
-def _effect(y: Any, columns: list[Any], p: Parameters) -> simlab.Estimate:
-    """Estimate the last coefficient. With no luck, rounding must not pass for significance."""
-    found = simlab.ols(y, columns, residuals=False).estimate(len(columns), p.effect, level=LEVEL)
-    return dataclasses.replace(found, se=np.maximum(found.se, ROUNDING))
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
@@ -115,92 +119,87 @@ def exact(p: Parameters) -> dict[tuple[str, str], float]:
     return known
 
 
-def mean_of_highest(count: int, n: int) -> float:
-    """Return the expected average of the `count` highest of n standard normals."""
-    # A value is among them if fewer than `count` of the others beat it. The integrand is smooth
-    # and dies away at both ends, so a plain sum is accurate to rounding.
-    z, step = np.linspace(-9, 9, 18_001, retstep=True)
-    chosen = special.bdtr(count - 1, n - 1, theory.Normal().cdf(-z))
-    return float(n / count * (z * theory.Normal().pdf(z) * chosen).sum() * step)
-
-
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
-    naive, randomised, adjusted = (number(p.effect + results.value(it, "bias")) for it in COLORS)
-    punished, praised = (number(results.value(it, "change")) for it in ("punished", "praised"))
-    treatment = f"that really adds {number(p.effect)}" if p.effect else "that does nothing"
-    fair = f"a randomised control finds {randomised}, and adjusting for baseline {adjusted}"
-    if p.luck_sd:
-        claim = f"A treatment {treatment} seems to add {naive} to the worst scores"
-    else:
-        claim = f"With no luck there is no illusion: a treatment {treatment} shows {naive}"
+    seen, randomised, adjusted = (number(p.effect + results.value(m, "bias")) for m in METHODS)
+    pill = f"pill that really adds {number(p.effect)}" if p.effect else "pill that does nothing"
+    claim = f"A {pill} seems to give the worst sleepers {seen} hours"
+    claim = claim if p.luck_sd else f"With no luck there is no illusion: a {pill} shows {seen}"
+    fooled, fair = results.value(NAIVE, "rejection"), f"randomised control finds {randomised}"
     return lesson.Message(
-        f"{claim}; {fair}",
-        f"{claim}, and that change is significant in {percent(results.value(NAIVE, 'rejection'))} "
-        f"of studies. When feedback has no effect, the punished change by {punished} and the "
-        f"praised by {praised}. Of the fair comparisons, {fair}.",
-        [
-            f"The lowest {p.chosen} of {p.n:,} are treated; in the randomised trial, half of them.",
-            "Adjusting works here because the second score is linear in the first.",
-        ],
+        f"{claim}; a {fair}",
+        f"{claim}, which is significant in {percent(fooled)} of studies. A {fair}, and adjusting "
+        f"for the first night {adjusted}: that works as the second score is linear in the first.",
+        [f"punished, praised: the lowest and highest {p.chosen:,}, when feedback has no effect."],
     )
 
 
-def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    dashed = "the true effect, exact theory" + ("" if p.effect else ", the promised 5%")
-    key = (
-        f"Scores are measured from the population's mean. Dashed: {dashed}. "
-        "Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    study, feedback, estimates, verdicts = slide.panels("ACD;BCD", widths=(1, 1.2, 1.1), key=key)
-    _draw_study(study, p, results.kept("scores")[0])
-    _draw_feedback(feedback, p, results)
-    _draw_estimates(estimates, p, results)
-    rows = {it.replace(" ", "\n", 1): results.row(it, "rejection") for it in COLORS}
-    plot.bars(verdicts, rows, list(COLORS.values()), percent, exact=False)
-    if p.effect == 0:
-        plot.benchmark(verdicts, y=1 - LEVEL)
-    plot.percent_axis(verdicts)
-    verdicts.tick_params("x", labelsize=12)
-    verdicts.set(ylim=(0, 1.07), ylabel="Studies that find an effect, at the 5% level")
-    verdicts.set_title("Significant results" if p.effect else "False discoveries")
-
-
-def _draw_study(axes: Axes, p: Parameters, scores: Any) -> None:
-    axes.plot([0, 1], scores[:, :: 1 + p.chosen // 100], color=plot.PALE, linewidth=1)
-    _draw_change(axes, scores.mean(axis=1), plot.RED)
-    axes.set(ylabel="Score", title=f"One study: {p.chosen:,} treated")
-
-
-def _draw_feedback(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    for group, color, side in ("praised", plot.PURPLE, 1), ("punished", plot.ORANGE, -1):
-        means = [results.value(group, test) for test in ("first", "second")]
-        _draw_change(axes, means, color, nudge=side)
-        axes.plot(
-            [0, 1], [results.theory(group, it) for it in ("first", "second")], **plot.BENCHMARK
-        )
-        words = f"{'best' if side > 0 else 'worst'}, {group}"
-        plot.label(axes, words, 0.5, means[0], color, at=(0, 8 * side))
-    axes.set(ylim=(-1.75 * p.lead, 1.75 * p.lead), ylabel="Average score")
-    axes.set_title("Punishing seems to beat praise" if p.luck_sd else "Nobody moves")
-
-
-def _draw_change(axes: Axes, means: Any, color: str, nudge: int = 0) -> None:
-    axes.plot([0, 1], means, color=color, marker="o", linewidth=3.5)
+def one_study(axes: plot.Axes, view: View) -> str:
+    p = view.p
+    hours = HOURS + np.concatenate(ranked(p, view.rng()))[:, : p.chosen] + [[0], [p.effect]]
+    axes.plot(hours[:, :: 1 + p.chosen // 100], "o-", color=plot.BLUE, alpha=0.3, lw=1, ms=5)
+    axes.plot(means := hours.mean(axis=1), "o-", color=plot.INK, linewidth=3.5, markersize=10)
     for x, mean in enumerate(means):
-        plot.label(axes, number(mean), x, mean, color, at=(14 * x - 7, nudge * x), weight="bold")
-    axes.set_xticks([0, 1], ["Before", "After"])
-    axes.set_xlim(-0.55, 1.55)
+        plot.label(axes, number(mean, 1), x, mean, at=(24 * x - 12, 0), size=20, weight="bold")
+    axes.set_xticks([0, 1], ["Before", "With the pill"], color=plot.INK)
+    reach = 3.3 * p.sd + abs(p.effect)
+    axes.set(xlim=(-0.3, 1.3), ylim=(HOURS - reach, HOURS + 0.7 * reach), ylabel="Hours of sleep")
+    better = np.sum(hours[1] > hours[0])
+    axes.set_title(f"With a pill, {better:,} of the worst {p.chosen:,} sleep longer")
+    return f"We timed one night's sleep of {p.n:,} people, and gave those who slept least a pill."
 
 
-def _draw_estimates(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    for base, (method, color) in zip((2, 1, 0), COLORS.items(), strict=True):
-        bins = results.histogram((method, "all"))
-        plot.ridge(axes, bins, base, color, 0.62, alpha=0.85)
-        axes.axhline(base, color=plot.PALE, linewidth=1)
-        words = f"{method}\naverage {number(p.effect + results.value(method, 'bias'))}"
-        plot.label(axes, words, bins.edges[-1], base + 0.64, color, at=(-0.1, 1))
-    plot.benchmark(axes, x=p.effect)
-    plot.label(axes, f"truth\n{number(p.effect)}", p.effect, 2.64, at=(-6, 1))
-    axes.set(xlim=bins.edges[[0, -1]], ylim=(0, 3), yticks=[], xlabel="Estimated effect")
-    axes.spines["left"].set_visible(False)
-    axes.set_title("Over all studies")
+def no_pill(axes: plot.Axes, view: View) -> str:
+    without = view.found.row("punished", "change")
+    gain = without["value"] or 0
+    rows = {"With the pill": without | {"value": gain + view.value}, "With no pill": without}
+    plot.bars(axes, rows, [plot.BLUE, plot.PALE], lambda hours: number(hours, "+.2f"), exact=False)
+    low, high = gain + min(view.p.effect, -0.5) - 0.4, gain + max(view.p.effect, 1) + 0.4
+    axes.set(ylim=(min(low, 0), high), ylabel="Average hours gained")
+    axes.set_title(f"With no pill, the worst sleepers gain {number(gain)} hours")
+    return f"The pill's real effect is only the gap between the bars: {number(view.value)} hours."
+
+
+def studies(axes: plot.Axes, view: View, piling: bool = False) -> str:
+    method, count = (NAIVE, view.value) if piling else (view.value, None)
+    p, (low, value, high) = view.p, view.found.kept((method, "studies"))[:count].T
+    found, reach = (low > 0) | (high < 0), 6 * p.sd / math.sqrt(p.chosen)
+    limits = p.effect - reach, p.effect + p.rebound + 0.7 * reach
+    plot.room(axes, top=0.3)
+    plot.pile(axes, value, limits, np.where(found, plot.RED, plot.PALE))
+    plot.benchmark(axes, x=p.effect, words=f"real effect: {number(p.effect, 'g')}")
+    plot.key(axes, {"p < 0.05": plot.RED, "not significant": plot.PALE}, above=True)
+    axes.set_xlabel("Hours that a study credits to the pill")
+    axes.set_title(f"{method.capitalize()}: {found.mean():.0%} find an effect")
+    return f"{METHODS[method]} On average, the pill seems to add {number(value.mean())} hours."
+
+
+def seems(*views: View) -> str:
+    say = "With {0.n:,} people and luck of SD {0.luck_sd:g}, it seems to add {1} hours."
+    return " ".join(say.format(view.p, number(view.p.effect + view.p.rebound)) for view in views)
+
+
+WORST = Control("worst", {share: f"worst {share:.0%}" for share in (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)})
+EFFECT = Control("real effect", (-0.5, -0.25, 0, 0.25, 0.5, 1), start=lambda p: p.effect)
+METHOD = Control("method", list(METHODS), start=RANDOMISED)
+WITHOUT = Guess(
+    "Choose the worst sleepers in the same way, and give them nothing. What will they gain?",
+    lambda view: view.found.value("punished", "change"),
+    "They were chosen on an unlucky night. The next night brings ordinary luck, pill or no pill.",
+    between=(-1, 1.5), unit="hours", decimals=1,
+)  # fmt: skip
+FOOLED = Guess(
+    "Many studies of this pill compare before and after. What share will find p < 0.05?",
+    lambda view: view.found.value(NAIVE, "rejection"),
+    "The test asks only whether sleep changed. It cannot tell the pill from luck wearing off.",
+    between=(0, 1), unit="%",
+)  # fmt: skip
+STEPS = [
+    Step("One study", one_study, WORST, summary=True, resample=True),
+    Step("Without the pill", no_pill, EFFECT, WITHOUT, summary=True),
+    Step("Many studies", partial(studies, piling=True), lesson.pile_up(), FOOLED, summary=True),
+    Step("Other comparisons", studies, METHOD, summary=True),
+]
+EXERCISES = [
+    Exercise("How does a pill look that costs 0.4 hours of sleep?", seems, {"effect": -0.4}),
+    Exercise("What changes with 500 people? With less luck?", seems, {"n": 500}, {"luck_sd": 0.2}),
+]

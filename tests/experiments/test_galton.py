@@ -4,6 +4,8 @@ import pytest
 from helpers import assert_agrees, assert_matches_theory
 
 import simlab
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 def test_families_regress_and_the_population_does_not():
@@ -19,3 +21,12 @@ def test_families_regress_and_the_population_does_not():
 )
 def test_the_title_changes_where_the_effect_vanishes(settings, words):
     assert words in simlab.run("galton", reps=200, **settings).message.title
+
+
+def test_heights_are_galtons_own_and_a_third_belongs_to_the_sweet_peas():
+    lecture, heights = Lecture(load("galton")), simlab.dataset("galton")
+    real, _, peas, _ = lecture.experiment.steps
+    assert "r = 0.46" in lecture.frame(real).sentence
+    assert "sweet peas had r = 1/3" in lecture.frame(peas).sentence
+    children = heights["child"][heights["parent"] == 71.5]
+    assert lecture.question(real).truth == pytest.approx(children.mean())

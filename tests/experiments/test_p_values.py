@@ -2,11 +2,13 @@
 
 import pytest
 from helpers import assert_matches_theory
+from matplotlib.colors import to_rgba
 from scipy import integrate, stats
-from simlab.experiments import p_values
 
 import simlab
-from simlab import theory
+from simlab import plot, theory
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 @pytest.mark.parametrize("df", [1, 5, 200])
@@ -25,22 +27,37 @@ def test_exaggeration_matches_an_integral_over_the_standard_error():
         return size * stats.chi.pdf(s, 8, scale=8**-0.5)
 
     expected = integrate.quad(beyond, 0, 6)[0] / theory.t_power(8, 0.7) / 0.7
-    assert p_values.exaggeration(8, 0.7, 0.05) == pytest.approx(expected, rel=1e-6)
+    assert theory.exaggeration(8, 0.7, 0.05) == pytest.approx(expected, rel=1e-6)
 
 
 def test_most_significant_results_can_be_false():
     results = simlab.run("p-values", n=20, effect=0.3, prior=0.2, alpha=0.1, reps=2e4).results
     assert_matches_theory(results)
-    assert stats.chisquare(results.histogram("null p").counts).pvalue > 1e-5
+    assert stats.kstest(results.kept("null p"), "uniform").pvalue > 1e-5
     assert results.value("significant studies", "false_share") > 0.45
     assert results.value("the effect", "exaggeration") > 1.5
 
 
 def test_no_result_is_false_when_every_effect_is_real():
     outcome = simlab.run("p-values", prior=1, effect=2, reps=500)
-    assert "then 0% of the results" in outcome.message.title
+    assert "and 0 of those are false" in outcome.message.title
     assert "1.0 times its true size" in outcome.message.takeaway
 
 
 def test_a_tiny_effect_is_not_worth_fitting():
     assert "raises the squared" in simlab.run("p-values", effect=0.01, reps=500).message.takeaway
+
+
+@pytest.mark.parametrize("settings", [{}, {"prior": 0.5, "alpha": 0.01, "n": 100}])
+def test_the_words_count_the_same_studies_as_the_dots(settings):
+    lecture = Lecture(load("p-values"), settings, reps=200)
+    step = lecture.experiment.steps[-1]
+    frame = lecture.frame(step)
+    colors = frame.axes.collections[0].get_facecolors().tolist()
+    false, real = (colors.count([*to_rgba(color)]) for color in (plot.RED, plot.BLUE))
+    assert frame.headline.startswith(f"{false} of {false + real} significant")
+    assert f"{false + real} should pass" in lecture.message.title
+    assert f"{false} of those" in lecture.message.title
+    assert lecture.question(step).truth == pytest.approx(100 * false / (false + real))
+    share = lecture.results.theory("significant studies", "false_share")
+    assert false / (false + real) == pytest.approx(share, abs=0.01)

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from helpers import assert_agrees, assert_matches_theory
 from scipy import stats
-from simlab.experiments import useless_treatment
 
 import simlab
+from simlab import theory
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 @pytest.mark.parametrize(
@@ -21,12 +23,12 @@ import simlab
     ],
 )
 def test_mean_of_highest_has_the_known_closed_forms(count, n, mean):
-    assert useless_treatment.mean_of_highest(count, n) == pytest.approx(mean, abs=1e-10)
+    assert theory.mean_of_highest(count, n) == pytest.approx(mean, abs=1e-10)
 
 
 def test_mean_of_highest_approaches_the_truncated_mean():
     limit = stats.truncnorm.mean(stats.norm.isf(0.2), np.inf)
-    assert 0 < limit - useless_treatment.mean_of_highest(4000, 20_000) < 1e-4
+    assert 0 < limit - theory.mean_of_highest(4000, 20_000) < 1e-4
 
 
 def test_only_the_fair_comparisons_clear_a_useless_treatment():
@@ -57,3 +59,10 @@ def test_without_luck_rounding_is_not_taken_for_an_effect():
 )
 def test_the_title_changes_where_the_effect_vanishes(settings, words):
     assert words in simlab.run("useless-treatment", reps=200, **settings).message.title
+
+
+def test_the_pile_of_studies_agrees_with_the_table():
+    lecture = Lecture(load("useless-treatment"), reps=2000)
+    for method in "before and after", "randomised control", "baseline adjusted":
+        share = lecture.results.value(method, "rejection")
+        assert f"{share:.0%} find" in lecture.frame(lecture.experiment.steps[-1], method).headline

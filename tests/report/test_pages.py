@@ -24,7 +24,7 @@ def test_a_handout_has_every_part_and_never_replaces_another(cli):
     path = Path(cli("report galton mine.py --reps 500 --out class")[1].strip())
     page, galton = path.read_text(encoding="utf-8"), simlab.run("galton", reps=500)
     assert_self_contained(page)
-    assert page.count("<img") == 2
+    assert page.count("<img") == len(galton.experiment.steps) + 1
     for part in galton.experiment.question, galton.command, "Exercises", "± MCSE", "&lt;script&gt;":
         assert part in page
 
