@@ -2,55 +2,44 @@
 
 The errors and the regressor are independent AR(1) series of variance 1, with coefficients rho and
 x-rho. The slope stays unbiased, but classical intervals are too narrow when the two share a sign,
-too wide when they differ, and exact when either is zero. HC3 allows for unequal variances, not
-for correlation. NW and EWC allow for correlation, and Prais-Winsten takes it out of the data.
+too wide when they differ, and exact when either is zero. NW and EWC allow for correlation, and HC3
+does not. Prais-Winsten takes it out of the data, and is at its best here: it assumes AR(1) errors.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.INDEPENDENCE, 2
-EXERCISES = (
-    "Predict the shape of the classical curve when the regressor alternates. Check with "
-    "`--x-rho -0.8`.",
-    "With `--rho 0.8 --se NW`, raise `--lags` from 4 to 40. Why does coverage stop improving?",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.INDEPENDENCE, 2, 20_000, ("coverage",)
+NOTE = lesson.Note(
+    "A hundred days are a hundred separate pieces of evidence.",
+    "If today mostly repeats yesterday, a hundred days hold only a few spells. A warm spell that "
+    "happens to meet a busy one tilts the line, and the usual formula counts each day of it as "
+    "fresh proof. Wider intervals help, but a short series says little about its own streaks.",
 )
-REPS, TABLE = 20_000, ("coverage",)
-SLOPE, LEVEL = 1.0, 0.95
-CONTROL, CONTROL_REPS = "classical (x-rho 0)", 20_000
+SLOPE, LEVEL, CONTROL, TEST = 1.0, 0.95, "classical (x-rho 0)", "Durbin-Watson"
+RHOS, LIMIT = (-0.8, -0.4, -0.2, 0, 0.2, 0.4, 0.6, 0.8), 0.999
+METHODS = ("classical", "HC3", "NW", "EWC", "Prais-Winsten")
+CHOICES = (*lesson.STANDARD_ERRORS, "Prais-Winsten")
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(100, "Periods in each series.", low=10, high=1_000_000)
+    n: int = option(100, "Periods in each series.", label="Days", low=10, high=1_000_000)
     rho: tuple[float, ...] = option(
-        (-0.8, -0.4, -0.2, 0, 0.2, 0.4, 0.6, 0.8),
-        "Autocorrelation of the errors.",
-        low=-0.999,
-        high=0.999,
+        RHOS, "Autocorrelation of the errors.", label="Carry-over", low=-LIMIT, high=LIMIT
     )
-    x_rho: float = option(0.8, "Autocorrelation of the regressor.", low=-0.999, high=0.999)
+    x_rho: float = option(0.8, "The same for x.", label="Warm spells", low=-LIMIT, high=LIMIT)
     lags: int | None = option(None, "Lags for NW; by default 4 (n/100)^(2/9).", low=0, high=10_000)
-    se: tuple[str, ...] = option(
-        ("classical", "HC3", "NW", "EWC", "Prais-Winsten"),
-        "The methods to compare.",
-        choices=(*lesson.STANDARD_ERRORS, "Prais-Winsten"),
-    )
+    se: tuple[str, ...] = option(METHODS, "Methods to compare.", label="Interval", choices=CHOICES)
 
     def check(self) -> None:
         if self.lags is not None and self.lags >= self.n:
-            raise simlab.SimlabError(
-                f"--lags {self.lags} is too many. Keep it below --n, {self.n}."
-            )
+            raise simlab.SimlabError(f"There are too many --lags. Keep them below --n, {self.n}.")
 
     @property
     def worst(self) -> float:
@@ -58,105 +47,116 @@ class Parameters(lesson.Parameters):
         return max(self.rho, key=lambda rho: (rho * self.x_rho > 0, abs(rho), rho))
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    resid: Any  # of the first sample, at the worst rho
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
+def design(p: Parameters, rho: float, x_rho: float) -> simlab.Design:
+    model = simlab.LinearModel((0, SLOPE), simlab.Gaussian(x_rho), simlab.Gaussian(rho))
+    methods = [simlab.methods.find(name).offered(lags=p.lags) for name in p.se]
+    return simlab.Design(model, p.n, methods, keep=10_000)
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     low, high = theory.durbin_watson_limits(p.n, p.x_rho)
-    plain = [method for method in p.se if method != "Prais-Winsten"]
 
-    def trial(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
-        model = _model(rho, p.x_rho)
-        out = model.estimate(rng, p.n, se=plain, level=LEVEL, lags=p.lags, durbin_watson=True)
-        if "Prais-Winsten" in p.se:
-            rng.rewind()  # every method sees the same samples
-            fit = simlab.prais_winsten(*model.draw(rng, p.n))
-            out["Prais-Winsten"] = fit.estimate(1, SLOPE, level=LEVEL)
-        statistic = out["Durbin-Watson", "statistic"]
-        out["Durbin-Watson", "detection"] = (statistic < low) | (statistic > high)
-        return out | {(method, "first"): simlab.Keep(out[method]) for method in p.se}
+    def test(durbin_watson: Any) -> dict[Any, Any]:
+        alarm = (durbin_watson < low) | (durbin_watson > high)
+        return {(TEST, "statistic"): durbin_watson, (TEST, "detection"): alarm}
 
     def control(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
-        slope = _model(rho, 0.0).estimate(rng, p.n, level=LEVEL)["classical"]
+        slope = design(p, rho, 0).replace(methods=["classical"])(rng)["classical"]
         return {(CONTROL, "coverage"): slope.covers}
 
-    def exact(rho: float) -> dict[tuple[str, str], float]:
-        known = {(method, "bias"): 0.0 for method in p.se}
-        # The t test is exact if either the errors or the regressor are independent normals.
-        valid = [CONTROL, "classical"] if rho == 0 or p.x_rho == 0 else [CONTROL]
-        return known | {(name, "coverage"): LEVEL for name in valid}
-
-    results = simulate(trial, {"rho": p.rho}, theory=exact)
-    if "classical" in p.se and p.x_rho != 0:
-        reps = min(results.reps, CONTROL_REPS)
-        results += simulate(control, {"rho": p.rho}, theory=exact, reps=reps)
-    first = simlab.ols(*_model(p.worst, p.x_rho).draw(simlab.Generator(results.seed), p.n))
-    return Findings(results, first.resid[0, :200])
+    grid, exact = {"rho": p.rho}, {(CONTROL, "coverage"): LEVEL}
+    results = simulate(lambda rho: design(p, rho, p.x_rho).replace(score=test), grid)
+    if "classical" in p.se and p.x_rho:
+        results += simulate(control, grid, theory=lambda rho: exact, reps=min(results.reps, REPS))
+    return results
 
 
-def _model(rho: float, x_rho: float) -> simlab.LinearModel:
-    return simlab.LinearModel((0, SLOPE), simlab.Gaussian(x_rho), simlab.Gaussian(rho))
+def race(p: Parameters, results: simlab.Results) -> lesson.CoverageRace:
+    """Prais-Winsten is told what form the errors take, so it is the rival only if no other is."""
+    fair = [method for method in p.se if method != "Prais-Winsten" or len(p.se) < 3]
+    return lesson.CoverageRace(results, fair, LEVEL, rho=p.worst)
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    rho, results = p.worst, found.results
-    race = lesson.CoverageRace(results, p.se, LEVEL, rho=rho)
-    errors, regressor = (lesson.number(it, "g") for it in (rho, p.x_rho))
-    setting = f"With autocorrelation of {errors} in the errors and {regressor} in the regressor"
-    detection = results.value("Durbin-Watson", "detection", rho=rho)
-    alarm = "notices" if rho else "raises a false alarm"
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    setting = f"When the errors carry over by {lesson.number(p.worst, 'g')} from day to day"
+    alarms = results.value(TEST, "detection", rho=p.worst)
+    verdict = lesson.CoverageRace(results, p.se, LEVEL, rho=p.worst).verdict()
+    notes = [lesson.describe_method(method, p.n, p.lags) for method in p.se]
     return lesson.Message(
-        f"{setting}, {race.headline()}",
-        f"{setting}, the Durbin-Watson test {alarm} in {detection:.1%} of samples. "
-        + race.verdict(),
-        [
-            *(lesson.describe_method(method, p.n, p.lags) for method in p.se),
-            "Prais-Winsten: two-step, with rho estimated." if "Prais-Winsten" in p.se else "",
-            "Durbin-Watson: two-sided at 5%, with approximate critical values.",
-        ],
+        f"{setting}, {race(p, results).headline({'EWC': 'one robust to streaks'})}",
+        f"{setting}, the {TEST} test raises the alarm in {alarms:.1%} of samples. {verdict}",
+        [*notes, f"{TEST}: two-sided at 5%, with approximate critical values."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    rho, results = p.worst, found.results
-    key = (
-        f"Residuals, intervals: rho = {lesson.number(rho, 'g')}. Dashed: the test's 5% level, "
-        "the true slope, the promised 95%. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    if "NW" in p.se:
-        key += " " + lesson.describe_method("NW", p.n, p.lags)
-    pair = lesson.CoverageRace(results, p.se, LEVEL, rho=rho).pair
-    layout = "ADC;BEC" if len(pair) == 2 else "ADC;BDC"
-    runs, test, coverage, *samples = slide.panels(layout, widths=(1, 1.25, 1.1), right=1.3, key=key)
-    _draw_runs(runs, found.resid)
-
-    test.set(ylim=(0, 1.05), xlabel="Errors' autocorrelation, rho", ylabel="Samples flagged")
-    looks = {"Durbin-Watson": {"color": plot.INK, "marker": "o"}}
-    plot.curves(
-        test, results.select(None, "detection"), "rho", names={"Durbin-Watson": ""}, looks=looks
-    )
-    plot.benchmark(test, y=1 - LEVEL)
-    plot.percent_axis(test)
-    test.set_title("Durbin-Watson's alarm")
-
-    kept = {method: results.kept((method, "first"), rho=rho) for method in pair}
-    plot.intervals(samples, kept, SLOPE, "Slope")
-    names = {CONTROL: "classical, if\nx-rho were 0"}
-    faint = {CONTROL: {"color": plot.GREY, "marker": ".", "linewidth": 1.4}}
-    rows = results.select(None, "coverage")
-    plot.coverage(coverage, rows, "rho", LEVEL, names=names, looks=faint)
-    coverage.set_xlabel("Errors' autocorrelation, rho")
+def runs(axes: plot.Axes, view: View) -> str:
+    cafe = design(view.p, view.value, view.p.x_rho)
+    resid = 10 * cafe.fit(cafe.sample(view.seed)).resid[:200]  # more would be too thin to see
+    good, days, colors = resid > 0, len(resid), np.where(resid > 0, plot.BLUE, plot.ORANGE)
+    axes.vlines(range(1, days + 1), 0, resid, color=colors, linewidth=min(270 / days, 12))
+    span = f"the first {days} days" if days < view.p.n else f"{days} days"
+    found, chance = 1 + np.count_nonzero(np.diff(good)), 1 + 2 * good.mean() * np.sum(~good)
+    plot.key(axes, {f"{found} runs in {span}; shuffled, {chance:.0f}": plot.INK})
+    pattern = "come in runs" if view.value > 0 else "take turns" if view.value else "fall at random"
+    axes.set(xlabel="Day", ylabel="Drinks above or below the line", ylim=(-33, 39))
+    axes.set_title(f"Good days and bad days {pattern}")
+    return f"A café fits its sales to the temperature. The residuals make {found} runs in {span}."
 
 
-def _draw_runs(axes: Axes, resid: Any) -> None:
-    periods, above = np.arange(1, len(resid) + 1), resid > 0
-    width = min(170 / len(resid), 8)
-    axes.vlines(periods, 0, resid, color=np.where(above, plot.INK, "#9A9A9A"), linewidth=width)
-    axes.set(xlabel="Period", ylabel="Residual")
-    axes.set_title(f"Residuals: {1 + np.count_nonzero(np.diff(above))} runs")
-    chance = 1 + 2 * above.sum() * (~above).sum() / len(resid)
-    low, high = axes.get_ylim()
-    axes.set_ylim(low, high + 0.2 * (high - low))
-    plot.label(axes, f"shuffled, about {chance:.0f}", 1, axes.get_ylim()[1], plot.GREY, at=(1, -1))
+def slopes(axes: plot.Axes, view: View) -> str:
+    low, slope, high = race(view.p, view.found).kept()[: view.value].T
+    missed, reach = (low > SLOPE) | (high < SLOPE), 9 / view.p.n**0.5
+    plot.pile(axes, slope, (SLOPE - reach, SLOPE + reach), np.where(missed, plot.RED, plot.PALE))
+    plot.benchmark(axes, x=SLOPE, words="the true slope")
+    plot.key(axes, {"interval misses": plot.RED, "interval covers": plot.PALE})
+    axes.set_xlabel("Slope: extra drinks sold for each degree")
+    axes.set_title(f"{missed.sum():,} of {len(slope):,} miss with their 95% interval")
+    return f"Each café finds its own slope, and so far they average {slope.mean():.2f}."
+
+
+def hundred(axes: plot.Axes, view: View, rival: bool = False) -> str:
+    pair = lesson.CoverageRace(view.found, race(view.p, view.found).pair, LEVEL, rho=view.value)
+    return pair.hundred(axes, SLOPE, "Slope", rival=rival, reach=9 / view.p.n**0.5)
+
+
+def remedies(axes: plot.Axes, view: View) -> str:
+    rho, name = view.p.worst, lesson.plain_name(view.value)
+    lesson.CoverageRace(view.found, [view.p.se[0], view.value], LEVEL, rho=rho).curves(axes, "rho")
+    title = f"With {name}, {view.found.value(view.value, 'coverage', rho=rho):.0%} cover the truth"
+    axes.set(title=title, xlabel="Carry-over of errors from day to day (rho)")
+    return coverage(view)
+
+
+def coverage(view: View) -> str:
+    return lesson.CoverageRace(view.found, view.p.se, LEVEL, rho=view.p.worst).verdict()
+
+
+def by_lags(*views: View) -> str:
+    covered = (f"{view.found.value('NW', 'coverage'):.0%} with {view.p.lags}" for view in views)
+    return f"By lags, it covers {', '.join(covered)}. More see more of a streak, but add noise."
+
+
+RHO = Control("rho", (-0.8, -0.4, 0, 0.2, 0.4, 0.6, 0.8, 0.95), start=lambda p: p.worst)
+EACH_RHO = Control("rho", lambda p: sorted(p.rho), start=lambda p: p.worst)
+METHOD = Control("se", lambda p: {method: lesson.plain_name(method) for method in p.se})
+MISSES = Guess(
+    "A hundred such cafés each give the usual 95% interval for the slope. How many will miss?",
+    lambda view: race(view.p, view.found).missed(SLOPE),
+    "Weather has spells too. The formula counts each day of a spell as fresh evidence.",
+    between=(0, 100), unit="of 100",
+)  # fmt: skip
+STEPS = [
+    Step("One café, day by day", runs, RHO, summary=True, resample=True),
+    Step("A hundred cafés", hundred, EACH_RHO, MISSES, summary=True),
+    Step("Café after café", slopes, lesson.pile_up("Cafés")),
+    Step("The first hundred again", partial(hundred, rival=True), EACH_RHO, summary=True),
+    Step("Method by method", remedies, METHOD, summary=True),
+]
+LAGS = [{"rho": 0.8, "se": "NW", "lags": lags} for lags in (4, 10, 40)]
+EXERCISES = [
+    Exercise("What if warm and cold days alternate?", coverage, {"rho": 0.8, "x_rho": -0.8}),
+    Exercise("Does Newey-West cover better and better with more lags?", by_lags, *LAGS),
+]

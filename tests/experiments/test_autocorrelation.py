@@ -1,8 +1,14 @@
 """`autocorrelation` teaches what it claims to."""
 
+import itertools
+
+import pytest
 from helpers import assert_agrees
 
 import simlab
+from simlab.generate import fused
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
@@ -23,3 +29,27 @@ def test_classical_coverage_follows_the_signs_of_the_autocorrelations():
     assert_agrees(results.row("Durbin-Watson", "detection", rho=0), 0.05)
     assert results.value("Durbin-Watson", "detection", rho=0.7) > 0.99
     assert "18 lags" in " ".join(outcome.message.notes)
+
+
+@pytest.mark.parametrize(("n", "span"), [(200, "in 200 days"), (201, "in the first 200 days")])
+def test_runs_say_which_days_they_are_counted_in(n, span):
+    lecture = Lecture(load("autocorrelation"), {"n": n})
+    frame = lecture.frame(lecture.experiment.steps[0])
+    signs = [bar[1, 1] > 0 for bar in frame.axes.collections[0].get_segments()]
+    assert len(signs) == 200
+    assert f"{len(list(itertools.groupby(signs)))} runs {span}" in frame.sentence
+
+
+@pytest.mark.parametrize(
+    ("se", "rival"),
+    [("classical,EWC,Prais-Winsten", "streaks covers"), ("classical,Prais-Winsten", "taken out")],
+)
+def test_a_method_that_knows_the_form_of_the_errors_is_the_last_choice_of_rival(se, rival):
+    assert rival in simlab.run("autocorrelation", rho=0.8, se=se, reps=500).message.title
+
+
+def test_classical_and_newey_west_errors_are_drawn_and_fitted_in_one_kernel(monkeypatch):
+    applies, routes = fused.applies, []
+    monkeypatch.setattr(fused, "applies", lambda design: routes.append(applies(design)) or True)
+    simlab.run("autocorrelation", rho=0.7, lags=18, se="classical,NW", reps=50)
+    assert set(routes) == {True}
