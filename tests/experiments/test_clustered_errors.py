@@ -2,6 +2,7 @@
 
 import pytest
 from helpers import assert_agrees, assert_matches_theory
+from simlab.experiments import clustered_errors
 
 import simlab
 
@@ -23,3 +24,11 @@ def test_without_a_shared_shock_classical_intervals_are_exact():
     for row in outcome.results.select("classical", "coverage"):
         assert row["theory"] == pytest.approx(0.95)
         assert_agrees(row, 0.95)
+
+
+@pytest.mark.parametrize("x_icc", [0.5, 1])
+def test_clustered_pupils_are_as_precise_as_their_stated_worth(x_icc):
+    p = clustered_errors.Parameters(clusters=200, size=4, x_icc=x_icc)
+    results = simlab.simulate(clustered_errors.design(p, **p.main), reps=4000, seed=1)
+    separate = clustered_errors.NOISE / p.worth**0.5
+    assert_agrees(results.row("classical", "sd"), separate, rounding=0.01 * separate)
