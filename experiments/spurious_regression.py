@@ -1,4 +1,4 @@
-"""Can two unrelated series be significantly related?
+"""How often do two unrelated series look related?
 
 x and y are independent random walks, so neither says anything about the other. But each wanders,
 a line through two wanderers usually tilts, and the t test counts every period as fresh evidence.
@@ -6,173 +6,173 @@ More data makes it worse. The residuals wander too, which a Durbin-Watson statis
 away. The changes from one period to the next are independent, so regress those instead.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
 TOPIC, ORDER, REPS = lesson.Topic.INDEPENDENCE, 4, 50_000
-EXERCISES = (
-    "Does the false alarm rate still grow with n if shocks slowly fade? Try `--rho 0.9`.",
-    "Is differencing always safe? Predict both curves at `--rho 0`, and explain the one above 5%.",
+NOTE = lesson.Note(
+    "A tiny p-value from a long series cannot be a fluke.",
+    "Anything that wanders ends up higher or lower than it began, so any two such things seem to "
+    "move together or apart. A thousand days of one drift are one coincidence, counted a thousand "
+    "times. Ask instead whether they rise on the same days. Have the class name two trends.",
 )
-TABLE = ("significant", "durbin_watson")
-ALPHA, CANDIDATES = 0.05, 25
-LOOKS = {
-    "levels": {"color": plot.RED, "marker": "o"},
-    "changes": {"color": plot.BLUE, "marker": "s"},
-}
+TABLE, ALPHA, PAIRS = ("significant", "durbin_watson"), 0.05, 9
+LOOKS = {"levels": plot.look("classical"), "changes": plot.look("HC3")}
 
 
 class Parameters(lesson.Parameters):
     n: tuple[int, ...] = option(
-        (10, 25, 50, 100, 250, 1000), "Periods in each series.", low=10, high=100_000
+        (10, 25, 50, 100, 250, 1000), "Periods in each series.", label="Days", low=10, high=100_000
     )
     rho: float = option(
-        1.0, "Share of each value that carries over; 1 is a random walk.", low=0, high=1
-    )
-
-    @property
-    def longest(self) -> int:
-        return max(self.n)
+        1.0, "Share of each value that carries over; 1 is a random walk.",
+        label="Carry-over", low=0, high=1,
+    )  # fmt: skip
 
 
-class Sample(NamedTuple):
-    x: Any
-    y: Any
-    fit: simlab.Fit
+View = lesson.View[Parameters, simlab.Results]
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    typical: dict[str, Sample]  # one pair of the longest series
+def lakes(rng: simlab.Generator, n: int, rho: float) -> dict[str, tuple[Any, Any]]:
+    """Draw two unrelated series, x and y, and return their levels and their changes."""
+    series = simlab.random_walk if rho == 1 else partial(simlab.ar1, rho=rho)
+    x, y = series(rng, n), series(rng, n)
+    return {"levels": (x, y), "changes": (np.diff(x), np.diff(y))}
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def series(rng: simlab.Generator, n: int) -> Any:
-        return simlab.random_walk(rng, n) if p.rho == 1 else simlab.ar1(rng, n, rho=p.rho)
-
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     def trial(rng: simlab.Generator, n: int) -> dict[Any, Any]:
         out: dict[Any, Any] = {}
-        for method, (_, _, fit) in _regress(series(rng, n), series(rng, n)).items():
-            slope, statistic = fit.estimate(1, truth=0, level=1 - ALPHA), fit.durbin_watson
-            out[method, "significant"] = ~slope.covers
-            out[method, "r2"] = fit.r2
-            out[method, "durbin_watson"] = statistic
-            out[method, "flagged"] = statistic < too_low[n][method]
-            out[method] = simlab.Histogram(statistic, 0, 4, 80)
+        for method, (x, y) in lakes(rng, n, p.rho).items():
+            fit = simlab.ols(y, [x])
+            significant = ~fit.estimate(1, truth=0, level=1 - ALPHA).covers
+            out[method, "significant"], out[method, "r2"] = significant, fit.r2
+            out[method, "durbin_watson"] = statistic = fit.durbin_watson
+            out[method, "flagged"] = statistic < too_low[method][n]
+            r = np.copysign(fit.r2**0.5, fit.coef[:, 1])
+            out[method] = simlab.Keep(np.column_stack([r, significant]), 10_000)
         return out
 
     def exact(n: int) -> dict[tuple[str, str], float]:
         # Whichever regression has independent rows obeys the textbook.
-        if p.rho not in (0, 1):
-            return {}
         method, rows = ("changes", n - 1) if p.rho else ("levels", n)
         textbook = {"significant": ALPHA, "r2": 1 / (rows - 1), "durbin_watson": 2.0}
-        return {(method, measure): value for measure, value in textbook.items()}
+        return {(method, name): textbook[name] for name in textbook if p.rho in (0, 1)}
 
+    limits = partial(theory.durbin_watson_limits, level=2 * ALPHA)
     too_low = {
-        n: {
-            "levels": theory.durbin_watson_limits(n, min(p.rho, 0.999), 2 * ALPHA)[0],
-            "changes": theory.durbin_watson_limits(n - 1, (p.rho - 1) / 2, 2 * ALPHA)[0],
-        }
-        for n in p.n
+        "levels": {n: limits(n, min(p.rho, 0.999))[0] for n in p.n},
+        "changes": {n: limits(n - 1, (p.rho - 1) / 2)[0] for n in p.n},
     }
-    results = simulate(trial, {"n": p.n}, theory=exact)
-    rng = simlab.Generator(results.seed, CANDIDATES)
-    x, y = series(rng, p.longest), series(rng, p.longest)
-    median = np.argsort(abs(simlab.ols(y, [x]).t()[:, 1]))[CANDIDATES // 2]
-    return Findings(results, _regress(x[median], y[median]))
+    return simulate(trial, {"n": p.n}, theory=exact)
 
 
-def _regress(x: Any, y: Any) -> dict[str, Sample]:
-    pairs = {"levels": (x, y), "changes": (np.diff(x), np.diff(y))}
-    return {method: Sample(x, y, simlab.ols(y, [x])) for method, (x, y) in pairs.items()}
-
-
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    def share(method: str, measure: str, n: int = p.longest) -> str:
-        return lesson.percent(found.results.value(method, measure, n=n))
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    def share(method: str, measure: str = "significant", n: int = max(p.n)) -> str:
+        return lesson.percent(results.value(method, measure, n=n))
 
     kind = {1.0: "random walks", 0.0: "series with no memory"}.get(p.rho, "AR(1) series")
-    title = (
-        f"Two unrelated {kind}, {p.longest:,} periods long, give a significant slope "
-        f"{share('levels', 'significant')} of the time; their changes do so "
-        f"{share('changes', 'significant')} of the time"
-    )
-    rates = " and ".join(
-        f"{share('levels', 'significant', n)} of samples of {n:,}"
-        for n in sorted({min(p.n), p.longest})
-    )
-    statistic = lesson.number(found.results.value("levels", "durbin_watson", n=p.longest))
+    rates = (f"{share('levels', n=n)} of samples of {n:,}" for n in sorted({min(p.n), max(p.n)}))
     cure = {
         1.0: "Differencing cures it",
         0.0: "There is nothing to cure, and differencing adds a correlation of its own",
     }.get(p.rho, "These are not random walks, so differencing is not an exact cure")
     return lesson.Message(
-        title,
-        f"A 5% test finds a relationship between two unrelated {kind} in {rates}. At "
-        f"{p.longest:,} periods the Durbin-Watson statistic averages {statistic}, against 2 for "
-        f"independent errors, and flags {share('levels', 'flagged')} of the regressions. {cure}: "
-        f"the changes give a significant slope in {share('changes', 'significant')} of samples.",
+        f"Two unrelated {kind}, {max(p.n):,} days long, give a significant slope "
+        f"{share('levels')} of the time; their changes do so {share('changes')} of the time",
+        f"A 5% test relates two unrelated {kind} in {' and '.join(rates)}. At {max(p.n):,} days, "
+        f"the Durbin-Watson test flags {share('levels', 'flagged')} of the regressions. {cure}: "
+        f"the changes give a significant slope in {share('changes')} of samples.",
         ["Durbin-Watson flags a value below its approximate one-sided 5% critical value."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        f"Left and middle: {p.longest:,} periods. The pair shown has the median |t| of the first "
-        f"{CANDIDATES}. Dashed: no slope, no autocorrelation, 5%. Whiskers: ±1.96 Monte Carlo SEs."
+def pair(view: View, method: str) -> Any:
+    """Return one of the first few pairs, which are ranked so that the middle one is typical."""
+    pairs = lakes(view.rng(PAIRS), max(view.p.n), view.p.rho)
+    x, y = pairs["levels"]
+    return np.array(pairs[method])[:, np.argsort(simlab.ols(y, [x]).r2)[view.value - 1]]
+
+
+def paths(axes: plot.Axes, view: View) -> str:
+    x, y = pair(view, "levels")
+    reach = max(2.2 * len(x) ** 0.5 if view.p.rho == 1 else 4, np.abs([x, y]).max())
+    plot.room(axes, right=0.65)
+    series = [("Lake in\nPeru", x, plot.GREEN), ("Lake in\nFinland", y, plot.PURPLE)]
+    for _, levels, color in series:
+        axes.plot(range(1, len(x) + 1), levels, color=color, linewidth=1.5)
+    axes.set(xlim=(0, len(x)), ylim=(-reach, reach), xlabel="Day", ylabel="Level, cm above normal")
+    plot.label_ends(axes, [(name, len(x), levels[-1], color) for name, levels, color in series])
+    axes.set_title("Two lakes that have nothing in common")
+    return f"Each day, a lake keeps {view.p.rho:.0%} of its level, and chance adds or takes some."
+
+
+def correlations(axes: plot.Axes, view: View) -> str:
+    r, significant = view.found.kept("levels", n=max(view.p.n))[: view.value].T
+    plot.pile(axes, r, (-1, 1), np.where(significant, plot.RED, plot.PALE))
+    plot.key(axes, {"significant": plot.RED, "not significant": plot.PALE})
+    plot.benchmark(axes, x=0, words="the truth: no link")
+    axes.set_title(f"False alarms: {significant.sum():,.0f} in {lesson.count(len(r), 'pair')}")
+    axes.set_xlabel("Correlation of two unrelated lakes")
+    return f"A 5% test should be fooled 5% of the time. So far it is {significant.mean():.0%}."
+
+
+def scatter(axes: plot.Axes, view: View, method: str = "levels") -> str:
+    x, y = pair(view, method)
+    fit, r = simlab.ols(y, x), lesson.number(np.corrcoef(x, y)[0, 1])
+    plot.sample(axes, x, y, LOOKS[method]["color"], alpha=0.5)
+    plot.line(axes, *fit.coef, color=plot.INK)
+    axes.set(xlabel=f"Daily {method} in Peru, cm", ylabel=f"Daily {method} in Finland, cm")
+    verdict = "a false alarm" if fit.p()[1] < ALPHA else "no link found"
+    axes.set_title(f"Their {method} correlate {r}: {verdict}")
+    t, statistic = lesson.number(fit.t()[1], 1), lesson.number(float(fit.durbin_watson))
+    return (
+        f"This pair ranks {view.value} of {PAIRS} from the least related in levels. Its slope has "
+        f"t = {t}, and Durbin-Watson is {statistic}, where independent days give about 2."
     )
-    paths, levels, changes, alarm, rates = slide.panels("ABE;DCE", right=0.9, key=key)
-    _draw_paths(paths, found.typical["levels"])
-    _draw_fit(levels, "levels", found.typical["levels"], "Level of {}")
-    _draw_fit(changes, "changes", found.typical["changes"], "Change in {}")
-    _draw_alarm(alarm, p, found.results)
-
-    plot.log_axis(rates, "x")
-    rates.set_xlim(min(p.n) / 1.25, p.longest * 1.25)
-    rates.set(ylim=(0, 1), xlabel="Periods", ylabel="Samples with a significant slope")
-    rates.set_title("False alarms")
-    plot.benchmark(rates, y=ALPHA)
-    plot.percent_axis(rates)
-    plot.curves(rates, found.results.select(None, "significant"), "n", looks=LOOKS)
 
 
-def _draw_paths(axes: Axes, sample: Sample) -> None:
-    periods = np.arange(1, len(sample.x) + 1)
-    paths = [("x", sample.x, plot.GREY), ("y", sample.y, plot.PURPLE)]
-    for _, values, color in paths:
-        axes.plot(periods, values, color=color, linewidth=1.3)
-    axes.set(xlabel="Period", ylabel="Level", title="Two unrelated series")
-    plot.label_ends(axes, [(name, periods[-1], it[-1], color) for name, it, color in paths])
+def false_alarms(axes: plot.Axes, view: View) -> str:
+    plot.room(axes, right=0.75)
+    plot.log_axis(axes, "x", view.p.n)
+    axes.set(ylim=(0, 1), xlabel="Days in each series", ylabel="Pairs called significant")
+    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    plot.benchmark(axes, y=ALPHA)
+    plot.percent_axis(axes)
+    plot.curves(axes, view.found.select(None, "significant"), "n", looks=LOOKS)
+    fooled = view.found.value("levels", "significant", n=view.value)
+    axes.set_title(f"Over {view.value:,} days, levels give {fooled:.0%} false alarms")
+    return rates(view, view.value)
 
 
-def _draw_fit(axes: Axes, method: str, sample: Sample, name: str) -> None:
-    color = LOOKS[method]["color"]
-    plot.sample(axes, sample.x, sample.y, alpha=0.5)
-    plot.benchmark(axes, y=sample.y.mean())
-    plot.line(axes, *sample.fit.coef, color=color)
-    axes.set(xlabel=name.format("x"), ylabel=name.format("y"))
-    axes.set_title(f"Their {method}: t = {lesson.number(sample.fit.t()[1], 1)}", color=color)
+def rates(view: View, *days: int) -> str:
+    say = "With {n:,} days, {0:.0%} of slopes are significant in levels, and {1:.0%} in changes."
+    found = {n: [view.found.value(name, "significant", n=n) for name in LOOKS] for n in view.p.n}
+    return " ".join(say.format(*found[n], n=n) for n in days or found)
 
 
-def _draw_alarm(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    bins = {method: results.histogram(method, n=p.longest) for method in LOOKS}
-    top = 1.5 * max(it.density.max() for it in bins.values())
-    for method, x, side in ("levels", 0, 1), ("changes", 4, -1):
-        color, flagged = LOOKS[method]["color"], results.value(method, "flagged", n=p.longest)
-        plot.density(axes, bins[method], color, alpha=0.8)
-        words = f"{method}:\n{lesson.percent(flagged)} flagged"
-        plot.label(axes, words, x, top, color, at=(side, -1), size=12)
-    plot.benchmark(axes, x=2)
-    axes.set(xlim=(0, 4), ylim=(0, top), xlabel="Durbin-Watson statistic")
-    axes.set_title("Checking the residuals")
+PAIR = Control("pair", range(1, PAIRS + 1), "Pair of lakes", start=(PAIRS + 1) // 2)
+DAYS = Control("n", lambda p: sorted(p.n), start=lambda p: max(p.n))
+HOW_MANY = Guess(
+    "Regress one lake on the other. What share of such pairs give a slope significant at 5%?",
+    lambda view: view.found.value("levels", "significant", n=max(view.p.n)),
+    "Two series that wander drift together or apart, and the test counts each day as new proof.",
+    between=(0, 1), unit="%",
+)  # fmt: skip
+STEPS = [
+    Step("Two lakes", paths, PAIR, summary=True),
+    Step("Pair after pair", correlations, lesson.pile_up("Pairs"), HOW_MANY),
+    Step("One against the other", scatter, PAIR, summary=True),
+    Step("From one day to the next", partial(scatter, method="changes"), PAIR, summary=True),
+    Step("Short series and long", false_alarms, DAYS, summary=True),
+]
+EXERCISES = [
+    Exercise("If shocks slowly fade, does length matter?", rates, {"rho": 0.9, "n": "25,100,250"}),
+    Exercise("Is it safe to use changes for series with no memory?", rates, {"rho": 0, "n": 100}),
+]
