@@ -1,4 +1,4 @@
-"""Do monthly dummies fix everything that a season does to sales?
+"""What does a season do to a regression on sales?
 
 A shop that is not growing fits a trend to its monthly sales. Left out of the model, the season
 comes back in the errors every twelve months. Dummies remove that, but not the extra noise of busy
@@ -6,44 +6,36 @@ months. A total of many purchases has a variance in proportion to its mean, whic
 weights even out and logs overcorrect. Logs suit shocks that multiply a whole month's sales.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
-from scipy import special
 
 import simlab
-from simlab import lesson, plot
-from simlab.lesson import option
+from simlab import lesson, plot, theory
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER, REPS = lesson.Topic.INDEPENDENCE, 3, 10_000
-EXERCISES = (
-    "Predict December's variance over January's, for both kinds of sales, at `--peak 9`.",
-    "With dummies, why is the correlation a year apart below zero? Compare `--years 3` and "
-    "`--years 50`.",
+TOPIC, ORDER, TABLE = lesson.Topic.INDEPENDENCE, 3, ("lag_12", "variance_1", "variance_12")
+NOTE = lesson.Note(
+    "Monthly dummies deal with the season; and if the spread is uneven, take logs.",
+    "Dummies mend a month's level, not its spread. Many separate purchases partly cancel, so four "
+    "times the sales bring twice the noise: take roots. A storm takes a share of all: take logs.",
 )
-TABLE = ("lag_12", "variance_1", "variance_12")
 # From the quietest month, 0, to the busiest, 1, on a log scale
 SEASON = np.array([0, 0.05, 0.2, 0.3, 0.4, 0.5, 0.45, 0.35, 0.3, 0.45, 0.7, 1])
 MONTHS, LAGS = range(1, 13), range(1, 27)
-LOOKS: dict[str, dict[str, Any]] = {
-    "trend only": {"color": plot.GREY, "marker": "o", "markersize": 4},
-    "dummies": {"color": plot.RED, "marker": "o", "markersize": 4},
-    "roots": {"color": plot.BLUE, "marker": "s", "markersize": 5},
-    "logs": {"color": plot.ORANGE, "marker": "^", "markersize": 5},
-    "weights": {"color": plot.GREEN, "marker": "D", "markersize": 10, "fillstyle": "none"},
-}
+CALENDAR: dict[str, Any] = {"xticks": MONTHS, "xticklabels": [*"JFMAMJJASOND"], "xlabel": "Month"}
+KINDS = {"totals": "purchases add up", "shocks": "shocks multiply"}
+SCALES = {"dummies": "dollars", "roots": "roots", "logs": "logs", "weights": "weights"}
+COLORS = (plot.GREY, plot.RED, plot.BLUE, plot.ORANGE, plot.GREEN)
+LOOKS = {name: {"color": hue} for name, hue in zip(["trend only", *SCALES], COLORS, strict=True)}
 
 
 class Parameters(lesson.Parameters):
-    years: int = option(20, "Years of monthly sales.", low=3, high=50)
-    purchases: int = option(30, "Purchases in January, averaging 1 each.", low=5, high=1_000_000)
-    peak: float = option(4.0, "How many times busier December is.", low=1, high=20)
-    shock_sd: float = option(0.15, "SD of a multiplying shock's logarithm.", low=0.01, high=0.5)
+    years: int = option(20, "Years of monthly sales.", label="Years", low=3, high=50)
+    purchases: int = option(30, "Purchases in January.", label="Purchases", low=5, high=1_000_000)
+    peak: float = option(4.0, "How many times busier December is.", label="Peak", low=1, high=20)
+    shock_sd: float = option(0.15, "SD of a shock's logarithm.", label="Shocks", low=0.01, high=0.5)
 
     @property
     def expected(self) -> Any:
@@ -51,51 +43,19 @@ class Parameters(lesson.Parameters):
         return np.tile(np.round(self.purchases * self.peak**SEASON), self.years)
 
     @property
+    def x(self) -> Any:
+        """The time, and a dummy for each month but January."""
+        return np.c_[range(12 * self.years), np.tile(np.eye(12)[:, 1:], (self.years, 1))]
+
+    @property
     def seasonal(self) -> bool:
         return bool(self.expected[11] > self.expected[0])
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    totals: Any  # the first sample
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    mean, time = p.expected, np.arange(12.0 * p.years)
-    design = np.column_stack([time, np.tile(np.eye(12)[:, 1:], (p.years, 1))])
-    products = {sales: _exact_products(p, sales, design) for sales in ("totals", "shocks")}
-    # Dividing by an exact variance, not each sample's own, keeps every row's theory exact.
-    unit = {
-        (sales, it): m.diagonal().mean() for sales in products for it, m in products[sales].items()
-    }
-
-    def trial(rng: simlab.Generator, sales: str) -> dict[Any, Any]:
-        y, out = _draw_sales(rng, p, sales), {}
-        resid = {
-            "trend only": simlab.ols(y, time).resid,
-            "dummies": simlab.ols(y, design).resid,
-            "roots": simlab.ols(np.sqrt(y), design).resid,
-            "logs": simlab.ols(np.log(y), design).resid,
-            "weights": simlab.ols(y, design, weights=1 / mean).resid / np.sqrt(mean),
-        }
-        for method, e in resid.items():
-            for measure, (one, other) in _pairs(method).items():
-                total = np.einsum("bi,bi->b", e[:, one], e[:, other])
-                out[method, measure] = total / (len(time[one]) * unit[sales, method])
-        return out
-
-    def exact(sales: str) -> dict[tuple[str, str], float]:
-        return {
-            (method, measure): matrix[pair].diagonal().mean() / unit[sales, method]
-            for method, matrix in products[sales].items()
-            for measure, pair in _pairs(method).items()
-        }
-
-    results = simulate(trial, {"sales": list(products)}, theory=exact)
-    return Findings(results, _draw_sales(simlab.Generator(results.seed), p, "totals")[0])
-
-
-def _draw_sales(rng: simlab.Generator, p: Parameters, sales: str) -> Any:
+def draw_sales(rng: simlab.Generator, p: Parameters, sales: str = "totals") -> Any:
     mean = p.expected
     if sales == "shocks":
         return mean * rng.lognormal(len(mean), mu=-(p.shock_sd**2) / 2, sigma=p.shock_sd)
@@ -105,130 +65,170 @@ def _draw_sales(rng: simlab.Generator, p: Parameters, sales: str) -> Any:
     return totals
 
 
-def _pairs(method: str) -> dict[str, Any]:
+def pairs(method: str) -> dict[str, Any]:
     """Return, for each measure, the two runs of residuals whose products it averages."""
     lags: dict[str, Any] = {f"lag_{lag}": (np.s_[lag:], np.s_[:-lag]) for lag in LAGS}
-    months: dict[str, Any] = {
-        f"variance_{it}": (np.s_[it - 1 :: 12], np.s_[it - 1 :: 12]) for it in MONTHS
-    }
+    months = {f"variance_{month}": (np.s_[month - 1 :: 12],) * 2 for month in MONTHS}
     return {"trend only": lags, "dummies": lags | months}.get(method, months)
 
 
-def _exact_products(p: Parameters, sales: str, design: Any) -> dict[str, Any]:
-    mean = p.expected
-    plain, roots, logs = (
-        gamma_variances(mean) if sales == "totals" else lognormal_variances(mean, p.shock_sd)
-    )
+def exact_products(p: Parameters, sales: str) -> dict[str, Any]:
+    mean, x, shocks = p.expected, p.x, theory.lognormal_variances(p.expected, p.shock_sd)
+    plain, roots, logs = shocks if sales == "shocks" else theory.gamma_variances(mean)
     return {
-        "trend only": residual_products(design[:, :1], plain, mean),
-        "dummies": residual_products(design, plain),
-        "roots": residual_products(design, roots),
-        "logs": residual_products(design, logs),
-        "weights": residual_products(design, plain, weights=1 / mean),
+        "trend only": theory.residual_products(x[:, :1], plain, mean),
+        "dummies": theory.residual_products(x, plain),
+        "roots": theory.residual_products(x, roots),
+        "logs": theory.residual_products(x, logs),
+        "weights": theory.residual_products(x, plain, weights=1 / mean),
     }
 
 
-def residual_products(x: Any, variance: Any, mean: Any = 0.0, weights: Any = 1.0) -> Any:
-    """Return E[resid resid'], (n, n), when independent responses are fitted on 1 and x, (n, k).
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    mean, x, products = p.expected, p.x, {kind: exact_products(p, kind) for kind in KINDS}
 
-    Each residual is multiplied by the root of its weight. `mean` matters only if x cannot fit it.
-    """
-    root = np.sqrt(weights) * np.ones(len(x))
-    basis = np.linalg.qr(np.column_stack([root, root[:, None] * x]))[0]
-    leave = (np.eye(len(x)) - basis @ basis.T) * root
-    missed = leave @ np.broadcast_to(mean, len(x))
-    return np.asarray(np.outer(missed, missed) + (leave * variance) @ leave.T)
+    def trial(rng: simlab.Generator, sales: str) -> dict[Any, Any]:
+        y, out = draw_sales(rng, p, sales), {}
+        residuals = {
+            "trend only": simlab.ols(y, x[:, :1]).resid,
+            "dummies": simlab.ols(y, x).resid,
+            "roots": simlab.ols(np.sqrt(y), x).resid,
+            "logs": simlab.ols(np.log(y), x).resid,
+            "weights": simlab.ols(y, x, weights=1 / mean).resid / np.sqrt(mean),
+        }
+        for method, resid in residuals.items():
+            # Dividing by an exact variance, not each sample's own, keeps every row's theory exact.
+            unit = products[sales][method].diagonal().mean()
+            for measure, (one, other) in pairs(method).items():
+                total = np.einsum("bi,bi->b", resid[:, one], resid[:, other])
+                out[method, measure] = total / (len(x[one]) * unit)
+        return out
+
+    def exact(sales: str) -> dict[tuple[str, str], float]:
+        return {
+            (method, measure): matrix[pair].diagonal().mean() / matrix.diagonal().mean()
+            for method, matrix in products[sales].items()
+            for measure, pair in pairs(method).items()
+        }
+
+    return simulate(trial, {"sales": list(KINDS)}, theory=exact)
 
 
-def gamma_variances(shape: Any) -> tuple[Any, Any, Any]:
-    """Return the variances of a sum of `shape` unit exponentials, its root and its logarithm."""
-    return shape, shape - special.poch(shape, 0.5) ** 2, special.polygamma(1, shape)
+def ratio(results: simlab.Results, method: str, sales: str) -> float:
+    busy, quiet = (results.value(method, f"variance_{month}", sales=sales) for month in (12, 1))
+    return busy / quiet
 
 
-def lognormal_variances(mean: Any, sigma: float) -> tuple[Any, Any, Any]:
-    """Return the variances of a lognormal with this mean, its root and its logarithm."""
-    squared = np.full_like(mean, sigma**2)
-    return mean**2 * np.expm1(squared), -mean * np.expm1(-squared / 4), squared
+def ratios(results: simlab.Results, sales: str) -> str:
+    found = (f"{ratio(results, method, sales):.2f} with {name}" for method, name in SCALES.items())
+    return f"When {KINDS[sales]}, December's variance over January's is {', '.join(found)}."
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    def ratio(method: str, sales: str = "totals") -> str:
-        busy, quiet = (found.results.value(method, f"variance_{it}", sales=sales) for it in (12, 1))
-        return lesson.number(busy / quiet)
-
-    before, after = (
-        lesson.number(np.clip(found.results.value(method, "lag_12", sales="totals"), -1, 1))
-        for method in ("trend only", "dummies")
-    )
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    year_apart = results.select(None, "lag_12", sales="totals")
+    before, after = (lesson.number(np.clip(row["value"] or 0, -1, 1)) for row in year_apart)
     change = f"dummies take the correlation of residuals a year apart from {before} to {after}"
     change = f"Monthly {change}" if p.seasonal else f"With no season to remove, {change}"
-    yet, verb = ("but", "is still") if p.seasonal else ("and", "is")
-    left = f"December's variance {verb} {ratio('dummies')} times January's"
-    return lesson.Message(
-        f"{change}, {yet} {left}",
-        f"{change}. For totals of purchases, {left}; the ratio is {ratio('roots')} with square "
-        f"roots, {ratio('weights')} with weights and {ratio('logs')} with logs. When shocks "
-        f"multiply sales it is {ratio('dummies', 'shocks')}, or {ratio('roots', 'shocks')} with "
-        f"square roots and {ratio('logs', 'shocks')} with logs.",
-        [
-            "lag_k, variance_m: the mean product of residuals k months apart, and their mean "
-            "square in month m, each over the exact mean square of all months.",
-            "roots, logs and weights (1 / purchases) all keep the dummies.",
-            f"Fitting dummies itself leaves a correlation of about −1/{p.years - 1} a year apart.",
-        ],
-    )
+    notes = [
+        "lag_k, variance_m: the mean product of residuals k months apart, and their mean "
+        "square in month m, each over the exact mean square of all months.",
+        "roots, logs and weights (1 / purchases) all keep the dummies.",
+        f"Fitting dummies itself leaves a correlation of about −1/{p.years - 1} a year apart.",
+    ]
+    takeaway = " ".join([f"{change}.", *(ratios(results, sales) for sales in KINDS)])
+    return lesson.Message(change + ", but leave busy months noisier" * p.seasonal, takeaway, notes)
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Left: totals. Dashed: expected sales, no correlation, equal variance. Band: ±2 SDs. "
-        "Roots, logs and weights keep the dummies. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    series, lags, totals, shocks = slide.panels("AC;BD", widths=(1.1, 1), right=1.0, key=key)
-    _draw_series(series, p, found.totals)
-    _draw_lags(lags, found.results)
-    titles = {"totals": "Totals of purchases", "shocks": "Shocks that multiply"}
-    if p.seasonal:
-        titles["totals"] += " need roots or weights"
-        titles["shocks"] += " need logs"
-    rows = {sales: _along(found.results, sales, "variance") for sales in titles}
-    values = np.array([row["value"] for sales in rows for row in rows[sales]])
-    reach = 1.2 * max(2, values.max(), 1 / values.min())
-    ticks = (2.0 if reach < 8 else 10.0) ** np.arange(-2, 3)
-    for axes, sales in (totals, "totals"), (shocks, "shocks"):
-        plot.log_axis(axes, "y")
-        axes.set_yticks(ticks)
-        axes.set(ylim=(1 / reach, reach), xlabel="Month")
-        axes.set(ylabel="Relative variance", title=titles[sales])
-        axes.set_xticks(MONTHS, list("JFMAMJJASOND"))
-        plot.benchmark(axes, y=1)
-        plot.curves(axes, rows[sales], "at", looks=LOOKS, names={"dummies": "dummies\nalone"})
+def shop(axes: plot.Axes, view: View) -> str:
+    p, sales = view.p, 100 * draw_sales(view.rng(), view.p)[0, :60]
+    years = np.arange(1, len(sales) + 1) / 12
+    axes.plot(years, sales, color=plot.BLUE)
+    axes.fill_between(years, sales, color=plot.BLUE, alpha=0.12)
+    axes.plot(years[11::12], sales[11::12], "o", color=plot.RED)
+    plot.key(axes, {"dots: December": plot.RED})
+    axes.set(ylim=(0, 140 * p.purchases * max(p.peak, 6)), xlabel="Year", ylabel="Monthly sales")
+    plot.dollar_axis(axes)
+    axes.set_title("Sales peak every December" if p.seasonal else "This shop has no season")
+    return f"January has {p.purchases:,} purchases of about $100; December, {p.expected[11]:,.0f}."
 
 
-def _along(results: simlab.Results, sales: str, kind: str) -> list[Any]:
+def along(view: View, method: str, kind: str, sales: str = "totals") -> list[Any]:
     """Return the rows of lag_1, lag_2, ... or of the variances, with that number as a condition."""
-    rows = [row for row in results.select(sales=sales) if row["measure"].startswith(kind)]
-    return [{**row, "condition": {"at": int(row["measure"].split("_")[1])}} for row in rows]
+    rows = [row for row in view.found.select(method, sales=sales) if kind in row["measure"]]
+    return [row | {"condition": {"at": at}} for at, row in enumerate(rows, 1)]
 
 
-def _draw_series(axes: Axes, p: Parameters, totals: Any) -> None:
-    mean = p.expected[:60]
-    years, band = np.arange(1, len(mean) + 1) / 12, 2 * np.sqrt(mean)
-    axes.fill_between(years, mean - band, mean + band, color=plot.PALE, alpha=0.6, linewidth=0)
-    axes.plot(years, mean, **plot.BENCHMARK)
-    plot.sample(axes, years, totals[:60], plot.INK, s=18)
-    axes.set(ylim=(0, None), xlabel="Year", ylabel="Monthly sales", title="One shop's first years")
-
-
-def _draw_lags(axes: Axes, results: simlab.Results) -> None:
-    axes.set(xticks=[1, 6, 12, 18, 24], yticks=[-0.5, 0, 0.5, 1])
-    axes.set(xlabel="Months apart", ylabel="Correlation", title="Correlation of the residuals")
+def echoes(axes: plot.Axes, view: View) -> str:
+    plot.room(axes, right=0.9)
+    axes.set(xticks=LAGS[5::6], ylim=(-0.7, 1.1), xlabel="Months apart", ylabel="Correlation")
+    axes.axvline(view.value, color=plot.PALE, linewidth=12, alpha=0.4, zorder=0)
     plot.benchmark(axes, y=0)
-    unnamed = dict.fromkeys(LOOKS, "")
-    plot.curves(axes, _along(results, "totals", "lag"), "at", looks=LOOKS, names=unnamed)
-    year_apart = np.clip(results.value("trend only", "lag_12", sales="totals"), 0.2, 1)
-    plot.label(axes, "trend only", 12, year_apart, plot.GREY, at=(0, 6))
-    color, after = LOOKS["dummies"]["color"], results.value("dummies", "lag_12", sales="totals")
-    axes.set_ylim(1.25 * min(after, 0) - 0.75, 1.35)
-    leader = {"arrowstyle": "-", "color": color, "lw": 0.7}
-    plot.label(axes, "with dummies", 12, after, color, at=(0, -24), arrowprops=leader)
+    trend, dummies = (along(view, method, "lag") for method in ("trend only", "dummies"))
+    plot.curves(axes, trend + dummies, "at", looks=LOOKS)
+    before, after = (lesson.number(rows[view.value - 1]["value"]) for rows in (trend, dummies))
+    axes.set_title("Dummies end the residuals' yearly echo" if view.p.seasonal else "No season")
+    return f"At lag {view.value}, residuals correlate {before}; with monthly dummies, {after}."
+
+
+def by_month(axes: plot.Axes, view: View) -> str:
+    p, resid = view.p, 100 * simlab.ols(draw_sales(view.rng(), view.p)[0], view.p.x).resid
+    band, reach = 200 * p.expected[:12] ** 0.5, 270 * (p.purchases * max(p.peak, 6)) ** 0.5
+    plot.room(axes, left=0.15)
+    axes.fill_between(MONTHS, -band, band, color=plot.RED, alpha=0.15, linewidth=0)
+    plot.sample(axes, np.tile(MONTHS, p.years), resid, plot.RED, s=18)
+    plot.dollar_axis(axes)
+    axes.set(ylim=(-reach, reach), ylabel="Residual, with dummies", **CALENDAR)
+    axes.set_title("December is still the noisiest month" if p.seasonal else "Months vary alike")
+    return f"The band holds 95% of errors. December's is {band[11] / band[0]:.1f} times January's."
+
+
+def noisier(view: View, sales: str = "totals") -> int:
+    """Return 0 if December is the noisier, 1 if January is, and 2 if they are about alike."""
+    times = ratio(view.found, view.value, sales)
+    return 0 if times > 1.2 else 1 if times < 1 / 1.2 else 2
+
+
+def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
+    shown = dict.fromkeys([view.value, "dummies", "roots" if sales == "totals" else "logs"])
+    plot.room(axes, right=0.75)
+    plot.log_axis(axes, "y")
+    reach = 1.5 * max(view.p.peak, 2) ** (1.2 if sales == "shocks" else 0.7)
+    axes.set(ylim=(1 / reach, reach), ylabel="Variance (1 = average)", **CALENDAR)
+    plot.benchmark(axes, y=1)
+    rows = [row for method in shown for row in along(view, method, "variance", sales)]
+    looks = LOOKS | {view.value: LOOKS[view.value] | {"linewidth": 5}}
+    plot.curves(axes, rows, "at", looks=looks, names=SCALES)
+    effects = "leave noise uneven", "overcorrect", "even the noise out"
+    axes.set_title(f"When {KINDS[sales]}, {SCALES[view.value]} {effects[noisier(view, sales)]}")
+    return ratios(view.found, sales)
+
+
+def summary(view: View) -> str:
+    return explain(view.p, view.found).takeaway
+
+
+PEAK = Control("peak", (1, 1.5, 2, 3, 4, 6))
+LAG = Control("lag", (1, 3, 6, 9, 12, 18, 24), "Months apart", start=12)
+SCALE = Control("scale", SCALES, "Fit with dummies and", start="logs")
+which_month = partial(Guess, choices=["December's", "January's", "Neither: they are now alike"])
+SPREAD = which_month(
+    "With a dummy for each month, which month's residuals vary more?",
+    lambda view: 0 if view.p.seasonal else 2,
+    "A dummy moves a month's level, not its spread. More purchases bring more noise.",
+)
+LOGS = which_month(
+    "Now fit the logs of sales. Which month's residuals vary more?",
+    noisier,
+    "Logs measure noise as a share of sales, and a busy month's purchases average out more.",
+)
+STEPS = [
+    Step("One shop", shop, PEAK, resample=True),
+    Step("Months apart", echoes, LAG, summary=True),
+    Step("Month by month", by_month, PEAK, SPREAD, summary=True, resample=True),
+    Step("On another scale", scales, SCALE, LOGS, summary=True),
+    Step("When shocks multiply sales", partial(scales, sales="shocks"), SCALE, summary=True),
+]
+EXERCISES = [
+    Exercise("Predict the variances at a peak of 9 times.", summary, {"peak": 9, "years": 8}),
+    Exercise("With only 3 years, what echo do dummies leave?", summary, {"years": 3}),
+]

@@ -4,6 +4,8 @@ import pytest
 from helpers import assert_agrees, assert_matches_theory
 
 import simlab
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 def test_dummies_repair_the_correlation_and_the_right_scale_repairs_the_variance():
@@ -27,5 +29,14 @@ def test_dummies_repair_the_correlation_and_the_right_scale_repairs_the_variance
 def test_without_a_season_there_is_nothing_to_repair():
     outcome = simlab.run("seasonal-sales", peak=1, reps=1000)
     assert "no season" in outcome.message.title
-    assert "still" not in outcome.message.takeaway
+    assert "noisier" not in outcome.message.title
     assert_agrees(outcome.results.row("dummies", "variance_12", sales="totals"), 1)
+
+
+@pytest.mark.parametrize(
+    ("peak", "answers"), [(4, ["December's", "January's"]), (1, ["Neither:", "Neither:"])]
+)
+def test_the_noisier_month_follows_the_season(peak, answers):
+    lecture = Lecture(load("seasonal-sales"), {"peak": peak, "years": 5}, reps=2000)
+    questions = filter(None, map(lecture.question, lecture.experiment.steps))
+    assert [question.answer.split()[0] for question in questions] == answers
