@@ -62,7 +62,7 @@ def read_text(data: bytes, reading: Reading) -> Table:
     named = max((j + 1 for j, name in enumerate(layout.names) if name), default=1)
     notes += layout.notes
     if has_quotes:
-        notes += _swallowed_rows(frame, delimiter, named)
+        _check_quotes(frame, delimiter, named, bool(layout.numeric))
     if frame[named - 1].hasnans:
         notes += _short_rows(data, delimiter, named, frame.index)
     return Table(
@@ -161,17 +161,23 @@ def _parse(
     return frame.rename(columns=names)
 
 
-def _swallowed_rows(frame: pd.DataFrame, delimiter: str, width: int) -> list[str]:
-    """Warn of a stray quote, which makes one cell of everything up to the next."""
+def _check_quotes(frame: pd.DataFrame, delimiter: str, width: int, has_numbers: bool) -> None:
+    """Refuse a stray quote, which makes one cell of every row up to the next."""
     for j in frame.select_dtypes(exclude="number"):
         column = frame[j].astype(str)
         for row in np.flatnonzero(column.str.contains("\n", regex=False, na=False)):
-            if column.iloc[row].count(delimiter) >= width - 1 > 0:
-                return [
-                    f"A quoted cell in row {row + 1} spans several lines. If those are rows of "
-                    "data, they were lost: remove the stray quote."
-                ]
-    return []
+            cell = column.iloc[row]
+            delimiters, breaks = cell.count(delimiter), cell.count("\n")
+            if has_numbers:  # a comment may have line breaks and commas too
+                parts = cell.replace("\n", delimiter).split(delimiter)
+                holds_rows = delimiters >= width - 1 and any(map(cells.is_number, parts))
+            else:
+                holds_rows = delimiters == breaks * (width - 1)
+            if holds_rows:
+                raise SimlabError(
+                    f"A quote in row {row + 1} makes one cell of {breaks + 1:,} lines that look "
+                    "like rows. Remove the quote or, if they are one cell, its line breaks."
+                )
 
 
 def _short_rows(data: bytes, delimiter: str, width: int, kept: pd.Index) -> list[str]:

@@ -44,15 +44,17 @@ class Dialect:
         return cls(delimiter, [""] * row_names + header, found, row_names, sample, ends[top:])
 
     def _score(self) -> tuple[int, ...]:
-        named = {0} | {j for j, name in enumerate(self.header) if name.strip()}
-        last = max(named)
-        lined_up = sum(
-            len(row) > last and all(j in named or not cell for j, cell in enumerate(row))
-            for row in self.sample
-        )
+        named = {j for j, name in enumerate(self.header) if name.strip()}
+        last = max(named, default=0)
+
+        def lines_up(row: list[str]) -> bool:
+            filled = {j for j, cell in enumerate(row) if cell}
+            run_together = self.delimiter == "\t" and "" in row and any(map(_is_two_numbers, row))
+            return len(row) > last and filled <= named | {0} and not run_together
+
+        lined_up = sum(map(lines_up, self.sample))
         # Of two splits that both line up, the one that cuts no name in two, and assumes less
-        names = sum(bool(name.strip()) for name in self.header)
-        return self.found, last > 0, lined_up, -names, not self.row_names
+        return self.found, len(named) > 1, last > 0, lined_up, -len(named), not self.row_names
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
@@ -62,6 +64,11 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     with suppress(csv.Error):  # a cell too long for this reader ends the rows
         yield from ((row, reader.line_num) for row in reader)
+
+
+def _is_two_numbers(cell: str) -> bool:
+    parts = cell.split()
+    return len(parts) > 1 and all(map(cells.is_number, parts)) and not cells.is_number(cell)
 
 
 def _uncommented(lines: list[str], delimiter: str, wanted: frozenset[str]) -> Iterator[str]:

@@ -24,6 +24,11 @@ from simlab.data.table import Reading
 HEADER_WITHIN, SAMPLE_ROWS = 50, 300
 _NEAR = 5  # how many rows of labels, of footnotes or of summaries are looked for
 _SUMMARY = re.compile(r"(grand )?(total|sum|(?P<mean>mean|average))s?:?", re.IGNORECASE)
+_STATISTIC = re.compile(
+    rf"{_SUMMARY.pattern}|(n|count|median|min(imum)?|max(imum)?|range|var(iance)?|s\.?[de]\.?"
+    r"|st(d|andard)?\.? ?(dev(iation)?|err(or)?)?\.?):?",
+    re.IGNORECASE,
+)
 
 Row = Sequence[Any]
 
@@ -114,7 +119,8 @@ class Layout:
         for start, block in zip(starts, rows, strict=True):
             # A lone cell is a title, unless the table has had such rows already.
             is_title = start in lone[:1] and any(map(cells.is_word, block[0]))
-            if is_title or not self._goes_on(block, last=start + _NEAR >= len(frame)):
+            goes_on = self._goes_on(block, last=start + _NEAR >= len(frame))
+            if is_title or not goes_on or _are_statistics(block[: len(frame) - start]):
                 first = " ".join(map(cells.tidy, frame.iloc[start].dropna()))
                 self.notes.append(
                     f"The table ends at a blank row after row {start:,}. What lies below, from "
@@ -173,6 +179,12 @@ def _first_block(rows: Sequence[Row]) -> Iterator[Row]:
 def _mostly_numbers(column: Row) -> bool:
     others = [*itertools.filterfalse(cells.is_number, column)]
     return 0 < 2 * (len(column) - len(others)) >= sum(map(cells.is_word, others))
+
+
+def _are_statistics(rows: NDArray[Any]) -> bool:
+    """Whether some rows start with two different labels such as Mean and SD."""
+    labels = [cells.tidy(next(filter(cells.is_word, row), "")) for row in rows[:2]]
+    return len({*filter(_STATISTIC.fullmatch, labels)}) == 2
 
 
 def _summary_labels(frame: pd.DataFrame) -> Iterator[tuple[int, str, bool]]:

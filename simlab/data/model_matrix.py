@@ -223,7 +223,7 @@ def complete_rows(
 ) -> tuple[NDArray[np.intp], list[int], str]:
     """Return the indexes of the rows with no gaps, the others' numbers, and a sentence on both.
 
-    The sentence warns if the last row is a total of the `summed` columns, or else the first two.
+    A last row that is a total of the first two `summed` columns, or else `columns`, is refused.
     """
     keep = (
         ~np.any([pd.isna(column.T[0] if column.ndim > 1 else column) for column in columns], axis=0)
@@ -236,11 +236,18 @@ def complete_rows(
     why = "a missing value" if np.all(usable) else "a missing value or a weight of 0"
     sentence = f"{len(kept):,} of {table.n:,} rows used"
     sentence += f"; {name_rows(dropped)} dropped for {why}." if dropped else "."
-    measured = (x[kept] for x in [*(summed or columns)][:2] if isinstance(x, np.ndarray))
-    totals = [x[-1] != 0 and math.isclose(x[-1], x[:-1].sum(), rel_tol=1e-4) for x in measured]
-    if len(kept) > 3 and totals and all(totals):
-        sentence += f" Row {kept[-1] + 1} is the sum of those above: delete it if it is a total."
+    measured = [x[kept] for x in [*(summed or columns)][:2] if isinstance(x, np.ndarray)]
+    if len(kept) * len(measured) >= 8 and all(map(_ends_in_total, measured)):  # fewer, by chance
+        raise SimlabError(
+            f"Row {kept[-1] + 1} is the sum of those above. Delete it if it is a total, or else "
+            "move it up."
+        )
     return kept, dropped, sentence
+
+
+def _ends_in_total(values: Array) -> bool:
+    above, last = values[:-1], values[-1]
+    return math.isclose(last, above.sum(), rel_tol=1e-4) and last != 0 and last not in above
 
 
 def check_size(name: str, values: Array, least: float = 1 / MAX_SIZE) -> None:

@@ -25,6 +25,11 @@ from simlab.report.digits import brief, count
 from simlab.report.files import Folder
 
 MIN_ROWS, MAX_ROWS, MAX_STUDENTS, MAX_CLASS_ROWS = 30, 1000, 5000, 10**6
+_HEADING = re.compile(
+    r"name|stud|pupil|learner|person|user|login|mail|number|matri|roster|alumn|élève|étudiant"
+    r"|\b((s|u|net|\w+_)?id|no|nr|nom|nombre|nome|naam|first|last|class|who)\b|学|名|имя|фио",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -160,7 +165,7 @@ def _read_roster(roster: Any, id: str, **reading: Any) -> tuple[str, list[str], 
     table = files.read_cells(roster, [id] if id else [], **reading)
     names = [str(name) for name in table.columns]
     column = choose("column", id, names) if id else names[0]
-    if not id and re.search(r"@|\d{3}", column):
+    if not id and not _is_header(names, [*table.iloc[:, 0]]):
         raise SimlabError(
             f"The roster starts with {column!r}, which looks like a student. Add a header row, "
             "or name that column with --id if it is one."
@@ -178,6 +183,17 @@ def _read_roster(roster: Any, id: str, **reading: Any) -> tuple[str, list[str], 
     blank = [row for row, student in enumerate(given, 1) if not student]
     notes = [f"No homework for {name_rows(blank)} of the roster, where {column!r} is empty."]
     return column, students, notes if blank else []
+
+
+def _is_header(names: list[str], below: list[str]) -> bool:
+    """Tell a roster's header from a first student, who is written like those below."""
+    if re.search(r"@|\d{3}", names[0]):
+        return False
+
+    def shape(text: str) -> tuple[bool, ...]:
+        return text.istitle(), text.islower(), " " in text, any(map(str.isdigit, text))
+
+    return any(map(_HEADING.search, names)) or shape(names[0]) not in map(shape, below)
 
 
 def _assignment(key: Key, student: str) -> Assignment:

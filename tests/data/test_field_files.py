@@ -357,3 +357,45 @@ def test_a_roster_keeps_every_row_and_cell(content):
 def test_a_file_given_by_content_is_never_looked_for_on_disk():
     pasted = files.File(str(SAMPLES / "stars.csv"), b"x\ty\n1\t1\n2\t3\n3\t4\n")
     assert simlab.fit(pasted, "y ~ x").n == 3
+
+
+def test_a_delimiter_that_splits_the_header_wins_over_row_names():
+    table = read("a;b\n1;2,5\n2;4,5\n3;7,5\n4;8,5\n", wanted=())
+    assert (table.names, table.numbers("b").tolist()) == (["a", "b"], [2.5, 4.5, 7.5, 8.5])
+
+
+def test_two_tabs_and_a_space_in_one_row_are_alignment_and_not_a_gap():
+    table = read("z\tx\ty\n7\t1\t3\n8\t\t2  5\n9\t3\t4\n")
+    assert (table.numbers("x").tolist(), table.numbers("y").tolist()) == (X[:3], Y[:3])
+
+
+@pytest.mark.parametrize(("first", "second"), [("Min", "Max"), ("Mean:", "Std. Dev."), ("N", "SD")])
+def test_statistics_below_a_blank_row_are_left_out(first, second):
+    body = "".join(f"SD,{row}\n" for row in BODY.split())
+    assert read(f"g,x,y\n{body},,\n{first},1,3\n{second},6,12\n").numbers("y").tolist() == Y
+    assert read(f"g,x,y\n{body},,\nSD,1,3\nSD,6,12\n").n == 8
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x,y,g\n1,3,"big\n2,5,a\n3,4,tall"\n4,8,b\n',
+        'x,y,g\n1,3,"\n2,5,"\n3,4,a\n',  # ditto marks
+        'g,x,y\n"a,1,3\nb",2,5\nc,3,4\n',
+        'x,y\nAda,"Bo\nCy,Di"\n',
+    ],
+)
+def test_a_stray_quote_that_swallows_rows_is_refused(text):
+    with pytest.raises(SimlabError, match="quote in row 1 makes one cell"):
+        read(text)
+
+
+def test_a_comment_may_hold_commas_and_line_breaks():
+    table = read('x,y,g\n1,3,"good\nbut cold, wet, and 5 km off"\n2,5,a\n')
+    assert (table.n, table.notes) == (2, [])
+
+
+def test_a_total_is_refused_whatever_it_is_called():
+    with pytest.raises(SimlabError, match="Row 4 is the sum of those above"):
+        simlab.fit(files.File("f", b"a,y,x\nb,1,2\nc,2,3\nd,4,7\nGesamt,7,12\n"), "y ~ x")
+    assert simlab.fit({"y": [0, 0, 1, 0, 0, 0, 0, 0, 1]}, "y ~ 1").n == 9

@@ -141,8 +141,6 @@ def test_the_decimal_option_settles_a_doubt(read, decimal, first):
     [
         ("version;y;x\n1.1;1.200;1\n1.2;950;2\n", "'1.200' is read as 1.2, going by the other"),
         ("y,a,x,z\n1,a,2,3\n2,3,4\n4,b,5,6\n", "more cells than row 2"),
-        ('a,y,x\nb,1,2\n"c,1,3\nd,2,4\ne",4,5\n', "cell in row 2 spans several lines"),
-        ("a,y,x\nb,1,2\nc,2,3\nd,4,7\nGesamt,7,12\n", "Row 4 is the sum of those above"),
         ("y,x\n1,2\n2,3\nSource: ONS\n", "Row 3, 'Source: ONS', is left out"),
     ],
 )

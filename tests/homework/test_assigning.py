@@ -150,12 +150,14 @@ def test_a_key_is_never_replaced_by_another(cli):
     [
         ("name\nAda\nBo\nada\n", "", "'Ada' and 'ada' more than once"),
         ("s1001\ns1002\n", "", "looks like a student"),
+        ("Ada Lovelace\nBo Diddley\n", "", "looks like a student"),
+        ("David,Smith\nBo,Diddley\n", "", "looks like a student"),
         ("name\nAda\n", "--id email", "Unknown column 'email'"),
         ("name\nAda\n", "--flaws bend", "Choose from none, curve"),
         ("name\nAda\n", "--n 10", "from 30 to 1,000"),
         ("name\n" + "\n".join(map(str, range(5001))), "", "limit is 5,000 students"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_faulty_request_is_explained_and_writes_nothing(cli, roster, options, message):
     Path("roster.csv").write_text(roster)
