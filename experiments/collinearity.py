@@ -1,168 +1,168 @@
-"""What do correlated predictors break, and what do they leave alone?
+"""What goes wrong when two predictors move together?
 
 Two standard normal predictors have correlation rho, and both raise y; the error's SD is 1. When
 they move together the data cannot say which deserves the credit. Each standard error grows by
 √VIF, where the variance inflation factor is 1 / (1 − rho²), so signs flip and the standardised
 betas change places. The two errors offset each other, though, in any row where the predictors
 still move together: predictions suffer only for rows unlike the data.
+The pictures tell it as towns, with budgets for TV (x1) and radio (x2), and sales of 10·y.
 """
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.THE_MODEL, 6
-EXERCISES = (
-    "How many rows give rho = 0.95 the standard error that 50 rows give rho = 0? Use the VIF, and "
-    "check it, starting from `--n 200`.",
-    "Run `--rho 0,0.99`. Do the 95% intervals still cover? Which predictions get worse, and why?",
+TOPIC, ORDER, REPS = lesson.Topic.THE_MODEL, 6, 100_000
+NOTE = lesson.Note(
+    "Correlated predictors ruin a regression, and a slope with the wrong sign must be a mistake.",
+    "Two people always push a cart together. You can tell how hard the pair push, but not who does "
+    "the work. So each slope is unsure, and its interval honestly says so, while the forecast is "
+    "fine until one of them pushes alone. Ask what experiment would tell TV from radio.",
 )
-REPS, TABLE = 100_000, ("mean_se", "coverage", "wrong_sign", "swapped", "squared_error")
-STRONGER = 0.8
-SIMILAR, UNLIKE = "similar rows", "unlike rows"
+TABLE = ("mean_se", "coverage", "wrong_sign", "swapped", "squared_error")
+STRONGER, SIMILAR, UNLIKE = 0.8, "similar rows", "unlike rows"
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(50, "Rows in each sample.", low=12, high=100_000)
+    n: int = option(50, "Rows in each sample.", label="Towns", low=12, high=100_000)
     rho: tuple[float, ...] = option(
-        (0, 0.3, 0.6, 0.8, 0.9, 0.95), "Correlations of the predictors.", low=0, high=0.999
+        (0, 0.3, 0.6, 0.8, 0.9, 0.95), "Between x1 and x2.", label="Correlation", low=0, high=0.999
     )
-    weaker: float = option(0.4, f"The slope of x2; that of x1 is {STRONGER}.", low=0.05, high=0.75)
+    weaker: float = option(0.4, "The slope of x2; x1's is 0.8.", label="Radio", low=0.05, high=0.75)
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # the first sample's predictors, at the highest correlation
+View = lesson.View[Parameters, simlab.Results]
 
 
-def vif(rho: float) -> float:
-    return 1 / (1 - rho**2)
+def design(p: Parameters, rho: float) -> simlab.Design:
+    apart, together = (simlab.LinearModel((0, STRONGER, p.weaker), correlation=r) for r in (0, rho))
 
-
-def rows(rng: simlab.Generator, p: Parameters, n: int, rho: float) -> tuple[Any, list[Any]]:
-    x1 = rng.normal(n)
-    x2 = rng.normal(n, mean=rho * x1, sd=math.sqrt(1 - rho**2))
-    return rng.normal(n, mean=STRONGER * x1 + p.weaker * x2), [x1, x2]
-
-
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def trial(rng: simlab.Generator, rho: float) -> dict[Any, Any]:
-        fit = simlab.ols(*rows(rng, p, p.n, rho), residuals=False)
-        betas = fit.standardised_coef
-        out: dict[Any, Any] = {
-            "x2": fit.estimate(2, p.weaker),
-            ("x2", "wrong_sign"): betas[:, 1] < 0,
-            ("betas", "swapped"): abs(betas[:, 1]) > abs(betas[:, 0]),
-            "first betas": simlab.Keep(betas, 500),
-        }
-        for kind, new_rho in (SIMILAR, rho), (UNLIKE, 0):
-            y, x = rows(rng, p, 1, new_rho)
+    def score(fit: simlab.Fit, rng: simlab.Generator) -> dict[Any, Any]:
+        first, second = fit.standardised_coef.T
+        out = {("x2", "wrong_sign"): second < 0, ("betas", "swapped"): abs(second) > abs(first)}
+        for kind, model in (SIMILAR, together), (UNLIKE, apart):
+            y, x = model.draw(rng, 1)
             out[kind, "squared_error"] = (y - fit.predict(x).value)[:, 0] ** 2
-        return out
+        return {**out, "dollars": simlab.Keep(10 * fit.coef[:, 1:], 10_000)}
 
+    return simlab.Design(together, p.n, {"x2": "classical"}, target="x2", score=score)
+
+
+def forecast_errors(p: Parameters, rho: float) -> dict[tuple[str, str], float]:
+    return {
+        (SIMILAR, "squared_error"): theory.prediction_mse(p.n, 2),
+        (UNLIKE, "squared_error"): theory.prediction_mse(p.n, 2, novelty=1 / (1 - rho**2)),
+    }
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     def exact(rho: float) -> dict[tuple[str, str], float]:
-        slope = theory.Slope(p.weaker, math.sqrt(vif(rho)), p.n - 3)
-        return slope.measures("x2", p.weaker) | {
-            ("x2", "wrong_sign"): slope.cdf(0),
+        return forecast_errors(p, rho) | {
+            ("x2", "wrong_sign"): theory.Slope(p.weaker, (1 - rho**2) ** -0.5, p.n - 3).cdf(0),
             ("betas", "swapped"): theory.chance_of_swapped_betas(p.n, rho, STRONGER, p.weaker),
-            (SIMILAR, "squared_error"): theory.prediction_mse(p.n, 2),
-            (UNLIKE, "squared_error"): theory.prediction_mse(p.n, 2, novelty=vif(rho)),
         }
 
-    results = simulate(trial, {"rho": sorted({0.0, *p.rho})}, theory=exact)
-    _, x = rows(simlab.Generator(results.seed), p, p.n, max(p.rho))
-    return Findings(results, np.concatenate(x))
+    return simulate(partial(design, p), {"rho": sorted({0.0, *p.rho})}, theory=exact)
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    rho, value = max(p.rho), found.results.value
-    sign = lesson.percent(value("x2", "wrong_sign", rho=rho), 1)
-    swap = lesson.percent(value("betas", "swapped", rho=rho), 1)
-    similar, unlike, plain = (
-        lesson.number(value(kind, "squared_error", rho=at))
-        for kind, at in [(SIMILAR, rho), (UNLIKE, rho), (SIMILAR, 0)]
-    )
-    flips = (
-        f"The weaker slope has the wrong sign in {sign} of samples, and the larger standardised "
-        f"beta in {swap}."
-    )
-    notes = [f"{UNLIKE}: new rows whose predictors are independent. rho = 0 is always run."]
-    if rho == 0:
-        title = "With uncorrelated predictors the VIF is 1, and standard errors are not inflated"
-        return lesson.Message(title, f"{title}. {flips} Mean squared error is {plain}.", notes)
-    growth = value("x2", "mean_se", rho=rho) / value("x2", "mean_se", rho=0)
-    inflated = f"A correlation of {rho:g} multiplies standard errors by {growth:.1f}"
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    rho, value = max(p.rho), partial(results.value, rho=max(p.rho))
+    growth = value("x2", "mean_se") / value("x2", "mean_se", rho=0)
+    title = f"A correlation of {rho:g} multiplies standard errors by {growth:.1f}"
+    title = title if rho else "With uncorrelated predictors, standard errors are not inflated"
+    similar, unlike = (number(value(kind, "squared_error")) for kind in (SIMILAR, UNLIKE))
     return lesson.Message(
-        f"{inflated}, and the weaker slope's sign is wrong in {sign} of samples; predictions for "
-        "similar rows do not suffer",
-        f"{inflated}, and √VIF is {math.sqrt(vif(rho)):.1f}. {flips} Predictions have a mean "
-        f"squared error of {similar} for similar rows and {unlike} for unlike ones, against "
-        f"{plain} with no correlation.",
-        notes,
+        f"{title}; forecasts for similar rows do not suffer",
+        f"{title}. The weaker slope has the wrong sign in {value('x2', 'wrong_sign'):.1%} of "
+        f"samples, and the larger standardised beta in {value('betas', 'swapped'):.1%}. Forecasts "
+        f"have a mean squared error of {similar} for similar rows and {unlike} for unlike ones.",
+        [f"{UNLIKE}: new rows whose predictors are independent. rho = 0 is always run."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    rho, select = max(p.rho), found.results.select
-    key = (
-        "Dashed: exact theory. Whiskers: ±1.96 Monte Carlo SEs. Swapped: x2 has the larger beta, "
-        "ignoring sign. Similar rows are drawn like the sample; in unlike rows x1 and x2 are "
-        "independent."
-    )
-    sample, errors, betas, flips, predictions = slide.panels(
-        "ACD;BCE", widths=(0.85, 1.4, 0.9), right=0.9, key=key
-    )
-    plot.sample(sample, found.x[0], found.x[1], plot.RED, s=18)
-    sample.set(xlim=(-3.5, 3.5), ylim=(-3.5, 3.5), xlabel="Predictor x1", ylabel="Predictor x2")
-    sample.set_title(f"One sample, rho = {rho:g}")
-    _draw_betas(betas, found.results, rho)
-
-    _draw_curves(errors, select("x2", "mean_se"), {"x2": ("", plot.RED, "o")})
-    errors.set(ylabel="Average SE", title=f"SEs grow by √VIF = {vif(rho) ** 0.5:.1f}")
-    both = {
-        "betas": ("ranks\nswapped", plot.PURPLE, "s"),
-        "x2": ("x2's sign\nwrong", plot.ORANGE, "^"),
-    }
-    _draw_curves(flips, select("betas") + select("x2", "wrong_sign"), both)
-    flips.set(ylabel="Samples", title="Wrong conclusions")
-    plot.percent_axis(flips)
-    both = {UNLIKE: ("unlike\nrows", plot.GREY, "v"), SIMILAR: ("similar\nrows", plot.GREEN, "D")}
-    _draw_curves(predictions, select(None, "squared_error"), both)
-    predictions.set(ylabel="Squared error", title="Predicting new rows")
+def budgets(axes: plot.Axes, view: View) -> str:
+    tv, radio = 5 + design(view.p, view.value).sample(view.seed).x.T
+    plot.sample(axes, tv, radio, plot.BLUE, s=np.clip(4500 / len(tv), 7, 90), alpha=0.6)
+    axes.set(xlim=(1.8, 8.2), ylim=(1.8, 8.2))
+    axes.set(xlabel="TV budget, $1,000s", ylabel="Radio budget, $1,000s")
+    axes.set_title(f"The two budgets {'move together' if view.value else 'are unrelated'}")
+    return f"Each dot is a town. $1 of TV adds $8 of sales; $1 of radio, ${10 * view.p.weaker:g}."
 
 
-def _draw_betas(axes: Axes, results: simlab.Results, rho: float) -> None:
-    clouds = {at: results.kept("first betas", rho=at) for at in (rho, 0)}
-    low, high = min(-0.3, np.min([*clouds.values()])), max(1, np.max([*clouds.values()]))
-    low, high = low - 0.07 * (high - low), high + 0.07 * (high - low)
-    ends = np.array([low, high])
-    axes.axhspan(low, 0, color=plot.ORANGE, alpha=0.14, linewidth=0)
-    axes.fill_betweenx(ends, -ends, ends, color=plot.PURPLE, alpha=0.14, linewidth=0)
-    for line, (at, cloud) in enumerate(clouds.items()):
-        color = plot.RED if at else plot.BLUE
-        axes.scatter(cloud[:, 0], cloud[:, 1], s=10, color=color, alpha=0.6, linewidths=0)
-        plot.label(axes, f"rho = {at:g}", high, high / 2, color, at=(-4, -1 - 18 * line))
-    plot.label(axes, "ranks swapped", 0, high, plot.PURPLE, at=(1, -6))
-    plot.label(axes, "x2's sign wrong", low, 0, plot.ORANGE, at=(6, -5))
-    axes.set(xlim=(low, high), ylim=(low, high), title=f"{len(clouds[0])} samples at each rho")
-    axes.set(xlabel="Standardised beta of x1, the stronger", ylabel="Standardised beta of x2")
+def slopes(axes: plot.Axes, view: View) -> str:
+    rho, truth = max(view.p.rho), 10 * view.p.weaker
+    shown = view.found.kept("dollars", rho=rho)[: view.value, 1]
+    step = 2 * view.found.theory("x2", "sd", rho=rho)  # a fifth of an SD, in dollars
+    limits = step * (round(truth / step) + np.array([-20, 20]))  # so that a column starts at 0
+    plot.pile(axes, shown, tuple(limits), np.where(shown < 0, plot.RED, plot.BLUE))
+    plot.benchmark(axes, x=truth, words=f"the truth, ${truth:g}")
+    plot.dollar_axis(axes, "x")
+    axes.set_xlabel("Estimated sales from $1 of radio")
+    samples = lesson.count(len(shown), "sample")
+    axes.set_title(f"Radio seems to hurt in {np.sum(shown < 0):,} of {samples}")
+    return f"Below $0 the sign is wrong. So far the slopes average {number(shown.mean())}."
 
 
-def _draw_curves(axes: Axes, shown: list[Any], curves: dict[str, tuple[str, str, str]]) -> None:
-    """`curves` gives each method's label, colour and marker."""
-    top = plot.highest(shown)
-    axes.set(xlim=(-0.04, 1), ylim=(0, max(1.12 * top, 0.01)), xlabel="Correlation, rho")
-    axes.set_xticks([0, 0.5, 1])
-    names = {method: name for method, (name, _, _) in curves.items()}
-    looks = {method: {"color": it[1], "marker": it[2]} for method, it in curves.items()}
-    plot.curves(axes, shown, "rho", names=names, looks=looks, exact=True)
+def credit(axes: plot.Axes, view: View) -> str:
+    tv, radio = view.found.kept("dollars", rho=view.value)[:500].T
+    truth = 10 * np.array([STRONGER, view.p.weaker])
+    reach = 35 * view.found.theory("x2", "sd", rho=max(view.p.rho)) * np.array([-1, 1])
+    plot.sample(axes, tv, radio, np.where(radio < 0, plot.RED, plot.BLUE), s=16, alpha=0.5)
+    axes.set(xlim=truth[0] + reach, ylim=truth[1] + reach)
+    axes.set(xlabel="Estimated sales from $1 of TV", ylabel="Estimated from $1 of radio")
+    plot.benchmark(axes, x=truth[0], y=truth[1])
+    plot.key(axes, {"dashed: the truth": plot.INK, "wrong sign": plot.RED}, side="right")
+    axes.set_title("More credit for TV, less for radio" if view.value else "Each errs on its own")
+    return f"A dot is a sample. Variances are inflated {1 / (1 - view.value**2):.1f} times."
+
+
+def forecasts(axes: plot.Axes, view: View) -> str:
+    rows = view.found.select(None, "squared_error")
+    names = {SIMILAR: "town like\nthe data", UNLIKE: "town unlike\nthe data"}
+    looks = {SIMILAR: {"color": plot.BLUE}, UNLIKE: {"color": plot.RED, "marker": "s"}}
+    plot.room(axes, right=1.1)
+    axes.set(xlim=(-0.04, 1), ylim=(0.8, 1.1 * plot.highest(rows)))
+    axes.set(xlabel="Correlation in the data", ylabel="Squared error in a new town")
+    plot.curves(axes, rows, "rho", names=names, looks=looks, exact=partial(forecast_errors, view.p))
+    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    axes.set_title("Forecasts suffer only in towns unlike the data")
+    similar, unlike = (view.found.value(kind, "squared_error", rho=view.value) for kind in names)
+    return f"The error is {similar:.2f} in a town like the others, and {unlike:.2f} in an odd one."
+
+
+def precision(view: View, *more: View) -> str:
+    known = design(view.p, max(view.p.rho)).exact(view.seed)
+    error, covered = 10 * known["x2", "mean_se"], known["x2", "coverage"]
+    said = f"With {view.p.n} towns radio's standard error is ${error:.2f}; coverage, {covered:.0%}."
+    return " ".join([said, *map(precision, more)])
+
+
+RHO = Control("rho", lambda p: sorted({0, *p.rho}), start=lambda p: max(p.rho))
+WRONG_SIGN = Guess(
+    "We regress sales on both budgets. In what share of samples will radio seem to lose sales?",
+    lambda view: view.found.value("x2", "wrong_sign", rho=max(view.p.rho)),
+    "Only towns whose budgets are out of step can tell TV from radio, and there are few.",
+    between=(0, 0.6), unit="%",
+)  # fmt: skip
+FORECAST = Guess(
+    "What does the correlation do to the forecast of sales in a new town like these?",
+    2,
+    "Too much credit for TV comes with too little for radio, and the two errors cancel.",
+    choices=["It ruins it", "It makes it a little worse", "It does no harm"],
+)
+STEPS = [
+    Step("Two budgets", budgets, RHO, summary=True, resample=True),
+    Step("Sample after sample", slopes, lesson.pile_up(), WRONG_SIGN, summary=True),
+    Step("Both slopes at once", credit, RHO, summary=True),
+    Step("A new town", forecasts, RHO, FORECAST, summary=True),
+]
+MORE_TOWNS = {"rho": 0}, {"rho": 0.95, "n": 500}
+EXERCISES = [
+    Exercise("Can ten times the towns make up for a correlation of 0.95?", precision, *MORE_TOWNS),
+    Exercise("At a correlation of 0.99, are the intervals still honest?", precision, {"rho": 0.99}),
+]

@@ -4,104 +4,84 @@ The true mean is 100 (x / 20)^power for x from 1 to 20, and lognormal noise mult
 usual curves are fitted. A wrong shape leaves a pattern in the residuals, and curves that agree
 within the data part company beyond it. Compare them on the scale of y, since R² for ln y answers
 another question. The power and exponential forms fit ln y, so they aim at the median.
+The pictures tell it as gardens: x is bags of compost, and y is the harvest in kilograms.
 """
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import simlab
-from simlab import lesson, plot
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab import FORMS, lesson, plot
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
 TOPIC, ORDER, REPS = lesson.Topic.THE_MODEL, 1, 50_000
-EXERCISES = (
-    "The power form has the true shape. Why does it lose within the data at "
-    "`--sigma 0.6 --n 1000`?",
-    "At `--power 1` the truth is a line, so the cubic is not wrong. Why does it still fail beyond "
-    "the data?",
+NOTE = lesson.Note(
+    "The curve with the highest R² has the right shape, and so will forecast best.",
+    "Within the data, the points hold every curve in place, so the curves all look alike. Beyond "
+    "them only the formula is left, and a cubic's extra bends were fitted to noise. A residual "
+    "plot can rule a shape out, but only knowledge of gardens can say what twice the compost will "
+    "do. Ask what each curve says about a garden with none, or with a thousand bags.",
 )
 TABLE = ("mse_within", "mse_beyond", "shortfall")
 FIRST, LAST = 1, 20
 PLACES = (1, 1.5, 2, 3, 4, 6, 8, 10, 12, 14, 16, 18, 20)  # where residuals are averaged
-COLORS = {
-    "linear": plot.GREY,
-    "semi-log": plot.GREEN,
-    "quadratic": plot.ORANGE,
-    "cubic": plot.RED,
-    "power": plot.BLUE,
-    "exponential": plot.PURPLE,
-}
+RIVALS = {"linear": plot.GREEN, "cubic": plot.RED, "power": plot.BLUE}
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(60, "Rows in each sample, evenly spaced in x.", low=10, high=100_000)
-    power: float = option(0.5, "The true curve's exponent; 1 is a line.", low=-1, high=3)
-    sigma: float = option(0.2, "SD of the noise in ln y.", low=0.01, high=0.8)
-    beyond: float = option(40.0, "The x to extrapolate to.", low=21, high=60)
+    n: int = option(60, "Rows, evenly spaced in x.", label="Gardens", low=10, high=100_000)
+    power: float = option(0.5, "The true exponent; 1 is a line.", label="Shape", low=-1, high=3)
+    sigma: float = option(0.2, "SD of the noise in ln y.", label="Noise", low=0.01, high=0.8)
+    beyond: float = option(40.0, "The x to extrapolate to.", label="Forecast at", low=21, high=60)
+
+    @property
+    def x(self) -> Any:
+        return np.linspace(FIRST, LAST, self.n)
+
+    @property
+    def scored(self) -> Any:
+        return np.concatenate([self.x, PLACES, [self.beyond]])
 
     def truth(self, x: Any) -> Any:
         return 100 * (x / LAST) ** self.power
 
-    @property
-    def median_shortfall(self) -> float:
-        """How far the median of y is below its mean, as a share of the mean."""
-        return -math.expm1(-(self.sigma**2) / 2)
+    def harvests(self, rng: simlab.Generator) -> Any:
+        return self.truth(self.x) * rng.lognormal(self.n, mu=-(self.sigma**2) / 2, sigma=self.sigma)
+
+    def curve(self, name: str, y: Any, at: Any) -> Any:
+        return FORMS[name].predict(FORMS[name].fit(y, self.x), at)
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # the first sample, and each form's curve through it
-    y: Any
-    grid: Any
-    curves: dict[str, Any]
-    error: dict[str, dict[str, float]]  # root mean squared, "within" and "beyond", by form
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    x = np.linspace(FIRST, LAST, p.n)
-    at = np.concatenate([x, PLACES, [p.beyond]])
-    truth = p.truth(at)
+def measures(p: Parameters, name: str, miss: Any, squared: Any) -> dict[tuple[str, str], Any]:
+    return {
+        (name, "mse_within"): squared[..., : p.n].mean(axis=-1),
+        (name, "mse_beyond"): squared[..., -1],
+        (name, "shortfall"): miss[..., : p.n].sum(axis=-1) / p.truth(p.x).sum(),
+    } | {(name, f"residual_at_{x}"): miss[..., i] for i, x in enumerate(PLACES, p.n)}
 
-    def sample(rng: simlab.Generator) -> Any:
-        return truth[: p.n] * rng.lognormal(p.n, mu=-(p.sigma**2) / 2, sigma=p.sigma)
 
-    def measures(name: str, miss: Any, squared: Any) -> dict[tuple[str, str], Any]:
-        return {
-            (name, "mse_within"): squared[..., : p.n].mean(axis=-1),
-            (name, "mse_beyond"): squared[..., -1],
-            (name, "shortfall"): miss[..., : p.n].sum(axis=-1) / truth[: p.n].sum(),
-        } | {(name, f"residual_at_{it}"): miss[..., i] for i, it in enumerate(PLACES, p.n)}
-
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     def trial(rng: simlab.Generator) -> dict[Any, Any]:
-        y = sample(rng)
-        out: dict[Any, Any] = {}
-        for name, form in simlab.FORMS.items():
-            miss = truth - form.predict(form.fit(y, x), at)
-            out |= measures(name, miss, miss**2)
+        y, out = p.harvests(rng), dict[Any, Any]()
+        for name in FORMS:
+            miss = p.truth(p.scored) - p.curve(name, y, p.scored)
+            out |= measures(p, name, miss, miss**2)
         return out
 
-    def exact() -> dict[tuple[str, str], float]:
-        known: dict[tuple[str, str], float] = {}
-        for name, form in simlab.FORMS.items():
-            mean, variance = curve_moments(x, p.truth(x), p.sigma, at, *form)
-            known |= measures(name, truth - mean, (truth - mean) ** 2 + variance)
-        return known
+    return simulate(trial, theory=lambda: exact(p))
 
-    results = simulate(trial, theory=exact)
-    y, grid = sample(simlab.Generator(results.seed))[0], np.linspace(FIRST, p.beyond, 300)
-    curves = {name: form.predict(form.fit(y, x), grid) for name, form in simlab.FORMS.items()}
-    error = {
-        where: {name: results.value(name, f"mse_{where}") ** 0.5 for name in simlab.FORMS}
-        for where in ("within", "beyond")
-    }
-    return Findings(results, x, y, grid, curves, error)
+
+def exact(p: Parameters) -> dict[tuple[str, str], float]:
+    known: dict[tuple[str, str], float] = {}
+    for name, form in FORMS.items():
+        mean, variance = curve_moments(p.x, p.truth(p.x), p.sigma, p.scored, *form)
+        miss = p.truth(p.scored) - mean
+        known |= measures(p, name, miss, miss**2 + variance)
+    return known
 
 
 def curve_moments(
@@ -112,7 +92,7 @@ def curve_moments(
     y is lognormal with this `mean` at each x, and its logarithm has the SD `sigma`. The curve is a
     polynomial in x or ln x, fitted to y or ln y. In the last case it is itself lognormal.
     """
-    design, rows = (np.vander(np.log(it) if log_x else it, degree + 1) for it in (x, at))
+    design, rows = (np.vander(np.log(xs) if log_x else xs, degree + 1) for xs in (x, at))
     pull = np.linalg.pinv(design)
     noise = sigma**2 if log_y else mean**2 * np.expm1(sigma**2)
     centre = rows @ (pull @ (np.log(mean) - sigma**2 / 2 if log_y else mean))
@@ -123,106 +103,118 @@ def curve_moments(
     return average, average**2 * np.expm1(variance)
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    def span(where: str) -> str:
-        ranked = sorted(found.error[where].items(), key=lambda it: it[1])
-        ends = ranked[0], ranked[-1]
-        return " to ".join(f"{_size(error)} ({name})" for name, error in ends)
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    def span(measure: str) -> str:
+        best, *_, worst = sorted((results.value(name, measure) ** 0.5, name) for name in FORMS)
+        return " to ".join(f"{size(error)} ({name})" for error, name in (best, worst))
 
-    within = f"Within the data, six curves miss the true mean by {span('within')}"
-    beyond = f"at x = {p.beyond:g} they miss it by {span('beyond')}"
+    title = (
+        f"Within the data, six curves miss the true mean by {span('mse_within')}; at "
+        f"x = {p.beyond:g} they miss it by {span('mse_beyond')}"
+    )
+    skewed = p.sigma * p.beyond / LAST > 0.25 * p.n**0.5
     notes = [
         "mse: the squared distance of the fitted curve from the true mean.",
         "shortfall: the share by which the fitted values' total is below the true one.",
+        "With so few noisy rows, the log fits' mse_beyond is too skewed for its MCSE." * skewed,
     ]
-    if p.sigma * p.beyond / LAST > 0.25 * p.n**0.5:
-        notes.append(
-            "With so few noisy rows, the log fits' mse_beyond is too skewed for its MCSE to hold."
-        )
-    return lesson.Message(
-        f"{within}; {beyond}",
-        f"{within}, in root mean square on the scale of y. Extrapolated, {beyond}. The power form "
-        f"has the true shape, but as a fit to ln y it aims at the median, which is "
-        f"{100 * p.median_shortfall:.2g}% below the mean.",
-        notes,
-    )
+    median = f"the median, which is {-100 * np.expm1(-(p.sigma**2) / 2):.2g}% below the mean"
+    shape = f"The power form has the true shape, but as a fit to ln y it aims at {median}."
+    return lesson.Message(title, f"{title}, in root mean square. {shape}", notes)
 
 
-def _size(error: float) -> str:
-    return lesson.number(error, 0 if error >= 10 else 1 if error >= 1 else 2)
+def size(error: float) -> str:
+    return number(error, 0 if error >= 10 else 1 if error >= 1 else 2)
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Shaded: beyond the data. Dashed: the true mean and median, a residual of 0. "
-        "Residuals share one scale. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    fits, residuals, errors, shortfalls = slide.panels("ABC;ABD", widths=(1.25, 0.9, 1), key=key)
-    _draw_fits(fits, p, found)
-    _draw_residuals(residuals, found.results)
-    _draw_errors(errors, p, found)
-    _draw_shortfalls(shortfalls, p, found.results)
-    for axes in errors, shortfalls:
-        axes.set_yticks(range(len(COLORS)), list(COLORS))
-        axes.set_ylim(len(COLORS) - 0.4, -0.6)
-        axes.tick_params("y", length=0, labelsize=12)
-        for tick, color in zip(axes.get_yticklabels(), COLORS.values(), strict=True):
-            tick.set_color(color)
+def gardens(axes: plot.Axes, view: View, end: float) -> Any:
+    """Draw one sample, with room for x up to `end`, and return its harvests."""
+    p, y = view.p, view.p.harvests(view.rng())[0]
+    plot.sample(axes, p.x, y, alpha=0.6)
+    if end > LAST:
+        axes.axvspan(LAST + 0.3, end + 0.5, color=plot.PALE, alpha=0.25, linewidth=0)
+        plot.label(axes, "no data", end, 0, plot.GREY, at=(-2, 4))
+    top = max(1.15 * y.max(), 1.7 * p.truth(end) * (end > LAST))
+    axes.set(xlim=(0, end + 0.5), ylim=(0, top), xlabel="Bags of compost", ylabel="Harvest, kg")
+    return y
 
 
-def _draw_fits(axes: Axes, p: Parameters, found: Findings) -> None:
-    truth, ends = p.truth(found.grid), []
-    top = max(1.8 * truth.max() if p.power >= 0 else 0, 1.1 * found.y.max())
-    axes.axvspan(LAST, p.beyond, color=plot.PALE, alpha=0.25, linewidth=0)
-    plot.sample(axes, found.x, found.y, s=18, alpha=0.55)
-    axes.plot(found.grid, truth, **plot.BENCHMARK)
-    for name, curve in found.curves.items():
-        axes.plot(found.grid, curve, color=COLORS[name], linewidth=2)
-        last = np.flatnonzero((curve >= 0) & (curve <= top))[-1]
-        ends.append((name, found.grid[last], curve[last], COLORS[name]))
-    axes.set(xlim=(0, p.beyond), ylim=(0, top), xlabel="Regressor, x", ylabel="Response, y")
-    axes.set_title("One sample, six curves")
-    plot.label_ends(axes, ends)
+def one_curve(axes: plot.Axes, view: View) -> str:
+    p, name, grid = view.p, view.value, np.linspace(FIRST, LAST, 200)
+    y = gardens(axes, view, LAST)
+    axes.plot(grid, np.transpose([p.curve(form, y, grid) for form in FORMS]), plot.PALE, lw=1.5)
+    axes.plot(grid, p.curve(name, y, grid), RIVALS.get(name, plot.PURPLE), linewidth=4)
+    plot.key(axes, {name: RIVALS.get(name, plot.PURPLE), "five other curves": plot.PALE})
+    r2 = 1 - np.mean((y - p.curve(name, y, p.x)) ** 2) / y.var()
+    axes.set_title(f"The {name} fit has an R² of {number(r2)}")
+    return f"Each dot is one of {p.n:,} gardens. Every curve's R² is on the scale of kilograms."
 
 
-def _draw_residuals(axes: Axes, results: simlab.Results) -> None:
-    means = np.array([[results.value(it, f"residual_at_{x}") for x in PLACES] for it in COLORS])
-    scale = max(abs(means).max() / 0.5, 5)
-    for row, (name, color) in enumerate(COLORS.items()):
-        axes.fill_between(PLACES, -row, means[row] / scale - row, color=color, alpha=0.35, lw=0)
-        axes.plot(PLACES, means[row] / scale - row, color=color, linewidth=1.8)
-        axes.plot([FIRST, LAST], [-row, -row], **plot.BENCHMARK)
-        clear = max(0, *means[row, 5:-2] / scale)  # the curve's height under its name
-        plot.label(axes, name, 11, clear - row, color, at=(0, 3))
-    axes.set(xlim=(-2, LAST), ylim=(-5.6, 0.75), xticks=[FIRST, 10, LAST], yticks=[])
-    axes.set(xlabel="Regressor, x", facecolor="none")  # the first panel's labels reach into it
-    axes.set_title("Average residuals", loc="right")
-    axes.spines["bottom"].set_bounds(FIRST, LAST)
-    axes.spines["left"].set_visible(False)
+def residuals(axes: plot.Axes, view: View) -> str:
+    p, name, grid = view.p, view.value, np.linspace(FIRST, LAST, 200)
+    y, color = p.harvests(view.rng())[0], RIVALS.get(name, plot.PURPLE)
+    bend = p.truth(grid) - curve_moments(p.x, p.truth(p.x), p.sigma, grid, *FORMS[name])[0]
+    plot.sample(axes, p.x, y - p.curve(name, y, p.x), alpha=0.5)
+    axes.fill_between(grid, bend, color=color, alpha=0.2, linewidth=0)
+    axes.plot(grid, bend, color=color, linewidth=3.5)
+    plot.benchmark(axes, y=0)
+    plot.key(axes, {"the average residual": color})
+    reach = 1.3 * abs(y - p.curve("linear", y, p.x)).max()
+    axes.set(ylim=(-reach, reach), xlabel="Bags of compost", ylabel="Residual, kg")
+    shape = "bend" if np.ptp(bend) > reach / 5 else "are nearly level"
+    axes.set_title(f"The {name} fit's residuals {shape}")
+    return f"A wrong shape leaves a pattern. This one is off by up to {size(abs(bend).max())} kg."
 
 
-def _draw_errors(axes: Axes, p: Parameters, found: Findings) -> None:
-    for row, (name, color) in enumerate(COLORS.items()):
-        within, beyond = found.error["within"][name], found.error["beyond"][name]
-        axes.plot([within, beyond], [row, row], color=color, linewidth=1.2)
-        axes.plot(within, row, "o", color=color)
-        axes.plot(beyond, row, "D", color=color, markerfacecolor="white", markeredgewidth=1.6)
-    plot.log_axis(axes, "x")
-    axes.locator_params("x", numticks=4)
-    least = min(min(errors.values()) for errors in found.error.values())
-    axes.set_xlim(10 ** np.floor(np.log10(0.8 * least)), None)
-    axes.set(xlabel="Root mean squared error in y", title=f"Error: ● within, ◇ at {p.beyond:g}")
+def forecasts(axes: plot.Axes, view: View, end: float = 0) -> str:
+    y, grid = gardens(axes, view, view.p.beyond), np.linspace(FIRST, end or view.value, 200)
+    curves, truth = {name: view.p.curve(name, y, grid) for name in RIVALS}, view.p.truth(grid)
+    for name, curve in curves.items():
+        axes.plot(grid, curve, color=RIVALS[name], linewidth=3.5)
+    axes.plot(grid, truth, **plot.BENCHMARK)
+    plot.key(axes, RIVALS | {"dashed: the truth": plot.INK})
+    low, _, high = (number(kg, 0) for kg in sorted(curve[-1] for curve in curves.values()))
+    axes.set_title(f"At {grid[-1]:.3g} bags, forecasts run from {low} to {high} kg")
+    return f"All three are fitted to the same gardens. The truth is {size(truth[-1])} kg."
 
 
-def _draw_shortfalls(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    for place, (name, color) in enumerate(COLORS.items()):
-        row = results.row(name, "shortfall")
-        reach = 1.96 * (row["mcse"] or 0)
-        axes.errorbar(-results.value(name, "shortfall"), place, xerr=reach, fmt="o", color=color)
-    for name, x, side in ("mean", 0, 1), ("median", -p.median_shortfall, -1):
-        plot.benchmark(axes, x=x)
-        plot.label(axes, name, x, 4 if side > 0 else 0.5, at=(5 * side, 0), size=12)
-    axes.margins(x=0.62)
-    axes.locator_params("x", nbins=4)
-    plot.percent_axis(axes, "x")
-    axes.set(xlabel="Fitted values against the mean", title="Log fits aim at the median")
+def many_curves(axes: plot.Axes, view: View) -> str:
+    p, grid, misses = view.p, np.linspace(FIRST, view.p.beyond, 100), []
+    gardens(axes, view, p.beyond)
+    y = p.harvests(view.rng(view.value))
+    for name in "cubic", "power":
+        curves = p.curve(name, y, grid)
+        axes.plot(grid, curves.T, color=RIVALS[name], linewidth=1.5, alpha=view.value**-0.3)
+        misses.append(size(np.mean((curves[:, -1] - p.truth(p.beyond)) ** 2) ** 0.5))
+    axes.plot(grid, p.truth(grid), **plot.BENCHMARK)
+    plot.key(axes, {"cubic": plot.RED, "power": plot.BLUE, "dashed: the truth": plot.INK})
+    axes.set_title("Cubics miss by {} kg, and power curves by {}".format(*misses))
+    return f"That is their typical miss at {p.beyond:g} bags, in {lesson.count(len(y), 'sample')}."
+
+
+def scores(view: View) -> str:
+    known, say = exact(view.p), "The {} curve misses by {} kg within the data, and {} kg beyond."
+    errors = ([name, *(size(known[name, part] ** 0.5) for part in TABLE[:2])] for name in RIVALS)
+    return " ".join(say.format(*numbers) for numbers in errors)
+
+
+REACH = Control("reach", lambda p: np.linspace(LAST, p.beyond, 6).tolist(), "Bags of compost")
+WORST = Guess(
+    lambda view: f"At {view.p.beyond:g} bags, which curve will usually miss the harvest by most?",
+    lambda view: int(np.argmax([exact(view.p)[name, "mse_beyond"] for name in RIVALS])),
+    "A flexible curve also follows the noise, and beyond the data nothing holds it in place.",
+    choices=["The straight line, the simplest", "The cubic, the most flexible", "The power curve"],
+    picture=lambda axes, view: forecasts(axes, view, LAST),
+)
+CUBIC, LINEAR = (Control("curve", [*FORMS], start=name) for name in ("cubic", "linear"))
+STEPS = [
+    Step("Six curves", one_curve, CUBIC, summary=True, resample=True),
+    Step("What is left over", residuals, LINEAR, summary=True),
+    Step("Beyond the data", forecasts, REACH, WORST, summary=True, resample=True),
+    Step("Sample after sample", many_curves, lesson.pile_up(most=100), summary=True),
+]
+NOISY = {"n": 1000, "sigma": 0.6}
+EXERCISES = [
+    Exercise("With 1,000 noisy gardens, which curve does best within the data?", scores, NOISY),
+    Exercise("If the truth is a straight line, how does each curve do?", scores, {"power": 1}),
+]

@@ -1,188 +1,187 @@
-"""Does a dummy variable give each group its own line?
+"""How can one regression describe two groups?
 
-It gives each its own intercept, and forces one slope on both. If the true slopes differ, the
-fitted gap between the groups is right only in the middle. The product of the dummy and x frees the
+A dummy variable gives each group its own intercept, and forces one slope on both. If the true
+slopes differ, the fitted gap is right only in the middle. The product of the dummy and x frees the
 slopes, and its t test asks whether they differ. It costs a little noise, and a small difference
 takes many rows to detect. Both groups have the same evenly spaced x, from 0 to 10.
+The pictures tell it as hourly pay by years of experience, with graduates as group B.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER, REPS = lesson.Topic.THE_MODEL, 2, 50_000
-EXERCISES = (
-    "Does more data shrink the parallel lines' error in the gap? Try `--n 500`.",
-    "Can the wrong model predict better? Compare squared errors with "
-    "`--difference 0,0.05,0.1,0.15,0.2`, and read off the power where they cross.",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.THE_MODEL, 2, 50_000, ("squared_error", "detected")
+NOTE = lesson.Note(
+    "A dummy gives each group its own line; and with no significant product, the slopes are equal.",
+    "Write the equation with the dummy at 0, and then at 1: only the intercept changes. Add the "
+    "product and do it again. Then warn that a difference of two slopes is far noisier than either "
+    "group's average, so a test that finds nothing is weak evidence that there is nothing.",
 )
-TABLE = ("squared_error", "detected")
-SLOPE, GAP, ALPHA, MORE = 0.2, 1.0, 0.05, 4  # group A's slope; group B's lead at x = 0
-PLACES = (0, 5, 10)
-LOOKS = {
-    "parallel": {"color": plot.RED, "marker": "o"},
-    "product": {"color": plot.BLUE, "marker": "s"},
-    "more rows": {"color": plot.GREEN, "marker": "D"},
-}
+START, SLOPE, GAP = 15, 0.2, 1.0  # group A's line; group B's lead at x = 0
+ALPHA, MORE, PLACES = 0.05, 4, (0, 5, 10)
+GROUPS = {"others": plot.GREEN, "graduates": plot.PURPLE}
+FITTED = {"parallel": "A dummy alone forces one slope", "product": "Dummy × years frees the slopes"}
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(30, "Rows in each group.", low=3, high=100_000)
+    n: int = option(30, "Rows in each group.", label="Workers in a group", low=3, high=100_000)
     difference: tuple[float, ...] = option(
-        (0, 0.1, 0.2, 0.3, 0.4, 0.5), "Group B's slope less group A's.", low=-5, high=5
+        (0, 0.1, 0.2, 0.3, 0.4, 0.5), "B's slope less A's.", label="Extra raise", low=-5, high=5
     )
-    noise_sd: float = option(1.5, "SD of the errors.", low=0.01, high=100)
+    noise_sd: float = option(1.5, "SD of the errors.", label="Noise", low=0.01, high=100)
 
     @property
     def largest(self) -> float:
         return max(self.difference, key=abs)
 
-
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # the first sample at the largest difference, a group to a row
-    y: Any
-    fitted: dict[str, Any]
+    @property
+    def slightest(self) -> float:
+        return min(filter(None, self.difference), key=abs, default=0)
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
+View = lesson.View[Parameters, simlab.Results]
+
+
+def design(p: Parameters, difference: float, method: str) -> simlab.Design:
+    n = p.n * (MORE if method == "more rows" else 1)
+    columns = {"years": np.tile(np.linspace(0, 10, n), 2), "graduate": np.repeat([0, 1], n)}
+    coef = {"intercept": START, "years": SLOPE, "graduate": GAP, "years*graduate": difference}
+    model = simlab.LinearModel(coef, columns, simlab.Gaussian(sd=p.noise_sd))
+    return simlab.Design(model, terms=[*coef][: 3 if method == "parallel" else 4])
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     def trial(rng: simlab.Generator, difference: float) -> dict[Any, Any]:
-        out: dict[Any, Any] = {}
-        design, truth = _design(p.n, difference)
-        y = rng.normal(2 * p.n, mean=truth, sd=p.noise_sd)
-        fits = _fit_both(y, design)
+        small, large = design(p, difference, "product"), design(p, difference, "more rows")
+        y, x = small.model.draw(rng, small.n)
+        fits = {name: design(p, difference, name).fit((y, x)) for name in FITTED}
+        out: dict[Any, Any] = {"first": simlab.Keep(fits["product"].estimate(3, 0), 10_000)}
         for method, fit in fits.items():
             tilt = fit.coef[:, 3] if method == "product" else 0
-            out |= {(method, f"gap_at_{x}"): fit.coef[:, 2] + tilt * x for x in PLACES}
-            out[method, "squared_error"] = np.mean((y - fit.resid - truth) ** 2, axis=-1)
-        design, truth = _design(MORE * p.n, difference)
-        y = rng.normal(len(truth), mean=truth, sd=p.noise_sd)
-        fits["more rows"] = simlab.ols(y, design, residuals=False)
+            out |= {(method, f"gap_at_{at}"): fit.coef[:, 2] + tilt * at for at in PLACES}
+            out[method, "squared_error"] = np.mean((y - fit.resid - small.model.mean(x)) ** 2, -1)
+        fits["more rows"] = large.fit(large.model.draw(rng, large.n))
         for method in "product", "more rows":
             out[method, "detected"] = ~fits[method].estimate(3, 0, level=1 - ALPHA).covers
         return out
 
-    results = simulate(trial, {"difference": p.difference}, theory=lambda **at: exact(p, **at))
-    design, truth = _design(p.n, p.largest)
-    y = simlab.Generator(results.seed).normal(2 * p.n, mean=truth, sd=p.noise_sd)[0]
-    fitted = {name: (y - fit.resid).reshape(2, -1) for name, fit in _fit_both(y, design).items()}
-    return Findings(results, design[: p.n, 0], y.reshape(2, -1), fitted)
-
-
-def _design(n: int, difference: float) -> tuple[Any, Any]:
-    """Return the columns x, dummy and their product, and the true mean of each row."""
-    x, dummy = np.tile(np.linspace(0, 10, n), 2), np.repeat([0, 1], n)
-    design = np.column_stack([x, dummy, x * dummy])
-    return design, design @ [SLOPE, GAP, difference]
-
-
-def _fit_both(y: Any, design: Any) -> dict[str, simlab.Fit]:
-    return {"parallel": simlab.ols(y, design[:, :2]), "product": simlab.ols(y, design)}
+    return simulate(trial, {"difference": p.difference}, theory=partial(exact, p))
 
 
 def exact(p: Parameters, difference: float) -> dict[tuple[str, str], float]:
+    spread = {n: 100 * (n + 1) / (12 * (n - 1)) for n in (p.n, MORE * p.n)}  # the variance of x
     # Each coefficient costs the same noise, and one shared slope misses each group's by half.
-    cost, spread = p.noise_sd**2 / (2 * p.n), float(np.linspace(0, 10, p.n).var())
-    known = {
-        ("parallel", "squared_error"): 3 * cost + (difference / 2) ** 2 * spread,
-        ("product", "squared_error"): 4 * cost,
-    }
+    cost = p.noise_sd**2 / (2 * p.n)
+    known = {("parallel", "squared_error"): 3 * cost + (difference / 2) ** 2 * spread[p.n]}
+    known["product", "squared_error"] = 4 * cost
     for x in PLACES:
         known["parallel", f"gap_at_{x}"] = GAP + difference * 5
         known["product", f"gap_at_{x}"] = GAP + difference * x
     for method, n in ("product", p.n), ("more rows", MORE * p.n):
-        se = p.noise_sd * (2 / (n * np.linspace(0, 10, n).var())) ** 0.5
+        se = p.noise_sd * (2 / (n * spread[n])) ** 0.5
         known[method, "detected"] = theory.t_power(2 * n - 4, difference / se, ALPHA)
     return known
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    def value(method: str, measure: str) -> float:
-        return found.results.value(method, measure, difference=p.largest)
-
-    power, more = (lesson.percent(value(it, "detected")) for it in ("product", "more rows"))
-    errors = (
-        f"The fitted lines' mean squared error is {value('parallel', 'squared_error'):.3g} when "
-        f"they are parallel and {value('product', 'squared_error'):.3g} with a product term."
-    )
-    notes = [f"more rows: the product model with {MORE * p.n:,} rows in each group."]
-    if p.largest == 0:
-        title = "When the slopes are equal, parallel lines are right"
-        alarm = f"finds a false difference in {power} of samples"
-        return lesson.Message(
-            f"{title}, and a product term {alarm}", f"{title}. {errors} Its test {alarm}.", notes
-        )
-    decimals = 1 if abs(p.largest) >= 0.1 else 3
-    start, end = (lesson.number(GAP + p.largest * x, decimals) for x in (0, 10))
-    flat = lesson.number(value("parallel", "gap_at_0"), decimals)
-    gap = (
-        f"A dummy alone fits one gap of {flat} between groups whose gap runs from {start} to {end}"
-    )
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    value = partial(results.value, difference=p.largest)
+    start, flat, end = (number(GAP + p.largest * x, ".4g") for x in PLACES)
+    title = f"A dummy alone fits one gap of {flat} where the true gap runs from {start} to {end}"
+    title = title if p.largest else "When the slopes are equal, parallel lines are right"
+    finds = "detects the unequal slopes" if p.largest else "raises a false alarm"
+    test = f"product term {finds} in {value('product', 'detected'):.0%} of samples"
     return lesson.Message(
-        f"{gap}; a product term detects the unequal slopes in {power} of samples",
-        f"{gap}. {errors} Its test detects the difference in slopes in {power} of samples, or "
-        f"{more} with {MORE} times the rows.",
-        notes,
+        f"{title}; a {test}",
+        f"{title}. The lines' mean squared error is {value('parallel', 'squared_error'):.3g}, or "
+        f"{value('product', 'squared_error'):.3g} with a product term. That {test}.",
+        [f"more rows: the product model with {MORE * p.n:,} rows in each group."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        f"Samples and gap: slopes differ by {lesson.number(p.largest, 'g')}. Dashed: the true "
-        "lines and gap, and exact theory. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    parallel, product, gap, error, power = slide.panels("ACD;BCE", right=0.9, key=key)
-    _draw_sample(parallel, p, found, "parallel", "Dummy alone: parallel")
-    _draw_sample(product, p, found, "product", "With a product term")
-    _draw_gap(gap, p, found.results)
-
-    rows = found.results.select(None, "squared_error")
-    error.set_ylim(0, 1.08 * plot.highest(rows))
-    error.set(xlabel="Difference in slopes", ylabel="Mean square")
-    error.set_title("Error of the fitted lines")
-    plot.curves(error, rows, "difference", looks=LOOKS, exact=True)
-
-    power.set(ylim=(0, 1.05), xlabel="Difference in slopes", ylabel="Significant at 5%")
-    power.set_title("Power to detect it")
-    plot.percent_axis(power)
-    names = {"product": f"n = {p.n:,}", "more rows": f"n = {MORE * p.n:,}"}
-    rows = found.results.select(None, "detected")
-    plot.curves(power, rows, "difference", names=names, looks=LOOKS, exact=True)
+def workers(axes: plot.Axes, view: View, method: str = "") -> str:
+    plan = design(view.p, view.value, method)
+    pay, x = sample = plan.sample(view.seed)
+    truth, years = plan.model.mean(x).reshape(2, -1), x[: view.p.n, 0]
+    lines = (pay - plan.fit(sample).resid).reshape(2, -1) if method else truth
+    plot.room(axes, right=0.9)
+    for group, color in enumerate(GROUPS.values()):
+        plot.sample(axes, years, pay.reshape(2, -1)[group], color, alpha=0.4 if method else 0.8)
+        axes.plot(years, lines[group], color=color, linewidth=4, visible=bool(method))
+    axes.plot(years, truth.T, **plot.BENCHMARK)
+    noise, rise = 2.2 * view.p.noise_sd, 3 + 10 * view.p.largest
+    axes.set(ylim=(START + min(rise, 0) - noise, START + max(rise, 8) + noise))
+    axes.set(xlabel="Years of experience", ylabel="Hourly pay, $")
+    plot.label_ends(axes, [*zip(GROUPS, (10, 10), lines[:, -1], GROUPS.values(), strict=True)])
+    plot.key(axes, {"dashed: the truth": plot.INK})
+    pace = ("at the same pace", "faster", "more slowly")[int(np.sign(view.value))]
+    axes.set_title(FITTED.get(method, f"Graduates' pay rises {pace}"))
+    start, end = map(number, lines[1, [0, -1]] - lines[0, [0, -1]])
+    kind = "fitted" if method else "true"
+    return f"The {kind} gap is {start} dollars for beginners, and {end} after ten years."
 
 
-def _draw_sample(axes: Axes, p: Parameters, found: Findings, method: str, title: str) -> None:
-    color, ends = LOOKS[method]["color"], []
-    for dummy, (group, shade, marker) in enumerate([("A", "#A8A8A8", "o"), ("B", plot.INK, "^")]):
-        plot.sample(axes, found.x, found.y[dummy], shade, marker=marker, s=22)
-        axes.plot(found.x, SLOPE * found.x + dummy * (GAP + p.largest * found.x), **plot.BENCHMARK)
-        axes.plot(found.x, found.fitted[method][dummy], color=color)
-        ends.append((group, 10.0, found.fitted[method][dummy, -1], color))
-    axes.set(xticks=PLACES, xlabel="Regressor, x", ylabel="Response")
-    axes.set_title(title, color=color)
-    plot.label_ends(axes, ends)
+def tests(axes: plot.Axes, view: View) -> str:
+    truth = view.p.slightest
+    low, value, high = view.found.kept("first", difference=truth)[: view.value].T
+    found, reach = (low > 0) | (high < 0), 2 * view.p.noise_sd / view.p.n**0.5  # about 4 SEs
+    plot.pile(axes, value, (truth - reach, truth + reach), np.where(found, plot.BLUE, plot.PALE))
+    plot.benchmark(axes, x=truth, words=f"the truth, {number(truth, 'g')}")
+    plot.key(axes, {"significant": plot.BLUE, "not significant": plot.PALE})
+    axes.set_xlabel("Graduates' extra raise, estimated in $ a year")
+    axes.set_title(f"The test sees unequal slopes in {found.sum():,} of {len(found):,}")
+    return f"Each sample has {view.p.n:,} workers in a group, and tests the product term at 5%."
 
 
-def _draw_gap(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    def end(method: str) -> float:
-        return results.value(method, "gap_at_10", difference=p.largest)
+def power(axes: plot.Axes, view: View) -> str:
+    sizes = {"product": 2 * view.p.n, "more rows": 2 * MORE * view.p.n}
+    names = {method: f"{size:,}\nworkers" for method, size in sizes.items()}
+    looks = {"product": {"color": plot.BLUE}, "more rows": {"color": plot.ORANGE, "marker": "D"}}
+    plot.room(axes, right=0.85)
+    axes.set(ylim=(0, 1.05), xlabel="Graduates' extra raise, $ a year", ylabel="Tests that find it")
+    plot.percent_axis(axes)
+    rows = view.found.select(None, "detected")
+    plot.curves(axes, rows, "difference", names=names, looks=looks, exact=partial(exact, view.p))
+    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    axes.set_title("A small difference takes many workers to find")
+    few, many = (view.found.value(name, "detected", difference=view.value) for name in names)
+    return f"Here {few:.0%} of tests are significant, or {many:.0%} with {MORE} times the workers."
 
-    for method, outward in zip(sorted(["parallel", "product"], key=end), (-1, 1), strict=True):
-        rows = [results.row(method, f"gap_at_{x}", difference=p.largest) for x in PLACES]
-        gaps, reach = [it["value"] or 0 for it in rows], [1.96 * (it["mcse"] or 0) for it in rows]
-        color = LOOKS[method]["color"]
-        axes.errorbar(PLACES, gaps, reach, color=color, marker=LOOKS[method]["marker"])
-        plot.label(axes, method, PLACES[-1], gaps[-1], color, at=(-1, 9 * outward))
-    axes.plot(PLACES, GAP + p.largest * np.array(PLACES), **plot.BENCHMARK)
-    axes.axhline(0, color=plot.PALE, linewidth=1)
-    axes.margins(y=0.12)
-    axes.set_xticks(PLACES)
-    axes.set(xlabel="Regressor, x", ylabel="Group B less group A", title="The average fitted gap")
+
+def errors(view: View) -> str:
+    known = exact(view.p, view.p.largest)
+    dummy, product = (known[method, "squared_error"] for method in FITTED)
+    return f"The mean squared error is {dummy:.3f} with a dummy alone, and {product:.3f} with both."
+
+
+RAISE = Control("difference", lambda p: sorted(p.difference), start=lambda p: p.largest)
+LINES = Guess(
+    "We regress pay on years and a dummy: 1 for graduates, 0 for others. What lines will it fit?",
+    1,
+    "The dummy adds the same amount to every graduate's pay, whatever their experience.",
+    choices=["Each group's own best line", "Two parallel lines", "Two lines from the same start"],
+)
+POWER = Guess(
+    lambda view: f"Say that others gain {100 * SLOPE:g} cents a year, and graduates "
+    f"{100 * (SLOPE + view.p.slightest):g}. In what share of samples is the difference significant?",
+    lambda view: view.found.value("product", "detected", difference=view.p.slightest),
+    "Each slope is noisy, and the difference between two is noisier still.",
+    between=(0, 1), unit="%", picture=lambda axes, v: workers(axes, replace(v, value=v.p.slightest))
+)  # fmt: skip
+STEPS = [
+    Step("Two groups of workers", workers, RAISE, resample=True),
+    Step("Add a dummy", partial(workers, method="parallel"), RAISE, LINES, summary=True),
+    Step("Add one more term", partial(workers, method="product"), RAISE, summary=True),
+    Step("Sample after sample", tests, lesson.pile_up(), POWER, summary=True),
+    Step("Other raises", power, replace(RAISE, start=lambda p: p.slightest), summary=True),
+]
+EXERCISES = [
+    Exercise("With 500 workers in a group, how far off is each model?", errors, {"n": 500}),
+    Exercise("Which model is closer if the extra raise is 5 cents?", errors, {"difference": 0.05}),
+]

@@ -4,148 +4,145 @@ The true x is standard normal, and the same noise is added either to x or to y. 
 the error term, so the slope stays unbiased and its interval widens to match. Noise in x spreads the
 points sideways and flattens the line: the slope is multiplied by the reliability, the share of the
 measured x's variance that is real. No sample is large enough to undo that.
+The pictures tell it as households: x is income and y is spending, in thousands above $5,000.
 """
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.THE_MODEL, 4
-EXERCISES = (
-    "Predict the average slope when the noise has twice the SD of x. Check with `--noise-sd 0,2`.",
-    "With `--noise-sd 0,0.3`, compare coverage at `--n 50` and `--n 1000`. Why is more data worse?",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.THE_MODEL, 4, 100_000, ("bias", "coverage", "width")
+NOTE = lesson.Note(
+    "Errors that are as often up as down cancel out, whichever variable they are in.",
+    "Look at those who report the highest incomes: many have overstated them, and spend like the "
+    "middling households that they are. The low end is the mirror image, so the line flattens. "
+    "Better measurement cures this, and more data cannot. Ask which surveys rely on memory.",
 )
-REPS, TABLE = 100_000, ("bias", "coverage", "width")
-IN_X, IN_Y = "noise in x", "noise in y"
-LOOKS = {IN_X: {"color": plot.RED, "marker": "o"}, IN_Y: {"color": plot.BLUE, "marker": "s"}}
-ERROR_SD = 0.5
+IN_X, IN_Y, ERROR_SD = "noise in x", "noise in y", 0.5
+LOOKS = {IN_X: {"color": plot.RED}, IN_Y: {"color": plot.BLUE}}
+NAMES = {IN_X: "Errors in income", IN_Y: "Errors in spending"}
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(50, "Rows in each sample.", low=10, high=100_000)
-    slope: float = option(1.0, "The true slope.", low=-5, high=5)
+    n: int = option(50, "Rows in each sample.", label="Households", low=10, high=100_000)
+    slope: float = option(1.0, "The true slope.", label="True slope", low=-5, high=5)
     noise_sd: tuple[float, ...] = option(
-        (0, 0.25, 0.5, 0.75, 1), "SDs of the noise; the true x has SD 1.", low=0, high=10
+        (0, 0.25, 0.5, 0.75, 1), "SDs of the noise; x has SD 1.", label="Errors", low=0, high=10
     )
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    true: tuple[Any, Any]  # the first sample's x and y
-    measured: dict[str, tuple[Any, Any]]  # the same, with the most noise
-    lines: dict[str, Any]
-
-
-def reliability(noise_sd: float) -> float:
-    return 1 / (1 + noise_sd**2)
+View = lesson.View[Parameters, simlab.Results]
 
 
 def measure(rng: simlab.Generator, p: Parameters, noise_sd: float) -> dict[str, tuple[Any, Any]]:
     x = rng.normal(p.n)
     y, noise = rng.normal(p.n, mean=p.slope * x, sd=ERROR_SD), rng.normal(p.n, sd=noise_sd)
-    return {"true": (x, y), IN_X: (x + noise, y), IN_Y: (x, y + noise)}
+    return {"true": (y, x), IN_X: (y, x + noise), IN_Y: (y + noise, x)}
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def trial(rng: simlab.Generator, noise_sd: float) -> dict[Any, Any]:
-        data = measure(rng, p, noise_sd)
-        out: dict[Any, Any] = {}
-        for method in IN_X, IN_Y:
-            x, y = data[method]
-            slope = simlab.ols(y, [x], residuals=False).estimate(1, p.slope)
-            out |= {method: slope, (method, "first"): simlab.Keep(slope)}
-        return out
-
-    def exact(noise_sd: float) -> dict[tuple[str, str], float]:
-        real = reliability(noise_sd)
-        unexplained = math.hypot(ERROR_SD, p.slope * math.sqrt(1 - real))
-        in_x = theory.Slope(real * p.slope, unexplained * math.sqrt(real), p.n - 2)
-        in_y = theory.Slope(p.slope, math.hypot(ERROR_SD, noise_sd), p.n - 2)
-        return in_x.measures(IN_X, p.slope) | in_y.measures(IN_Y, p.slope)
-
-    results = simulate(trial, {"noise_sd": sorted({0.0, *p.noise_sd})}, theory=exact)
-    first = measure(simlab.Generator(results.seed), p, max(p.noise_sd))
-    lines = {name: simlab.ols(y[0], x[0]).coef for name, (x, y) in first.items()}
-    shown = {name: (x[0, :200], y[0, :200]) for name, (x, y) in first.items()}
-    return Findings(results, shown.pop("true"), shown, lines)
+def trial(rng: simlab.Generator, p: Parameters, noise_sd: float) -> dict[Any, Any]:
+    data, out = measure(rng, p, noise_sd), dict[Any, Any]()
+    for method in LOOKS:
+        slope = simlab.ols(data[method][0], [data[method][1]], residuals=False).estimate(1, p.slope)
+        out |= {method: slope, (method, "first"): simlab.Keep(slope, 10_000)}
+    return out
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    noise_sd, value = max(p.noise_sd), found.results.value
-    true, real = lesson.number(p.slope), lesson.percent(reliability(noise_sd))
-    in_x, in_y = (lesson.number(p.slope + value(it, "bias", noise_sd=noise_sd)) for it in LOOKS)
-    covered = [lesson.percent(value(it, "coverage", noise_sd=noise_sd)) for it in LOOKS]
-    # The title gives directions, so its numbers are exact: chance could reverse simulated ones.
-    shrunk = lesson.number(p.slope * reliability(noise_sd))
-    wider = math.hypot(ERROR_SD, noise_sd) / ERROR_SD
-    if noise_sd == 0:
-        title = f"With no measurement error, the slope averages {in_x} against a true {true}"
-        return lesson.Message(title, f"{title}. Its 95% intervals cover {covered[0]} of the time.")
-    if p.slope == 0:
-        effect = "With a true slope of 0, noise in x has nothing to shrink"
-    else:
-        effect = f"Noise in x shrinks a slope of {true} to {shrunk}, as the reliability is {real}"
-    return lesson.Message(
-        f"{effect}; the same noise in y only widens the interval, {wider:.1f} times",
-        f"{effect}. Its estimates average {in_x}, and 95% intervals cover the truth {covered[0]} "
-        f"of the time. With the same noise in y the slope averages {in_y}, and the intervals are "
-        f"{wider:.1f} times as wide as with none and cover {covered[1]}.",
-    )
+def exact(p: Parameters, noise_sd: float) -> dict[tuple[str, str], float]:
+    reliability = 1 / (1 + noise_sd**2)
+    unexplained = np.hypot(ERROR_SD, p.slope * np.sqrt(1 - reliability))
+    in_x = theory.Slope(reliability * p.slope, unexplained * np.sqrt(reliability), p.n - 2)
+    in_y = theory.Slope(p.slope, np.hypot(ERROR_SD, noise_sd), p.n - 2)
+    return in_x.measures(IN_X, p.slope) | in_y.measures(IN_Y, p.slope)
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    noise_sd = max(p.noise_sd)
-    key = (
-        f"Left and middle: noise SD = {noise_sd:g}; grey tails lead back to the true points. "
-        "Reliability = 1 / (1 + noise SD²). Dashed: the truth, and on the right the exact average "
-        "slope. Bands: the average 95% interval. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    *panels, summary = slide.panels("ACE;BDE", widths=(1, 1.2, 1.05), right=1.15, key=key)
-    kept = {method: found.results.kept((method, "first"), noise_sd=noise_sd) for method in LOOKS}
-    for method, axes in zip(LOOKS, panels[:2], strict=True):
-        _draw_sample(axes, p, found, method)
-    title = "{missed} of {count} intervals miss"
-    plot.intervals(panels[2:], kept, p.slope, "Slope", looks=LOOKS, title=title)
-    _draw_summary(summary, p, found.results)
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    grid = {"noise_sd": sorted({0.0, *p.noise_sd})}
+    return simulate(partial(trial, p=p), grid, theory=partial(exact, p))
 
 
-def _draw_sample(axes: Axes, p: Parameters, found: Findings, method: str) -> None:
-    (x, y), (true_x, true_y), color = found.measured[method], found.true, LOOKS[method]["color"]
-    axes.plot([true_x, x], [true_y, y], color=plot.PALE, linewidth=0.9, zorder=0)
-    plot.sample(axes, x, y, color, s=20)
-    across, up = 1.1 * np.abs([*found.measured.values()]).max(axis=(0, 2))
-    axes.set(xlim=(-across, across), ylim=(-up, up))
-    plot.line(axes, *found.lines[method], color=color)
-    plot.line(axes, 0, p.slope)
-    x_name, y_name = ("Measured x", "True y") if method == IN_X else ("True x", "Measured y")
-    axes.set(xlabel=x_name, ylabel=y_name)
-    slope = lesson.number(found.lines[method][1])
-    axes.set_title(f"{method.capitalize()}: slope {slope}", color=color)
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    noise_sd, true = max(p.noise_sd), number(p.slope)
+    shrunk, wider = number(p.slope / (1 + noise_sd**2)), np.hypot(1, noise_sd / ERROR_SD)
+    title = f"Noise in x shrinks a slope of {true} to {shrunk}"
+    title = title if p.slope else "With a true slope of 0, noise in x has nothing to shrink"
+    title += f"; the same noise in y only widens the interval, {wider:.1f} times"
+    title = title if noise_sd else f"With no measurement error, the slope aims at the true {true}"
+    covered = [lesson.percent(results.value(name, "coverage", noise_sd=noise_sd)) for name in LOOKS]
+    verdict = "95% intervals cover the truth {} of the time with noise in x, and {} with it in y."
+    reliability = f"The reliability of x is {1 / (1 + noise_sd**2):.0%}."
+    return lesson.Message(title, f"{title}. {reliability} {verdict.format(*covered)}")
 
 
-def _draw_summary(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    slopes: list[Any] = [
-        row | {"value": p.slope + (row["value"] or 0), "theory": p.slope + (row["theory"] or 0)}
-        for row in results.select(None, "bias")
-    ]
-    levels = sorted({0.0, *p.noise_sd})
-    for method, look in LOOKS.items():
-        middle = np.array([row["value"] for row in slopes if row["method"] == method])
-        reach = np.array([results.value(method, "width", noise_sd=it) for it in levels]) / 2
-        axes.fill_between(
-            levels, middle - reach, middle + reach, color=look["color"], alpha=0.16, linewidth=0
-        )
-    axes.update_datalim([(0, 0)])
-    axes.set(xlabel="SD of the noise", ylabel="Average slope", title="Over all samples")
-    names = {IN_X: f"{IN_X}:\nreliability\n{lesson.percent(reliability(levels[-1]))}"}
-    plot.curves(axes, slopes, "noise_sd", names=names, looks=LOOKS, exact=True)
+def households(axes: plot.Axes, view: View, method: str = IN_Y) -> str:
+    data, color = measure(view.rng(), view.p, view.value), LOOKS[method]["color"]
+    (true_y, true_x), (y, x) = (5 + np.array(data[name])[:, 0] for name in ("true", method))
+    fit, across, up = simlab.ols(y, x).coef, max(5, 3 * view.value), 3 * abs(view.p.slope) + 2
+    axes.plot([true_x[:200], x[:200]], [true_y[:200], y[:200]], plot.PALE, linewidth=1.5, zorder=0)
+    plot.sample(axes, x, y, color)
+    axes.set(xlim=(5 - across, 5 + across), ylim=(5 - up, 5 + up))
+    axes.set(xlabel="Monthly income, $1,000s", ylabel="Monthly spending, $1,000s")
+    plot.line(axes, *fit, color=color, linewidth=3)
+    plot.line(axes, 5 - 5 * view.p.slope, view.p.slope)
+    plot.key(axes, {f"slope {number(fit[1])}": color, f"truth {number(view.p.slope)}": plot.INK})
+    effect = "flatten" if method == IN_X and view.p.slope else "blur"
+    axes.set_title(f"{NAMES[method]} {effect} the line" if view.value else "Nobody misreports")
+    return f"Answers are off by about ${1000 * view.value:,.0f}. Tails lead back to the truth."
+
+
+def slopes(axes: plot.Axes, view: View) -> str:
+    noise_sd, truth = max(view.p.noise_sd), view.p.slope
+    every = np.array([view.found.kept((name, "first"), noise_sd=noise_sd)[:, 1] for name in LOOKS])
+    shown, reach = every[:, : view.value], 1.05 * abs(every - truth).max()
+    colors = np.repeat([plot.RED, plot.BLUE], shown.shape[1])
+    plot.pile(axes, shown.ravel(), (truth - reach, truth + reach), colors, newest=False)
+    plot.key(axes, {NAMES[name].lower(): look["color"] for name, look in LOOKS.items()})
+    plot.benchmark(axes, x=truth, words="the truth")
+    title = "Only errors in income bias the slope" if noise_sd * truth else "Neither is biased"
+    axes.set(xlabel="Slope: spending from $1 of income", title=title)
+    in_x, in_y = map(number, shown.mean(axis=1))
+    return f"So far the slopes average {in_x} with errors in income, and {in_y} in spending."
+
+
+def hundred(axes: plot.Axes, view: View) -> str:
+    slope, truth = trial(view.rng(100), view.p, max(view.p.noise_sd))[IN_X], view.p.slope
+    kept = {IN_X: np.c_[slope.low, slope.value, slope.high]}
+    title = f"{view.p.n:,} households: {{missed}} of {{count}} intervals miss"
+    plot.intervals([axes], kept, truth, "Slope, with errors in income", looks=LOOKS, title=title)
+    axes.set_ylim(truth - abs(truth) - 0.2, truth + abs(truth) + 0.2)
+    plot.key(axes, {"dashed: the truth": plot.INK})
+    return f"Each stroke is a 95% interval. The slopes average {number(slope.value.mean())}."
+
+
+def long_run(view: View, *more: View) -> str:
+    known = exact(view.p, max(view.p.noise_sd))
+    slope, covered = view.p.slope + known[IN_X, "bias"], known[IN_X, "coverage"]
+    said = f"At n = {view.p.n:,} the slope averages {slope:.2f}; intervals cover {covered:.0%}."
+    return " ".join([said, *map(long_run, more)])
+
+
+SDS = {sd: f"about ${1000 * sd:,.0f}" for sd in (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5)}
+NOISE = Control("noise_sd", SDS, start=lambda p: max(p.noise_sd))
+FLATTER = Guess(
+    "Now the same errors are in income instead. What happens to the line, on average?",
+    lambda view: int(bool(view.value and view.p.slope)),
+    "Many who report an extreme income have an ordinary one, and so have ordinary spending. The "
+    "slope is multiplied by the reliability: the share of reported income's variance that is real.",
+    choices=["Nothing: the errors cancel", "It gets flatter", "It gets steeper"],
+)
+STEPS = [
+    Step("Spending is misreported", households, NOISE, summary=True, resample=True),
+    Step("Income is misreported", partial(households, method=IN_X), NOISE, FLATTER, summary=True),
+    Step("Survey after survey", slopes, lesson.pile_up("Surveys"), summary=True),
+    Step("More data", hundred, Control("n", (10, 30, 100, 300, 1000), start=300), summary=True),
+]
+SMALL = [{"noise_sd": 0.3, "n": n} for n in (50, 1000)]
+EXERCISES = [
+    Exercise("What if incomes are off by about $2,000?", long_run, {"noise_sd": 2}),
+    Exercise("With errors of $300, is a survey of 50 or of 1,000 safer?", long_run, *SMALL),
+]

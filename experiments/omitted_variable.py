@@ -1,4 +1,4 @@
-"""Will enough data make up for a variable that was left out?
+"""What happens when a regression leaves something out?
 
 Test scores rise with hours of study and with hours of sleep, and by default those who study more
 sleep less. Regress scores on study alone, and its slope takes on sleep's effect as well. The bias
@@ -6,172 +6,171 @@ is the effect of sleep times the slope of sleep on study. The sample size is not
 more students only narrow the interval around the wrong answer.
 """
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
-from simlab import lesson, plot, theory
-from simlab.lesson import option
+from simlab import Gaussian, lesson, plot
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.THE_MODEL, 3
-EXERCISES = (
-    "Use the formula to find the effect of sleep at which study seems to do nothing. Check it, "
-    "starting from `--sleep-effect 8`.",
-    "With `--rho 0` there is no bias. Compare the widths: is sleep still worth including?",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.THE_MODEL, 3, 40_000, ("bias", "coverage", "width")
+NOTE = lesson.Note(
+    "A slope is the effect of its variable, and with enough data it must come out right.",
+    "The line compares keen students with idle ones, and they differ in sleep as well. Study gets "
+    "the blame for the sleep that they lose. It takes two links: the missing variable affects the "
+    "score, and it moves with study. More data makes us surer of the same wrong number. Ask what "
+    "is left out of a headline such as 'coffee drinkers live longer', and which way it pushes.",
 )
-REPS, TABLE = 40_000, ("bias", "coverage", "width")
-SHORT, FULL = "sleep left out", "sleep included"
-LOOKS = {SHORT: {"color": plot.RED, "marker": "o"}, FULL: {"color": plot.BLUE, "marker": "s"}}
-MEAN_STUDY, MEAN_SLEEP, MEAN_SCORE = 4.0, 7.0, 60.0  # study and sleep have an SD of one hour
-STUDY_EFFECT, ERROR_SD = 5.0, 8.0
+SHORT, FULL, EFFECT, CLASS = "sleep left out", "sleep included", 5.0, 300
+LOOKS = {SHORT: {"color": plot.RED}, FULL: {"color": plot.BLUE}}
 
 
 class Parameters(lesson.Parameters):
     n: tuple[int, ...] = option(
-        (10, 30, 100, 300, 1000), "Students in each sample.", low=10, high=100_000
+        (10, 30, 100, 300, 1000), "Students in each sample.", label="Students", low=10, high=100_000
     )
-    rho: float = option(-0.5, "Correlation of study and sleep.", low=-0.95, high=0.95)
-    sleep_effect: float = option(6.0, "Points gained by an hour of sleep.", low=-15, high=15)
+    rho: float = option(-0.5, "Correlation of study and sleep.", label="Link", low=-0.95, high=0.95)
+    sleep_effect: float = option(6.0, "Points per hour of sleep.", label="Sleep", low=-15, high=15)
 
     @property
     def bias(self) -> float:
         return self.sleep_effect * self.rho  # with equal SDs, the slope of sleep on study is rho
 
-    def slopes(self, n: int) -> dict[str, theory.Slope]:
-        apart = math.sqrt(1 - self.rho**2)
-        unexplained = math.hypot(ERROR_SD, self.sleep_effect * apart)
-        return {
-            SHORT: theory.Slope(STUDY_EFFECT + self.bias, unexplained, n - 2),
-            FULL: theory.Slope(STUDY_EFFECT, ERROR_SD / apart, n - 3),
-        }
+
+View = lesson.View[Parameters, simlab.Results]
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    study: Any  # the first sample
-    sleep: Any
-    score: Any
-    score_line: Any  # its intercepts and slopes on study alone
-    sleep_line: Any
+def design(p: Parameters, n: int, method: str = SHORT) -> simlab.Design:
+    hours = {"study": Gaussian(mean=4), "sleep": Gaussian(mean=7)}
+    coef = 40 - 7 * p.sleep_effect, EFFECT, p.sleep_effect  # scores average 60
+    model = simlab.LinearModel(coef, hours, Gaussian(sd=8), correlation=p.rho)
+    terms = ["intercept", "study"] if method == SHORT else None
+    return simlab.Design(model, n, {method: "classical"}, terms=terms, keep=10_000)
 
 
-def students(rng: simlab.Generator, p: Parameters, n: int) -> tuple[Any, Any, Any]:
-    study = rng.normal(n)
-    sleep = rng.normal(n, mean=p.rho * study, sd=math.sqrt(1 - p.rho**2))
-    score = rng.normal(n, mean=STUDY_EFFECT * study + p.sleep_effect * sleep, sd=ERROR_SD)
-    return MEAN_STUDY + study, MEAN_SLEEP + sleep, MEAN_SCORE + score
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    def with_sleep(sample: Any) -> dict[Any, Any]:
+        slope = simlab.ols(*sample, residuals=False).estimate(1, EFFECT)
+        return {FULL: slope, (FULL, "first"): simlab.Keep(slope)}
+
+    def both(n: int) -> simlab.Design:
+        return design(p, n).replace(score=with_sleep)
+
+    return simulate(both, {"n": p.n}, theory=lambda n: design(p, n, FULL).exact(seed=0))
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def trial(rng: simlab.Generator, n: int) -> dict[Any, Any]:
-        study, sleep, score = students(rng, p, n)
-        out: dict[Any, Any] = {}
-        for method, columns in (SHORT, [study]), (FULL, [study, sleep]):
-            slope = simlab.ols(score, columns, residuals=False).estimate(1, STUDY_EFFECT)
-            aim = p.slopes(n)[method]
-            limits = aim.centre - 4 * aim.sd, aim.centre + 4 * aim.sd
-            out |= {method: slope, (method, "slopes"): simlab.Histogram(slope.value, *limits, 32)}
-        return out
-
-    def exact(n: int) -> dict[tuple[str, str], float]:
-        short, full = (it.measures(method, STUDY_EFFECT) for method, it in p.slopes(n).items())
-        return short | full
-
-    results = simulate(trial, {"n": p.n}, theory=exact)
-    first = students(simlab.Generator(results.seed), p, min(max(p.n), 300))
-    study, sleep, score = (column[0] for column in first)
-    lines = (simlab.ols(y, study).coef for y in (score, sleep))
-    return Findings(results, study, sleep, score, *lines)
-
-
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    n, results = max(p.n), found.results
-    short, full = (lesson.number(STUDY_EFFECT + results.value(it, "bias", n=n)) for it in LOOKS)
-    covered = [lesson.percent(results.value(it, "coverage", n=n)) for it in LOOKS]
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    short, full = (number(EFFECT + results.value(name, "bias", n=max(p.n))) for name in LOOKS)
+    covered = [lesson.percent(results.value(name, "coverage", n=max(p.n))) for name in LOOKS]
     compared = (
-        f"With {n:,} students, 95% intervals cover the true {STUDY_EFFECT:g} in {covered[0]} of "
+        f"With {max(p.n):,} students, 95% intervals cover the true {EFFECT:g} in {covered[0]} of "
         f"samples without sleep, and in {covered[1]} with it, when the slope averages {full}."
     )
     if p.bias == 0:
         reason = "is unrelated to study" if p.rho == 0 else "does not affect scores"
         title = f"When sleep {reason}, leaving it out causes no bias: the slope averages {short}"
-        return lesson.Message(f"{title} against a true {STUDY_EFFECT:g}", f"{title}. {compared}")
-    return lesson.Message(
-        f"Leave out sleep, and an hour of study seems worth {short} points when it is worth "
-        f"{STUDY_EFFECT:.2f}: more data does not shrink the bias",
-        f"Without sleep the slope averages {short}. Its bias at every sample size is the effect of "
-        f"sleep times the slope of sleep on study: {_formula(p)}. {compared}",
+        return lesson.Message(f"{title} against a true {EFFECT:g}", f"{title}. {compared}")
+    title = f"Leave out sleep, and an hour of study seems worth {short} points, not {EFFECT:g}"
+    return lesson.Message(f"{title}: more data does not help", f"{title}. {why(p)} {compared}")
+
+
+def why(p: Parameters) -> str:
+    effect, slope, bias = (number(value, ".3g") for value in (p.sleep_effect, p.rho, p.bias))
+    return f"The bias is sleep's effect times its slope on study: {effect} × {slope} = {bias}."
+
+
+def students(axes: plot.Axes, view: View, n: int) -> tuple[Any, Any, Any]:
+    """Draw one sample's line with sleep left out. Return the scores, the hours and that line."""
+    score, hours = design(view.p, n).sample(view.seed)
+    short, reach = simlab.ols(score, hours[:, 0]).coef, 22 + 2.5 * abs(view.p.sleep_effect)
+    axes.set(xlim=(0.5, 7.5), ylim=(60 - reach, 60 + reach))
+    axes.set(xlabel="Hours of study a day", ylabel="Test score")
+    plot.line(axes, *short, color=plot.RED, linewidth=3)
+    return score, hours, short
+
+
+def survey(axes: plot.Axes, view: View) -> str:
+    score, hours, short = students(axes, view, view.value)
+    plot.sample(axes, hours[:, 0], score, plot.BLUE, s=26, alpha=0.55)
+    axes.set_title(f"An hour of study seems worth {number(short[1], 1)} points")
+    return f"We ask {len(score):,} students how long they study, and fit a line to their scores."
+
+
+def by_sleep(axes: plot.Axes, view: View) -> str:
+    plot.room(axes, right=0.85)
+    score, hours, short = students(axes, view, CLASS)
+    full, colors = simlab.ols(score, hours).coef, np.where(hours[:, 1] > 7, plot.BLUE, plot.GREEN)
+    plot.sample(axes, hours[:, 0], score, colors, s=22, alpha=0.4)
+    ends = [("sleep\nleft out", 7.5, short @ (1, 7.5), plot.RED)]
+    for sleep, color in (6, plot.GREEN), (8, plot.BLUE):
+        plot.line(axes, full @ (1, 0, sleep), full[1], color=color, linewidth=3)
+        ends.append((f"{sleep} h sleep", 7.5, full @ (1, 7.5, sleep), color))
+    plot.label_ends(axes, ends)
+    seems, really = number(short[1], 1), number(full[1], 1)
+    axes.set_title(f"Study seems worth {seems}; at equal sleep, {really}")
+    return f"An hour of study is truly worth {EFFECT:g} points. {why(view.p)}"
+
+
+def slopes(axes: plot.Axes, view: View) -> str:
+    n, aim = sorted(view.p.n)[len(view.p.n) // 2], EFFECT + view.p.bias
+    shown = view.found.kept((SHORT, "first"), n=n)[: view.value, 1]
+    reach = 4 * view.found.theory(SHORT, "sd", n=n)
+    plot.pile(axes, shown, (min(aim, EFFECT) - reach, max(aim, EFFECT) + reach), plot.RED)
+    plot.benchmark(axes, x=EFFECT, words=f"the truth, {EFFECT:g}")
+    axes.set_xlabel("Points for an hour of study, with sleep left out")
+    samples = lesson.count(len(shown), "sample")
+    axes.set_title(f"{samples}: the slopes average {number(shown.mean(), 1)}")
+    return f"Each has {n:,} students. The slope is too low in {np.sum(shown < EFFECT):,} of them."
+
+
+def hundred(axes: plot.Axes, view: View, method: str = SHORT, n: int = 0) -> str:
+    n, reach = n or view.value, abs(view.p.bias) + 7
+    kept = {method: view.found.kept((method, "first"), n=n)}
+    title = f"{n:,} students, {{method}}: {{missed}} of {{count}} miss"
+    plot.room(axes, right=0.35)
+    plot.intervals([axes], kept, EFFECT, "Points per hour of study", looks=LOOKS, title=title)
+    axes.set(xlim=(-1, 102), ylim=(EFFECT - reach, EFFECT + reach))
+    plot.label(axes, "truth", 102, EFFECT, at=(4, 0), annotation_clip=False)
+    covered = view.found.value(method, "coverage", n=n)
+    return f"Each stroke is a 95% interval. In the long run, {covered:.0%} of them cover the truth."
+
+
+def both_slopes(view: View) -> str:
+    say = "With {}, the slope averages {} and its interval is {:.1f} wide."
+    value = view.found.value
+    return " ".join(
+        say.format(name, number(EFFECT + value(name, "bias"), 1), value(name, "width"))
+        for name in LOOKS
     )
 
 
-def _formula(p: Parameters) -> str:
-    effect, slope, bias = (lesson.number(it, ".4g") for it in (p.sleep_effect, p.rho, p.bias))
-    return f"{effect} × {slope} = {bias}"
-
-
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Bias = effect of sleep × slope of sleep on study. Darker dots slept more. Histograms are "
-        "scaled to one height. Dashed: the true lines (for scores, at average sleep), the true "
-        "slope, and exact coverage. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    scores, sleep, slopes, coverage = slide.panels(
-        "ACD;BCD", widths=(1.15, 1.3, 0.9), right=0.85, key=key
-    )
-    _draw_sample(scores, found, found.score, found.score_line, MEAN_SCORE, STUDY_EFFECT, plot.RED)
-    scores.set(ylabel="Test score", title=f"One sample of {len(found.study)}")
-    _draw_sample(sleep, found, found.sleep, found.sleep_line, MEAN_SLEEP, p.rho, plot.GREEN)
-    link = "more study, more sleep" if p.rho > 0 else "more study, less sleep"
-    sleep.set(ylabel="Hours of sleep", title=link.capitalize() if p.rho else "Sleep is unrelated")
-    _draw_slopes(slopes, p, found.results)
-
-    plot.log_axis(coverage, "x")
-    plot.percent_axis(coverage)
-    coverage.set(ylim=(0, 1), xlabel="Students", ylabel="95% intervals that cover the truth")
-    coverage.set_title("More data, more misses" if p.bias and len(p.n) > 1 else "Over all samples")
-    names = {method: method.replace(" ", "\n", 1) for method in LOOKS}
-    rows = found.results.select(None, "coverage")
-    plot.curves(coverage, rows, "n", names=names, looks=LOOKS, exact=True)
-
-
-def _draw_sample(
-    axes: Axes, found: Findings, y: Any, fitted: Any, mean: float, slope: float, color: str
-) -> None:
-    axes.scatter(found.study, y, 16, found.sleep, cmap="Greys", vmin=2.5, vmax=10, linewidths=0)
-    ends = np.array([0.5, 7.5])
-    top = max(y.max(), mean + 3.5 * abs(slope), *(fitted[0] + fitted[1] * ends))
-    top += 0.2 * (top - y.min())  # room for the labels
-    axes.set(xlim=ends, ylim=(y.min() - 0.05 * np.ptp(y), top))
-    plot.line(axes, *fitted, color=color)
-    plot.line(axes, mean - slope * MEAN_STUDY, slope)
-    plot.label(axes, f"fitted slope {lesson.number(fitted[1], 1)}", 0.5, top, color, at=(6, -1))
-    plot.label(axes, f"true {lesson.number(slope, '.3g')}", 7.5, top, at=(-1, -1))
-    axes.set_xlabel("Hours of study")
-
-
-def _draw_slopes(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    sizes = sorted(p.n)[:: -math.ceil(len(p.n) / 5)]  # at most five, from the largest down
-    for row, n in enumerate(sizes):
-        for method, look in LOOKS.items():
-            bins = results.histogram((method, "slopes"), n=n)
-            plot.ridge(axes, bins, row, look["color"], alpha=0.6)
-        axes.axhline(row, color=plot.PALE, linewidth=0.8)
-    aim, top = STUDY_EFFECT + p.bias, len(sizes)
-    axes.plot([STUDY_EFFECT] * 2, [0, top], **plot.BENCHMARK)
-    axes.plot([aim] * 2, [0, top], color=plot.RED, linewidth=1.2)
-    side = 1 if p.bias > 0 else -1
-    plot.label(axes, SHORT, aim, top, plot.RED, at=(4 * side, 1))
-    plot.label(axes, FULL, STUDY_EFFECT, top, plot.BLUE, at=(-4 * side, 1))
-    middle = STUDY_EFFECT + p.bias / 2
-    reach = abs(p.bias) + 2.2 * max(it.sd for it in p.slopes(sizes[-1]).values())
-    axes.set_yticks(np.arange(top) + 0.4, [f"{n:,}" for n in sizes])
-    axes.tick_params("y", length=0)
-    axes.set(xlim=(middle - reach, middle + reach), ylim=(0, 1.06 * top), ylabel="Students")
-    axes.set(xlabel="Estimated points per hour of study", title=f"Bias: {_formula(p)} at every n")
+AT_EQUAL_SLEEP = Guess(
+    lambda view: f"An hour of sleep is worth {number(view.p.sleep_effect, 'g')} points, and keen "
+    f"students sleep {('as long', 'more', 'less')[int(np.sign(view.p.rho))]}. Among students who "
+    "sleep the same, what is an hour of study worth?",
+    lambda view: 1 - np.sign(view.p.bias),
+    "Left out, sleep hides in study's slope, if it both affects scores and moves with study.",
+    choices=["Less than it seemed", "Just what it seemed", "More than it seemed"],
+)  # fmt: skip
+MISSES = Guess(
+    lambda view: f"With {max(view.p.n):,} students in each sample, how many intervals will miss?",
+    lambda view: lesson.CoverageRace(view.found, [SHORT], 0.95, n=view.value).missed(EFFECT),
+    "More students narrow each interval, but do not move what it aims at.",
+    between=(0, 100), unit="of 100", picture=lambda axes, v: hundred(axes, v, n=min(v.p.n)),
+)  # fmt: skip
+SIZE = Control("n", lambda p: sorted(p.n), start=lambda p: max(p.n))
+LINK = Control("rho", (-0.9, -0.7, -0.5, -0.25, 0, 0.25, 0.5, 0.9), "Link of study and sleep")
+STEPS = [
+    Step("A survey", survey, Control("n", (10, 30, 100, 300, 1000), start=CLASS), resample=True),
+    Step("Ask about sleep", by_sleep, LINK, AT_EQUAL_SLEEP, summary=True),
+    Step("Sample after sample", slopes, lesson.pile_up(), summary=True),
+    Step("Bigger surveys", hundred, SIZE, MISSES, summary=True),
+    Step("The same surveys, with sleep", partial(hundred, method=FULL), SIZE, summary=True),
+]
+STRONG, UNRELATED = {"sleep_effect": 10, "n": 100}, {"rho": 0, "n": 100}
+EXERCISES = [
+    Exercise("What if an hour of sleep adds 10 points?", both_slopes, STRONG),
+    Exercise("If sleep is unrelated to study, is it worth including?", both_slopes, UNRELATED),
+]

@@ -1,55 +1,47 @@
-"""Is the point furthest from the line the one that moves it most?
+"""How much can one odd point move a line?
 
 One point is shifted off a line of slope 1, among others whose x and errors have SD 1. Its pull is
 the change in the slope when it joins them, and averages shift × distance / (n + distance²). So a
 large residual needs leverage, a far-out x, to tilt the line, and a larger sample holds the line
 steadier. Cook's distance combines residual and leverage; a common rule flags values above 1.
+The pictures tell it as taxi trips, of 20 + 5·x minutes and with fares of 25 + 5·y dollars.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 import simlab
 from simlab import lesson, plot
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.THE_MODEL, 5
-EXERCISES = (
-    "Run `--distance 20`. Where does the pull peak, and why does Cook's distance keep rising?",
-    "How many points keep the default outlier's pull under 0.05? Work it out, then try `--n`.",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.THE_MODEL, 5, 40_000, ("pull", "cooks_distance")
+NOTE = lesson.Note(
+    "The point furthest from the line is the one that moves it most.",
+    "The line is a seesaw that balances on the average trip. Push at the pivot and it only lifts; "
+    "push at the far end and it tilts. A far-out point can drag the line so close that its own "
+    "residual looks small. So plot the data, and find out why a point is odd before dropping it.",
 )
-REPS, TABLE = 40_000, ("pull", "cooks_distance")
-SLOPE, METHOD = 1.0, "outlier"
-LOOKS = [
-    {"color": plot.RED, "marker": "o"},
-    {"color": plot.ORANGE, "marker": "^"},
-    {"color": plot.BLUE, "marker": "s"},
-]
+METHOD = "outlier"
 
 
 class Parameters(lesson.Parameters):
     n: tuple[int, ...] = option(
-        (20, 50, 100, 200, 500), "Points, counting the outlier.", low=6, high=10_000
+        (20, 50, 100, 200, 500), "Points, counting the outlier.", label="Trips", low=6, high=10_000
     )
-    distance: float = option(4.0, "The outlier's x, in SDs from the others' mean.", low=0, high=20)
-    shift: float = option(6.0, "How far it is above the line, in error SDs.", low=-30, high=30)
+    distance: float = option(4.0, "Its x, in SDs from the mean.", label="Odd trip", low=0, high=20)
+    shift: float = option(6.0, "SDs above the line.", label="Overcharge", low=-30, high=30)
 
     @property
     def worst(self) -> dict[str, Any]:
         """The condition that the others vary from: the fewest points, and the outlier in full."""
         return {"n": min(self.n), "distance": self.distance, "shift": self.shift}
 
-    @property
-    def shifts(self) -> list[float]:
-        return [self.shift, self.shift / 2, 0.0] if self.shift else [0.0]
+
+View = lesson.View[Parameters, simlab.Results]
 
 
 class Outlier(NamedTuple):
@@ -82,58 +74,35 @@ class Outlier(NamedTuple):
         return float(share * (self.n - 2) * self.leverage / (2 * (1 - self.leverage)))
 
 
-class Sample(NamedTuple):
-    x: Any  # the outlier comes first
-    y: Any
-    fit: simlab.Fit
-    without: simlab.Fit
+def design(n: int, distance: float, shift: float) -> simlab.Design:
+    others = np.linspace(-1, 1, n - 1)
+    x = np.append(others / others.std(), distance)
+
+    def score(fit: simlab.Fit, sample: Any) -> dict[Any, Any]:
+        without = simlab.ols(sample.y[:, :-1], x[:-1], residuals=False)
+        pull = fit.coef[:, 1] - without.coef[:, 1]
+        return {(METHOD, "pull"): pull, (METHOD, "cooks_distance"): fit.cooks_distance[:, -1]}
+
+    model = simlab.LinearModel((0, 1, shift), {"x": x, "last": np.arange(n) == n - 1})
+    return simlab.Design(model, methods=(), terms=["intercept", "x"], score=score)
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    central: Sample  # for the picture, with the outlier at the mean of x
-    far: Sample
+def exact(n: int, distance: float, shift: float) -> dict[tuple[str, str], float]:
+    point = Outlier(n, distance, shift)
+    return {(METHOD, "pull"): point.pull, (METHOD, "cooks_distance"): point.mean_cooks_distance}
 
 
-def sample(errors: Any, distance: float, shift: float) -> Sample:
-    others = np.linspace(-1, 1, errors.shape[-1] - 1)
-    x = np.append(distance, others / others.std())
-    y = SLOPE * x + errors
-    y[..., 0] += shift
-    return Sample(x, y, simlab.ols(y, x), simlab.ols(y[..., 1:], x[1:], residuals=False))
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    distances, shifts = np.unique(np.linspace(0, p.distance, 5)), [p.shift, p.shift / 2, 0.0]
+    grid = [p.worst | {"distance": x, "shift": y} for x in distances for y in dict.fromkeys(shifts)]
+    return simulate(design, grid + [p.worst | {"n": n} for n in sorted(p.n)[1:]], theory=exact)
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def trial(rng: simlab.Generator, n: int, distance: float, shift: float) -> dict[Any, Any]:
-        _, _, fit, without = sample(rng.normal(n), distance, shift)
-        return {
-            (METHOD, "pull"): fit.coef[:, 1] - without.coef[:, 1],
-            (METHOD, "cooks_distance"): fit.cooks_distance[:, 0],
-        }
-
-    def exact(n: int, distance: float, shift: float) -> dict[tuple[str, str], float]:
-        point = Outlier(n, distance, shift)
-        return {(METHOD, "pull"): point.pull, (METHOD, "cooks_distance"): point.mean_cooks_distance}
-
-    distances = np.unique(np.linspace(0, p.distance, 5))
-    grid = [p.worst | {"distance": x, "shift": shift} for x in distances for shift in p.shifts]
-    grid += [p.worst | {"n": n} for n in sorted(p.n)[1:]]
-    results = simulate(trial, grid, theory=exact)
-    errors = simlab.Generator(results.seed).normal(min(p.n))[0]
-    # Chance is taken out of the picture: the others fit the true line, and the shift is exact.
-    errors = np.append(0, simlab.ols(errors[1:], np.arange(len(errors) - 1)).resid)
-    return Findings(results, sample(errors, 0, p.shift), sample(errors, p.distance, p.shift))
-
-
-def explain(p: Parameters, found: Findings) -> lesson.Message:
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
     def say(measure: str, **change: float) -> str:
-        return lesson.number(found.results.value(METHOD, measure, **p.worst | change))
+        return number(results.value(METHOD, measure, **p.worst | change))
 
-    leverage = Outlier(**p.worst).leverage
-    cook = (
-        f"Among {min(p.n):,} points its leverage is {leverage:.2f}, and its Cook's distance "
-        f"averages {say('cooks_distance')}"
-    )
+    cook = f"Its Cook's distance averages {say('cooks_distance')}"
     if p.shift == 0 or p.distance == 0:
         point = "A point that follows the line" if p.shift == 0 else "An outlier at the mean of x"
         title = f"{point} does not bias the slope: its pull averages {say('pull')}"
@@ -142,75 +111,103 @@ def explain(p: Parameters, found: Findings) -> lesson.Message:
         f"A point {abs(p.shift):g} SDs off the line has no pull at the mean of x, but "
         f"{p.distance:g} SDs out it moves the slope by {say('pull')} among {min(p.n):,} points"
     )
-    if len(p.n) > 1:
-        title += f", and by {say('pull', n=max(p.n))} among {max(p.n):,}"
-    return lesson.Message(
-        title,
-        f"{title}. {cook}, against {say('cooks_distance', distance=0)} at the centre and "
-        f"{say('cooks_distance', shift=0)} if it follows the line.",
+    centre = say("cooks_distance", distance=0)
+    return lesson.Message(title, f"{title}. {cook}, against {centre} at the centre.")
+
+
+def trips(view: View, **change: float) -> tuple[Any, Any]:
+    """Return minutes and fares, with chance taken out: all but the last fit the true line."""
+    plan = design(**view.p.worst | change)
+    y, x = plan.sample(view.seed)
+    errors = np.append(simlab.ols(y[:-1], x[:-1, 0]).resid, 0)
+    return 20 + 5 * x[:, 0], 25 + 5 * (plan.model.mean(x) + errors)
+
+
+def meter(axes: plot.Axes, view: View, points: dict[str, Any], fitted: bool = True) -> list[float]:
+    """Draw the fair fares, and each named odd one with its fit. Return those fits' slopes."""
+    x, y = np.concatenate([*points.values()], axis=1)
+    plot.sample(axes, *(values[:-1] for values in trips(view)), plot.GREY, zorder=3)
+    axes.set(xlim=(5, max(55, x.max() + 5)), ylim=(min(0, 1.3 * y.min()), max(95, 1.1 * y.max())))
+    axes.set(xlabel="Length of the trip, minutes", ylabel="Fare, $")
+    plot.line(axes, 5, 1)
+    plot.key(axes, {"dashed: the true $1 a minute": plot.INK})
+    slopes = []
+    for (name, (x, y)), color in zip(points.items(), (plot.RED, plot.BLUE), strict=False):
+        axes.plot([x[-1]] * 2, [5 + x[-1], y[-1]], "o:", color=color, markevery=[1], markersize=12)
+        plot.label(axes, name, x[-1], y[-1], color, at=(-10 if slopes else 10, 0), size=17)
+        intercept, slope = simlab.ols(y, x).coef
+        plot.line(axes, intercept, slope, color=color, linewidth=3, visible=fitted)
+        slopes.append(slope)
+    return slopes
+
+
+def two_fares(axes: plot.Axes, view: View, fitted: bool = False) -> str:
+    shift, tilts = view.p.shift, view.p.shift and view.p.distance
+    points = {"B": trips(view), "A": trips(view, distance=0, shift=1.5 * shift)}
+    b, a = map(number, meter(axes, view, points, fitted))
+    if fitted:
+        axes.set_title("B tilts the line; A only shifts it" if tilts else "Neither tilts the line")
+        return f"Fitted to the grey fares and A, the slope is {a}. With B instead, it is {b}."
+    axes.set_title("Fare A is further off the line than B" if shift else "Every fare is fair")
+    return f"A is ${7.5 * abs(shift):g} from the fair fare, and B is ${5 * abs(shift):g} from it."
+
+
+def one_fare(axes: plot.Axes, view: View) -> str:
+    x, y = trips(view)
+    (slope,), fit = meter(axes, view, {"": (x, y)}), simlab.ols(y, x)
+    axes.set_title(f"One fare in {len(x):,} takes the slope from 1 to {number(slope)}")
+    residual, cook = number(fit.resid[-1], 0), fit.cooks_distance[-1]
+    return f"Its residual is {residual} dollars, and its Cook's distance is {cook:.1f}."
+
+
+def pulls(axes: plot.Axes, view: View) -> str:
+    point = {"distance": view.p.distance, "shift": view.p.shift}
+    plot.log_axis(axes, "x", view.p.n)
+    axes.update_datalim([(1, 0), (1, math.copysign(0.1, view.p.shift))], updatex=False)
+    rows, looks = view.found.select(METHOD, "pull", **point), {METHOD: {"color": plot.RED}}
+    plot.curves(axes, rows, "n", names={METHOD: ""}, looks=looks, exact=exact)
+    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    axes.set(xlabel="Trips in the sample", ylabel="The odd fare's pull on the slope")
+    pull = number(view.found.value(METHOD, "pull", n=view.value, **point))
+    axes.set_title("The more trips, the less one fare can pull")
+    return f"Among {view.value:,} trips it moves the slope by {pull}. The dashed curve is exact."
+
+
+def anscombe(axes: plot.Axes, view: View) -> str:
+    x, y = (simlab.dataset("anscombe")[f"{name}{view.value}"] for name in "xy")
+    fit, cause = simlab.ols(y, x), ("a cloud", "a curve", "one outlier", "one far point")
+    plot.sample(axes, x, y, plot.BLUE, s=90)
+    axes.set(xlim=(2, 20), ylim=(2, 14), xlabel=f"x, in set {view.value} of 4", ylabel="y")
+    plot.line(axes, *fit.coef, color=plot.RED, linewidth=3)
+    axes.set_title(f"The same slope of {fit.coef[1]:.2f}, from {cause[view.value - 1]}")
+    return f"All four of Anscombe's sets (1973) give this line and an R² of {fit.r2:.2f}."
+
+
+def influence(*views: View) -> str:
+    return " ".join(
+        f"At {20 + 5 * point.distance:g} minutes among {point.n} trips, the pull averages "
+        f"{point.pull:.3f} and Cook's distance {point.mean_cooks_distance:.1f}."
+        for point in (Outlier(**view.p.worst) for view in views)
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        f"n = {min(p.n):,} except at top right. Left: the red line fits all points; the grey "
-        "ones are levelled to fit the true line. A shift is a height above it, in error SDs; pull "
-        "is the change in slope. Dashed: the true line, and exact averages. Whiskers: ±1.96 "
-        "Monte Carlo SEs."
-    )
-    central, far, by_place, by_size, cook = slide.panels(
-        "ACD;BCE", widths=(1.1, 1.1, 1), right=1.1, key=key
-    )
-    _draw_sample(central, found.central, found, "At x = 0")
-    _draw_sample(far, found.far, found, f"At x = {p.distance:.3g}")
-
-    rows = found.results.select(None, "pull", n=min(p.n))
-    by_place.set(ylabel="Average pull on the slope", title="Leverage and residual")
-    floor = [(1, 0), (1, math.copysign(0.1, p.shift))]  # or mere noise would fill the panel
-    by_place.update_datalim(floor, updatex=False)
-    by_place.margins(y=0.1)
-    by_place.set_xlim(np.array([-0.05, 1.45]) * (p.distance or 1))  # with room for the labels
-    by_place.set_xticks(np.unique(np.linspace(0, p.distance, 3)))
-    _draw_by_distance(by_place, p, rows, labelled=False)
-    apart = abs(found.results.theory(METHOD, "pull", **p.worst)) > 0.015  # or labels would collide
-    for row, look in zip(rows[-len(p.shifts) :], LOOKS, strict=False):
-        if apart or row["condition"]["shift"] == p.shift:
-            name = _name(row["condition"]["shift"])
-            plot.label(by_place, name, p.distance, row["theory"] or 0, look["color"], at=(9, 0))
-
-    plot.log_axis(by_size, "x", p.n)
-    rows = found.results.select(None, "pull", distance=p.distance, shift=p.shift)
-    names = {METHOD: _name(p.shift)}
-    by_size.update_datalim(floor, updatex=False)
-    plot.curves(by_size, rows, "n", names=names, looks={METHOD: LOOKS[0]}, exact=True)
-    by_size.set(xlabel="Points in the sample", ylabel="Average pull", title="Sample size")
-
-    rows = found.results.select(None, "cooks_distance", n=min(p.n))
-    cook.set(ylabel="Average D", title="Cook's distance, D")
-    cook.set_ylim(0, 1.1 * max(1, plot.highest(rows)))
-    _draw_by_distance(cook, p, rows, labelled=True)
-
-
-def _name(shift: float) -> str:
-    return f"shift {lesson.number(shift, '.3g')}"
-
-
-def _draw_sample(axes: Axes, one: Sample, found: Findings, place: str) -> None:
-    plot.sample(axes, one.x[1:], one.y[1:], s=22)
-    axes.plot(one.x[0], one.y[0], "o", color=plot.RED, markersize=10, zorder=3)
-    for other in found.central, found.far:  # so that both panels have the same limits
-        axes.update_datalim(np.column_stack([other.x, other.y]))
-    axes.margins(0.1)
-    plot.line(axes, *one.fit.coef, color=plot.RED)
-    plot.line(axes, 0, SLOPE)
-    axes.vlines(one.x[0], one.y[0], one.y[0] - one.fit.resid[0], color=plot.RED, linewidth=0.8)
-    axes.set(xlabel="Regressor, x", ylabel="Response")
-    pull, cook = one.fit.coef[1] - one.without.coef[1], one.fit.cooks_distance[0]
-    axes.set_title(f"{place}: pull {lesson.number(pull)}, D {lesson.number(cook, 1)}")
-
-
-def _draw_by_distance(axes: Axes, p: Parameters, rows: list[Any], *, labelled: bool) -> None:
-    looks = dict(zip(p.shifts, LOOKS, strict=False))
-    names = {shift: _name(shift) if labelled else "" for shift in p.shifts}
-    plot.curves(axes, rows, "distance", by="shift", names=names, looks=looks, exact=True)
-    axes.set_xlabel("SDs from the mean of x")
+SHIFT = Control("shift", {sds: f"{number(5 * sds, 0)} dollars" for sds in range(-2, 9, 2)})
+PLACE = Control("distance", {sds: f"{20 + 5 * sds} minutes" for sds in range(7)}, "B's trip")
+WHICH = Guess(
+    "We fit a line to the grey fares and one odd one. Which changes its slope more?",
+    lambda view: 1 if view.p.shift and view.p.distance else 2,
+    "The line is a seesaw that balances on the average trip, and A pushes right on the pivot.",
+    choices=["A, which is further from the line", "B, on the longer trip", "Both the same"],
+)
+SIZE = Control("n", lambda p: sorted(p.n), start=lambda p: max(p.n))
+STEPS = [
+    Step("Two odd fares", two_fares, SHIFT),
+    Step("A line for each", partial(two_fares, fitted=True), PLACE, WHICH, summary=True),
+    Step("Move it yourself", one_fare, SHIFT, summary=True, drag=lesson.Drag("point", trips)),
+    Step("More and more trips", pulls, SIZE, summary=True),
+    Step("Four famous data sets", anscombe, Control("set", range(1, 5), "Data set"), summary=True),
+]
+EXERCISES = [
+    Exercise("What changes if the odd trip takes two hours?", influence, {}, {"distance": 20}),
+    Exercise("Do 500 trips keep the odd fare's pull under 0.05?", influence, {"n": 500}),
+]

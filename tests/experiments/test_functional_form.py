@@ -12,12 +12,12 @@ import simlab
 
 def test_log_fits_find_the_median_and_flexible_fits_fail_beyond_the_data():
     outcome = simlab.run("functional-form", n=1000, sigma=0.6, reps=2000)
-    results, error = outcome.results, outcome.findings.error
+    results = outcome.results
     assert_matches_theory(results)
     assert_agrees(results.row("power", "shortfall"), 1 - np.exp(-0.18), rounding=0.001)
     assert_agrees(results.row("cubic", "shortfall"), 0)
-    assert error["within"]["cubic"] < error["within"]["power"]
-    assert error["beyond"]["cubic"] > 5 * error["beyond"]["power"]
+    assert results.value("cubic", "mse_within") < results.value("power", "mse_within")
+    assert results.value("cubic", "mse_beyond") > 25 * results.value("power", "mse_beyond")
     ends, middle = (results.value("linear", f"residual_at_{x}") for x in (1, 10))
     assert ends < 0 < middle
 
@@ -27,7 +27,7 @@ def test_a_straight_truth_leaves_no_pattern_in_a_line_s_residuals():
     for row in outcome.results.select("linear"):
         if row["measure"].startswith("residual"):
             assert_agrees(row, 0)
-    beyond = outcome.findings.error["beyond"]
+    beyond = {name: outcome.results.value(name, "mse_beyond") for name in simlab.FORMS}
     assert f"({min(beyond, key=beyond.get)}) to" in outcome.message.title.split(";")[1]
 
 

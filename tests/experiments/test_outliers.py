@@ -8,6 +8,8 @@ from scipy import stats
 from simlab.experiments import outliers
 
 import simlab
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 def test_an_outlier_pulls_by_leverage_residual_and_sample_size():
@@ -36,3 +38,11 @@ def test_an_outliers_theory_matches_statsmodels():
 @pytest.mark.parametrize("settings", [{"shift": 0}, {"distance": 0}])
 def test_the_title_admits_when_the_effect_vanishes(settings):
     assert "does not bias the slope" in simlab.run("outliers", reps=2, **settings).message.title
+
+
+def test_the_point_to_drag_comes_last_and_has_its_average_pull():
+    lecture = Lecture(load("outliers"), {"n": 12, "distance": 3, "shift": -4})
+    (step,) = (step for step in lecture.experiment.steps if step.drag)
+    x, y = lecture.frame(step).points
+    assert np.polyfit(x[:-1], y[:-1], 1) == pytest.approx([1, 5])
+    assert np.polyfit(x, y, 1)[0] == pytest.approx(1 - 4 * 3 / (12 + 9))
