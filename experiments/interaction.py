@@ -169,7 +169,7 @@ LINES = Guess(
 )
 POWER = Guess(
     lambda view: f"Say that others gain {100 * SLOPE:g} cents a year, and graduates "
-    f"{100 * (SLOPE + view.p.slightest):g}. In what share of samples is the difference significant?",
+    f"{100 * (SLOPE + view.p.slightest):g}. How often will that difference test significant?",
     lambda view: view.found.value("product", "detected", difference=view.p.slightest),
     "Each slope is noisy, and the difference between two is noisier still.",
     between=(0, 1), unit="%", picture=lambda axes, v: workers(axes, replace(v, value=v.p.slightest))

@@ -122,8 +122,8 @@ def hundred(axes: plot.Axes, view: View) -> str:
 def long_run(view: View, *more: View) -> str:
     known = exact(view.p, max(view.p.noise_sd))
     slope, covered = view.p.slope + known[IN_X, "bias"], known[IN_X, "coverage"]
-    said = f"At n = {view.p.n:,} the slope averages {slope:.2f}; intervals cover {covered:.0%}."
-    return " ".join([said, *map(long_run, more)])
+    said = f"With {view.p.n:,} households the slope averages {slope:.2f}"
+    return " ".join([f"{said}, and {covered:.0%} of intervals cover.", *map(long_run, more)])
 
 
 SDS = {sd: f"about ${1000 * sd:,.0f}" for sd in (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5)}

@@ -127,7 +127,8 @@ def meter(axes: plot.Axes, view: View, points: dict[str, Any], fitted: bool = Tr
     """Draw the fair fares, and each named odd one with its fit. Return those fits' slopes."""
     x, y = np.concatenate([*points.values()], axis=1)
     plot.sample(axes, *(values[:-1] for values in trips(view)), plot.GREY, zorder=3)
-    axes.set(xlim=(5, max(55, x.max() + 5)), ylim=(min(0, 1.3 * y.min()), max(95, 1.1 * y.max())))
+    axes.set_xlim(5, max(55, x.max() + 5))
+    axes.set_ylim(min(0, 1.3 * y.min()), max(100, 1.17 * y.max()))
     axes.set(xlabel="Length of the trip, minutes", ylabel="Fare, $")
     plot.line(axes, 5, 1)
     plot.key(axes, {"dashed: the true $1 a minute": plot.INK})
