@@ -109,8 +109,8 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
         return " to ".join(f"{size(error)} ({name})" for error, name in (best, worst))
 
     title = (
-        f"Within the data, six curves miss the true mean by {span('mse_within')}; at "
-        f"x = {p.beyond:g} they miss it by {span('mse_beyond')}"
+        f"Within the data, six curves miss the true harvest by {span('mse_within')}; at "
+        f"{p.beyond:g} bags they miss it by {span('mse_beyond')}"
     )
     skewed = p.sigma * p.beyond / LAST > 0.25 * p.n**0.5
     notes = [
@@ -161,7 +161,7 @@ def residuals(axes: plot.Axes, view: View) -> str:
     plot.key(axes, {"the average residual": color})
     reach = 1.3 * abs(y - p.curve("linear", y, p.x)).max()
     axes.set(ylim=(-reach, reach), xlabel="Bags of compost", ylabel="Residual, kg")
-    shape = "bend" if np.ptp(bend) > reach / 5 else "are nearly level"
+    shape = "bend: wrong shape" if np.ptp(bend) > reach / 5 else "are nearly level"
     axes.set_title(f"The {name} fit's residuals {shape}")
     return f"A wrong shape leaves a pattern. This one is off by up to {size(abs(bend).max())} kg."
 
@@ -202,7 +202,8 @@ REACH = Control("reach", lambda p: np.linspace(LAST, p.beyond, 6).tolist(), "Bag
 WORST = Guess(
     lambda view: f"At {view.p.beyond:g} bags, which curve will usually miss the harvest by most?",
     lambda view: int(np.argmax([exact(view.p)[name, "mse_beyond"] for name in RIVALS])),
-    "A flexible curve also follows the noise, and beyond the data nothing holds it in place.",
+    "Beyond the data nothing holds a curve in place. A wrong shape drifts off, and a flexible one "
+    "also follows the noise.",
     choices=["The straight line, the simplest", "The cubic, the most flexible", "The power curve"],
     picture=lambda axes, view: forecasts(axes, view, LAST),
 )

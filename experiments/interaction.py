@@ -96,11 +96,11 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
     title = f"A dummy alone fits one gap of {flat} where the true gap runs from {start} to {end}"
     title = title if p.largest else "When the slopes are equal, parallel lines are right"
     finds = "detects the unequal slopes" if p.largest else "raises a false alarm"
-    test = f"product term {finds} in {value('product', 'detected'):.0%} of samples"
+    test = f"Its test {finds} in {value('product', 'detected'):.0%} of samples"
     return lesson.Message(
-        f"{title}; a {test}",
+        title,
         f"{title}. The lines' mean squared error is {value('parallel', 'squared_error'):.3g}, or "
-        f"{value('product', 'squared_error'):.3g} with a product term. That {test}.",
+        f"{value('product', 'squared_error'):.3g} with a product term. {test}.",
         [f"more rows: the product model with {MORE * p.n:,} rows in each group."],
     )
 

@@ -69,9 +69,9 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
     noise_sd, true = max(p.noise_sd), number(p.slope)
     shrunk, wider = number(p.slope / (1 + noise_sd**2)), np.hypot(1, noise_sd / ERROR_SD)
-    title = f"Noise in x shrinks a slope of {true} to {shrunk}"
+    title = f"Noise in x (income) shrinks a slope of {true} to {shrunk}"
     title = title if p.slope else "With a true slope of 0, noise in x has nothing to shrink"
-    title += f"; the same noise in y only widens the interval, {wider:.1f} times"
+    title += f"; the same noise in y (spending) only widens the interval, {wider:.1f} times"
     title = title if noise_sd else f"With no measurement error, the slope aims at the true {true}"
     covered = [lesson.percent(results.value(name, "coverage", noise_sd=noise_sd)) for name in LOOKS]
     verdict = "95% intervals cover the truth {} of the time with noise in x, and {} with it in y."
@@ -90,7 +90,7 @@ def households(axes: plot.Axes, view: View, method: str = IN_Y) -> str:
     plot.line(axes, *fit, color=color, linewidth=3)
     plot.line(axes, 5 - 5 * view.p.slope, view.p.slope)
     plot.key(axes, {f"slope {number(fit[1])}": color, f"truth {number(view.p.slope)}": plot.INK})
-    effect = "flatten" if method == IN_X and view.p.slope else "blur"
+    effect = "flatten" if method == IN_X and view.p.slope else "do not bias"
     axes.set_title(f"{NAMES[method]} {effect} the line" if view.value else "Nobody misreports")
     return f"Answers are off by about ${1000 * view.value:,.0f}. Tails lead back to the truth."
 

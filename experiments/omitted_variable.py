@@ -105,7 +105,7 @@ def by_sleep(axes: plot.Axes, view: View) -> str:
     plot.sample(axes, hours[:, 0], score, colors, s=22, alpha=0.4)
     ends = [("sleep\nleft out", 7.5, short @ (1, 7.5), plot.RED)]
     for sleep, color in (6, plot.GREEN), (8, plot.BLUE):
-        plot.line(axes, full @ (1, 0, sleep), full[1], color=color, linewidth=3)
+        plot.line(axes, full[0] + full[2] * sleep, full[1], color=color, linewidth=3)
         ends.append((f"{sleep} h sleep", 7.5, full @ (1, 7.5, sleep), color))
     plot.label_ends(axes, ends)
     seems, really = number(short[1], 1), number(full[1], 1)

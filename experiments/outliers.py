@@ -115,7 +115,7 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
     return lesson.Message(title, f"{title}. {cook}, against {centre} at the centre.")
 
 
-def trips(view: View, **change: float) -> tuple[Any, Any]:
+def trips(view: View, **change: Any) -> tuple[Any, Any]:
     """Return minutes and fares, with chance taken out: all but the last fit the true line."""
     plan = design(**view.p.worst | change)
     y, x = plan.sample(view.seed)
@@ -126,13 +126,14 @@ def trips(view: View, **change: float) -> tuple[Any, Any]:
 def meter(axes: plot.Axes, view: View, points: dict[str, Any], fitted: bool = True) -> list[float]:
     """Draw the fair fares, and each named odd one with its fit. Return those fits' slopes."""
     x, y = np.concatenate([*points.values()], axis=1)
-    plot.sample(axes, *(values[:-1] for values in trips(view)), plot.GREY, zorder=3)
+    minutes, fares = trips(view)
+    plot.sample(axes, minutes[:-1], fares[:-1], zorder=3)
     axes.set_xlim(5, max(55, x.max() + 5))
     axes.set_ylim(min(0, 1.3 * y.min()), max(100, 1.17 * y.max()))
     axes.set(xlabel="Length of the trip, minutes", ylabel="Fare, $")
     plot.line(axes, 5, 1)
     plot.key(axes, {"dashed: the true $1 a minute": plot.INK})
-    slopes = []
+    slopes: list[float] = []
     for (name, (x, y)), color in zip(points.items(), (plot.RED, plot.BLUE), strict=False):
         axes.plot([x[-1]] * 2, [5 + x[-1], y[-1]], "o:", color=color, markevery=[1], markersize=12)
         plot.label(axes, name, x[-1], y[-1], color, at=(-10 if slopes else 10, 0), size=17)
@@ -176,12 +177,12 @@ def pulls(axes: plot.Axes, view: View) -> str:
 
 def anscombe(axes: plot.Axes, view: View) -> str:
     x, y = (simlab.dataset("anscombe")[f"{name}{view.value}"] for name in "xy")
-    fit, cause = simlab.ols(y, x), ("a cloud", "a curve", "one outlier", "one far point")
+    fit, cause = simlab.ols(y, x), ("A fair cloud", "A curve", "An outlier", "One point alone")
     plot.sample(axes, x, y, plot.BLUE, s=90)
-    axes.set(xlim=(2, 20), ylim=(2, 14), xlabel=f"x, in set {view.value} of 4", ylabel="y")
+    axes.set(xlim=(2, 20), ylim=(2, 14), xlabel=f"x in Anscombe's set {view.value}", ylabel="y")
     plot.line(axes, *fit.coef, color=plot.RED, linewidth=3)
-    axes.set_title(f"The same slope of {fit.coef[1]:.2f}, from {cause[view.value - 1]}")
-    return f"All four of Anscombe's sets (1973) give this line and an R² of {fit.r2:.2f}."
+    axes.set_title(f"{cause[view.value - 1]} gives a slope of {fit.coef[1]:.2f}")
+    return f"All four of Anscombe's sets (1973) give the same line, and an R² of {fit.r2:.2f}."
 
 
 def influence(*views: View) -> str:

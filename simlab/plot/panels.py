@@ -161,7 +161,7 @@ def curves(
                 (members[0]["method"], members[0]["measure"]),
             )
             known = [exact(**condition | {over: place}).get(which, np.nan) for place in grid]
-            axes.plot(grid, known, **BENCHMARK | {"zorder": 2})
+            axes.plot(grid, known, **BENCHMARK)[0].set_zorder(2)  # under the points
             style = {"marker": "o"} | style | {"linestyle": ""}
         elif exact:
             marks = np.array([(row["condition"][over], row["theory"]) for row in members], float)
