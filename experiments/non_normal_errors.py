@@ -3,171 +3,171 @@
 The errors have an SD of 1, and are normal, skewed (a shifted gamma) or heavy-tailed (Student's t).
 A slope averages many errors, so the central limit theorem repairs its interval as n grows. A new
 observation has just one error, and nothing averages it: the prediction interval keeps the normal's
-shape however large the sample. Its total misses at 95% can look right while each side is wrong.
+shape however large the sample. The pictures tell it as deliveries of x km in 15 + 5·y minutes.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER, REPS = lesson.Topic.NORMALITY, 4, 80_000
-EXERCISES = (
-    "Does `--n 30,3000` bring the 99% prediction interval's misses down to 1%? Why not?",
-    "Evenly spaced x makes the slope symmetric. What happens to its two tails with "
-    "`--regressor skewed`, and does a larger n help?",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.NORMALITY, 4, 80_000, ("above_95", "below_95")
+NOTE = lesson.Note(
+    "With enough data, the central limit theorem makes the errors' shape harmless.",
+    "Ask how many errors go into each answer. A slope blends them all, so it turns normal. The "
+    "next delivery has one error of its own, and no amount of past data changes its shape. Its "
+    "misses may total 5% and still all fall on one side. Ask which side a customer cares about.",
 )
-TABLE = ("above_95", "below_95")
-INTERCEPT, SLOPE, LEVELS = 1.0, 1.0, (95, 99)
-COLORS = {"skewed": plot.RED, "heavy-tailed": plot.BLUE}
+SLOPE, LEVELS, KINDS = 1.0, (95, 99), ("skewed", "heavy-tailed")
+LOOKS = {"above": {"color": plot.RED, "marker": "^"}, "below": {"color": plot.GREEN, "marker": "v"}}
+NAMES = {"slope": ("too flat", "too steep"), "prediction": ("late", "early")}
 
 
 class Parameters(lesson.Parameters):
-    n: tuple[int, ...] = option((10, 30, 100, 500), "Rows in each sample.", low=4, high=100_000)
-    skew: float = option(
-        2.0, "Skewness of the skewed errors; 2 is the exponential.", low=-4, high=4
+    n: tuple[int, ...] = option(
+        (10, 30, 100, 500), "Sample sizes.", label="Size", low=4, high=10**5
     )
-    df: float = option(5.0, "Degrees of freedom of the heavy-tailed errors.", low=2.5, high=1000)
-    regressor: str = option("even", "How x is spread.", choices=("even", "skewed"))
+    skew: float = option(2.0, "Skewness; 2 is the exponential.", label="Skew", low=-4, high=4)
+    df: float = option(5.0, "Heavy tails' degrees of freedom.", label="Tails", low=2.5, high=1000)
+    regressor: str = option("even", "How x is spread.", label="Trips", choices=("even", "skewed"))
 
     def x_at(self, share: Any) -> Any:
-        """Return the regressor's quantiles."""
         return 5 * share if self.regressor == "even" else -np.log1p(-share)
 
-    def x(self, n: int) -> Any:
-        return self.x_at((np.arange(n) + 0.5) / n)
-
-    def errors(self, rng: simlab.Generator, kind: str, size: int) -> Any:
+    def errors(self, kind: str, rng: simlab.Generator, size: int) -> Any:
         if kind == "heavy-tailed":
-            return rng.student_t(size, df=self.df) * math.sqrt(1 - 2 / self.df)
+            return simlab.StudentT(self.df, sd=1)(rng, size)
         if kind == "normal" or abs(self.skew) < 1e-4:
             return rng.normal(size)
-        df = 8 / self.skew**2
-        draws = rng.exponential(size, scale=2) if df == 2 else rng.chi_square(size, df=df)
-        return (draws - df) * (self.skew / 4)  # skew / 4 is ±1 / SD
+        shape = simlab.Exponential() if abs(self.skew) == 2 else simlab.ChiSquare(8 / self.skew**2)
+        return shape.centred(rng, size) / math.copysign(shape.moments[1], self.skew)
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    x: Any  # one sample of the largest size, with skewed errors
-    y: Any
-    band: simlab.Estimate  # its 95% prediction intervals
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def trial(rng: simlab.Generator, errors: str, n: int) -> dict[Any, Any]:
-        x, new_x = p.x(n), p.x_at(rng.uniform(1))
-        new_y = INTERCEPT + SLOPE * new_x + p.errors(rng, errors, 1)
-        fit = simlab.ols(INTERCEPT + SLOPE * x + p.errors(rng, errors, n), [x], residuals=False)
-        out = {}
+def design(p: Parameters, errors: str, n: int) -> simlab.Design:
+    def misses(fit: simlab.Fit, rng: simlab.Generator) -> dict[Any, Any]:
+        new_x, out = p.x_at(rng.uniform(1)), {}
+        new_y = (1 + SLOPE * new_x + p.errors(errors, rng, 1))[:, 0]
         for level in LEVELS:
             slope = fit.estimate(1, level=level / 100)
-            forecast = fit.predict([new_x], level=level / 100, new=True)[:, 0]
-            intervals = {"slope": (slope, SLOPE), "prediction": (forecast, new_y[:, 0])}
-            for name, (interval, truth) in intervals.items():
+            new = fit.predict([new_x], level=level / 100, new=True)[:, 0]
+            for name, interval, truth in ("slope", slope, SLOPE), ("prediction", new, new_y):
                 above, below = truth > interval.high, truth < interval.low
                 out[name, f"above_{level}"], out[name, f"below_{level}"] = above, below
                 out[name, f"missed_{level}"] = above | below
         return out
 
+    x = p.x_at((np.arange(n)[:, None] + 0.5) / n)
+    model = simlab.LinearModel((1, SLOPE), x, partial(p.errors, errors))
+    return simlab.Design(model, methods=(), score=misses)
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     def exact(errors: str, n: int) -> dict[tuple[str, str], float]:
-        if errors != "normal" and (errors != "skewed" or p.skew):
-            return {}
+        normal = errors == "normal" or (errors == "skewed" and not p.skew)
         return {
-            (name, f"{side}_{level}"): tails * (100 - level) / 200
-            for name in ("slope", "prediction")
-            for side, tails in {"above": 1, "below": 1, "missed": 2}.items()
-            for level in LEVELS
+            (name, f"{side}_{level}"): (100 - level) / (100 if side == "missed" else 200)
+            for name, side, level in product(NAMES, (*LOOKS, "missed"), LEVELS * normal)
         }
 
-    # Normal errors are exact at every size, so the smallest will do as a control.
-    grid = [{"errors": "normal", "n": min(p.n)}]
-    grid += [{"errors": errors, "n": n} for errors in COLORS for n in sorted(p.n)]
-    results = simulate(trial, grid, theory=exact)
-    x = p.x(max(p.n))
-    y = INTERCEPT + SLOPE * x + p.errors(simlab.Generator(results.seed), "skewed", len(x))[0]
-    shown = np.linspace(0, len(x) - 1, min(len(x), 2000), dtype=int)
-    return Findings(results, x[shown], y[shown], simlab.ols(y, [x]).predict([x[shown]], new=True))
+    cases = [("normal", min(p.n)), *product(KINDS, sorted(p.n))]  # one size will do as a control
+    return simulate(partial(design, p), [{"errors": e, "n": n} for e, n in cases], theory=exact)
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    n = max(p.n)
-
-    def say(name: str, measure: str, errors: str = "skewed") -> str:
-        return lesson.percent(found.results.best(name, measure, errors=errors, n=n), 1)
-
-    setting = f"With {'skewed' if p.skew else 'normal'} errors and n = {n:,}"
-    slope, new = (
-        f"{say(name, 'above_95')} above and {say(name, 'below_95')} below"
-        for name in ("slope", "prediction")
-    )
-    return lesson.Message(
-        f"{setting}, a 95% slope interval's misses are {slope}; a prediction interval's are {new}",
-        f"{setting}, a 95% slope interval's misses are {slope}, where 2.5% each is promised. A "
-        f"prediction interval's are {new}, for a total of {say('prediction', 'missed_95')}. "
-        f"Prediction intervals at 99% miss {say('prediction', 'missed_99')} of the time, and "
-        f"{say('prediction', 'missed_99', 'heavy-tailed')} if the errors are t on {p.df:g} degrees "
-        "of freedom.",
-        ["above, below: which side of the interval the truth falls. --json adds the 99% level."],
-    )
+def sides(results: simlab.Results, name: str, n: int, case: str = "skewed 95") -> str:
+    errors, level = case.split()
+    above, below = (results.best(name, f"{side}_{level}", errors=errors, n=n) for side in LOOKS)
+    return f"{above:.1%} above and {below:.1%} below"
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Band: 95% prediction intervals. ▲ truth above the interval, ▼ below. Dashed: the true "
-        "line and the promised misses. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    sample, *tails = slide.panels("ABC;ADE", widths=(1.45, 1, 1), right=1.5, key=key)
-    _draw_sample(sample, p, found)
-    _draw_tails(tails[:2], p, found.results, 95)
-    _draw_tails(tails[2:], p, found.results, 99)
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    slope, new = (sides(results, name, max(p.n)) for name in NAMES)
+    setting = f"With {'skewed' if p.skew else 'normal'} errors and n = {max(p.n):,}"
+    title = f"{setting}, a 95% slope interval's misses are {slope}; a prediction's are {new}"
+    heavy = sides(results, "prediction", max(p.n), "heavy-tailed 99")
+    takeaway = f"{title}. With heavy tails, a 99% prediction's are {heavy}, against 0.5% each."
+    return lesson.Message(title, takeaway, ["above, below: the side on which the truth falls."])
 
 
-def _draw_sample(axes: Axes, p: Parameters, found: Findings) -> None:
-    results, x, y, band = found
-    above, below = y > band.high, y < band.low
-    axes.fill_between(x, band.low, band.high, color=plot.PALE, alpha=0.45, linewidth=0)
-    plot.sample(axes, x[~above & ~below], y[~above & ~below], s=12)
-    for outside, marker in (above, "^"), (below, "v"):
-        axes.scatter(x[outside], y[outside], s=42, color=plot.RED, marker=marker, linewidths=0)
-    axes.plot(x, INTERCEPT + SLOPE * x, **plot.BENCHMARK)
-    axes.margins(y=0.14)
-    (left, right), (low, high) = axes.get_xlim(), axes.get_ylim()
-    words = f"{above.sum()} of {len(x):,} above,\n{below.sum()} below"
-    plot.label(axes, words, left, high, plot.RED, at=(8, -2))
-    covered = 1 - results.best("prediction", "missed_95", errors="skewed", n=max(p.n))
-    words = f"Over all samples the band holds\n{lesson.percent(covered, 1)} of new observations"
-    plot.label(axes, words, right, low, at=(-1, 5))
-    axes.set(xlabel="Regressor", ylabel="Response")
-    axes.set_title(f"One sample, {'skewed' if p.skew else 'normal'} errors")
+def deliveries(axes: plot.Axes, view: View, n: int) -> tuple[Any, Any]:
+    y, x = design(view.p, "skewed", n).sample(view.seed)
+    plot.sample(axes, km := x[:, 0], minutes := 15 + 5 * y, plot.BLUE)
+    axes.set(xlim=(0, view.p.x_at(0.999)), ylim=(5, 70), xlabel="Distance (km)", ylabel="Minutes")
+    plot.line(axes, 20, 5 * SLOPE)
+    return km, minutes
 
 
-def _draw_tails(panels: list[Axes], p: Parameters, results: simlab.Results, level: int) -> None:
-    promised, sides = (100 - level) / 200, {"above": ("^", "-"), "below": ("v", ":")}
-    kinds = {"skewed": "skewed" if p.skew else "normal", "heavy-tailed": "heavy"}
-    looks, names = {}, {}
-    for errors, color in COLORS.items():
-        for side, (marker, dash) in sides.items():
-            curve = errors, f"{side}_{level}"
-            looks[curve] = {"color": color, "marker": marker, "linestyle": dash}
-            names[curve] = f"{kinds[errors]}, {side}"
-    shown = [row for row in results.rows if (row["condition"]["errors"], row["measure"]) in looks]
-    for axes, name in zip(panels, ["slope", "prediction"], strict=True):
-        plot.log_axis(axes, "x", p.n)
-        plot.percent_axis(axes)
-        plot.benchmark(axes, y=promised)
-        axes.set_ylim(0, 1.12 * max(plot.highest(shown), 2 * promised))
-        axes.set(xlabel="Rows, n", title=f"{name.capitalize()}, {level}%")
-        rows = [row for row in shown if row["method"] == name]
-        labels = names if name == "prediction" else dict.fromkeys(names, "")
-        plot.curves(axes, rows, "n", by=("errors", "measure"), looks=looks, names=labels)
-    panels[0].set_ylabel("Misses, each side")
+def one_week(axes: plot.Axes, view: View) -> str:
+    km, minutes = deliveries(axes, view, 150)
+    odd = "slow" if view.p.skew > 0 else "quick"
+    axes.set_title(f"Skew: a few pizzas are very {odd}" if view.p.skew else "No skew: an even band")
+    return f"Of 150 pizzas, {np.sum(minutes < 20 + 5 * km)} beat the dashed line, the true average."
+
+
+def window(axes: plot.Axes, view: View) -> str:
+    km, minutes = deliveries(axes, view, view.value)
+    band = simlab.ols(minutes, km).predict([km], new=True)
+    axes.fill_between(km, band.low, band.high, color=plot.BLUE, alpha=0.12, linewidth=0)
+    late, early = minutes > band.high, minutes < band.low
+    for out, look in zip((late, early), LOOKS.values(), strict=True):
+        axes.plot(km[out], minutes[out], look["marker"], color=look["color"])
+    axes.set_title(f"Outside the 95% window: {late.sum():,} late, {early.sum():,} early")
+    return f"The window is the prediction interval. It should leave {len(km) / 40:,g} on each side."
+
+
+def verdict(name: str, case: str, view: View) -> str:
+    return f"At n = {(n := max(view.p.n)):,}, the misses are {sides(view.found, name, n, case)}."
+
+
+def tails(name: str, axes: plot.Axes, view: View) -> str:
+    (errors, level), n = view.value.split(), max(view.p.n)
+    names = {f"{side}_{level}": words for side, words in zip(LOOKS, NAMES[name], strict=True)}
+    looks = dict(zip(names, LOOKS.values(), strict=True))
+    rows = [row for measure in looks for row in view.found.select(name, measure, errors=errors)]
+    plot.room(axes, right=0.9)
+    plot.log_axis(axes, "x", view.p.n)
+    plot.percent_axis(axes)
+    axes.set(ylim=(0, max(0.08, 1.1 * plot.highest(rows))), xlabel="Deliveries in the sample")
+    plot.benchmark(axes, y=(promise := (100 - int(level)) / 200), words="promised")
+    plot.curves(axes, rows, "n", by="measure", looks=looks, names=names)
+    last = [view.found.best(name, measure, errors=errors, n=n) for measure in looks]
+    fate = "keeps" if np.allclose(last, promise, rtol=0.25) else "breaks"
+    axes.set(ylabel="Intervals that miss", title=f"The {name} interval {fate} its promise")
+    return verdict(name, view.value, view)
+
+
+CASES = {f"{errors} {level}": f"{errors}, {level}%" for errors, level in product(KINDS, LEVELS)}
+CASE = Control("case", CASES, "Errors and interval", start="skewed 95")
+SKEW, SIZE = Control("skew", (0, 0.5, 1, 2, 3, 4)), Control("n", (30, 100, 200, 500, 1000, 2000))
+MISSES = Guess(
+    "The usual 95% interval for the minutes per km assumes normal errors. How often does it miss?",
+    lambda view: view.found.best("slope", "missed_95", errors="skewed", n=max(view.p.n)),
+    "A slope blends every delivery's error, and a blend of many errors is nearly normal.",
+    between=(0, 0.4), unit="%", decimals=1,
+)  # fmt: skip
+SIDE = Guess(
+    "Each customer is given a 95% window for their own delivery. Which way does it miss?",
+    lambda view: int(1 + np.sign(view.p.skew)),
+    "One delivery has one error, which keeps its shape. The window is symmetric all the same.",
+    choices=["Mostly early", "Early and late alike", "Mostly late"], picture=one_week,
+)  # fmt: skip
+STEPS = [
+    Step("Pizza deliveries", one_week, SKEW, summary=True, resample=True),
+    Step("The minutes per km", partial(tails, "slope"), CASE, MISSES, summary=True),
+    Step("A promise to the customer", window, SIZE, SIDE, summary=True, resample=True),
+    Step("More and more deliveries", partial(tails, "prediction"), CASE, summary=True),
+]
+HEAVY = partial(verdict, "prediction", "heavy-tailed 99"), {"n": 100}
+UNEVEN = partial(verdict, "slope", "skewed 95"), {"n": 20, "regressor": "skewed"}
+EXERCISES = [
+    Exercise("With heavy-tailed errors, how often does a 99% window miss on each side?", *HEAVY),
+    Exercise("If a few of 20 trips are far longer, how does the slope's interval miss?", *UNEVEN),
+]

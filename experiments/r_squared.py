@@ -3,82 +3,75 @@
 The truth is y = slope·x + noise of SD 1. R² compares the noise with the spread of y, so sampling a
 wider range of x raises it, though the line and the noise are the same. Junk predictors, unrelated
 to anything, raise it too: each soaks up a little of this sample's noise. Adjusted R² charges
-exactly enough to cancel that on average, and forecasts of new data get worse.
+exactly enough to cancel that on average, and forecasts of new data get worse. The pictures tell it
+as days, with a temperature of 20 + 2·x °C and 200 + 20·y ice creams sold.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import number, option, percent
+from simlab.lesson import Control, Exercise, Guess, Step, count, option, percent
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.HOW_IT_WORKS, 4
-EXERCISES = (
-    "Predict R² when none of the 21 predictors has anything to do with y. Check with `--slope 0`.",
-    "Do 20 junk predictors do as much harm in a larger sample? Try `--n 300`.",
+TOPIC, ORDER, REPS, TABLE = lesson.Topic.HOW_IT_WORKS, 4, 50_000, ("r2", "squared_error")
+NOTE = lesson.Note(
+    "R² is a mark for the model: the higher it is, the truer the model and its forecasts.",
+    "R² says only how much of this sample's variation the fit absorbs. Choose more varied days and "
+    "it rises. Add dice rolls and it rises again, since least squares can always give a die a "
+    "weight of zero and so never does worse. Those weights fit noise that will not recur. Ask what "
+    "R² would be with as many coefficients as days, and how the class would test such a model.",
 )
-REPS, TABLE = 50_000, ("r2", "squared_error")
 NEW_ROWS = 10
-NARROW, WIDE = plot.ORANGE, plot.PURPLE
-LOOKS = {
-    "R²": {"color": plot.RED, "marker": "o"},
-    "adjusted R²": {"color": plot.BLUE, "marker": "s"},
-    "fitted data": {"color": plot.RED, "marker": "o"},
-    "new data": {"color": plot.GREEN, "marker": "D"},
-    "x alone": {"color": plot.RED, "marker": "o"},
-}
+SPARE_ROWS = 10  # with fewer, forecast errors are too heavy-tailed to average reliably
+LOOKS = {"R²": {"color": plot.RED}, "adjusted R²": {"color": plot.BLUE, "marker": "s"}}
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(30, "Rows in each sample.", low=10, high=1000)
-    junk: int = option(20, "The most junk predictors to add.", low=0, high=100)
-    slope: float = option(1.0, "The true slope of x.", low=-5, high=5)
+    n: int = option(30, "Rows in each sample.", label="Days", low=10, high=1000)
+    junk: int = option(20, "The most junk predictors, up to n - 10.", label="Junk", low=0, high=100)
+    slope: float = option(1.0, "The true slope of x.", label="True slope", low=-5, high=5)
     spread: tuple[float, ...] = option(
-        (0.5, 1, 2, 3), "SDs of x to compare. Beside junk, its SD is 1.", low=0.1, high=10
+        (0.5, 1, 2, 3), "SDs of x. Beside junk, its SD is 1.", label="Spread", low=0.1, high=10
     )
 
-    def check(self) -> None:
-        # With fewer spare rows, forecast errors are too heavy-tailed to average reliably.
-        if self.n < self.junk + 10:
-            raise simlab.SimlabError(
-                f"--n {self.n} is too small for {self.junk} junk predictors. "
-                f"Use --n {self.junk + 10} or more, or less --junk."
-            )
+    @property
+    def most(self) -> int:
+        """As many of the junk predictors as the rows allow."""
+        return min(self.junk, self.n - SPARE_ROWS)
 
     @property
     def counts(self) -> list[int]:
-        return sorted({self.junk * step // 4 for step in range(5)})
+        return sorted({self.most * step // 4 for step in range(5)})
 
-    def correlation(self, spread: float) -> float:
-        return self.slope * spread / math.hypot(self.slope * spread, 1)
+    def design(self, junk: int = 0, spread: float = 1, score: Any = None) -> simlab.Design:
+        model = simlab.LinearModel([0, self.slope] + [0] * junk, simlab.Gaussian(sd=spread))
+        return simlab.Design(model, self.n, methods=(), score=score)
+
+    def exact(self, junk: int = 0, spread: float = 1) -> dict[tuple[str, str], float]:
+        r = self.slope * spread / math.hypot(self.slope * spread, 1)
+        return {
+            ("x alone", "r2"): theory.mean_r2(self.n, r),
+            ("x alone", "slope"): self.slope,
+            ("R²", "r2"): theory.mean_r2(self.n, r, 1 + junk),
+            ("adjusted R²", "r2"): theory.mean_r2(self.n, r, predictors=0),  # whatever the junk
+            ("fitted data", "squared_error"): (self.n - junk - 2) / self.n,
+            ("new data", "squared_error"): theory.prediction_mse(self.n, 1 + junk),
+        }
 
 
-class Findings(NamedTuple):
-    results: simlab.Results
-    samples: dict[float, tuple[Any, Any, float]]  # x, y and R², at the widest and narrowest spread
+View = lesson.View[Parameters, simlab.Results]
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def draw_line(rng: simlab.Generator, spread: float) -> tuple[Any, Any]:
-        x = rng.normal(p.n, sd=spread)
-        return x, p.slope * x + rng.normal(p.n)
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    def alone(r2: Any, coef: Any) -> dict[Any, Any]:
+        return {("x alone", "r2"): r2, ("x alone", "slope"): coef[:, 1]}
 
-    def with_spread(rng: simlab.Generator, spread: float) -> dict[Any, Any]:
-        x, y = draw_line(rng, spread)
-        fit = simlab.ols(y, [x], residuals=False)
-        return {("x alone", "r2"): fit.r2, ("x alone", "slope"): fit.coef[:, 1]}
-
-    def with_junk(rng: simlab.Generator, junk: int) -> dict[Any, Any]:
-        x, new_x = rng.normal((p.n, 1 + junk)), rng.normal((NEW_ROWS, 1 + junk))
-        y, new_y = (p.slope * it[..., 0] + rng.normal(it.shape[1]) for it in (x, new_x))
+    def padded(rng: simlab.Generator, junk: int) -> dict[Any, Any]:
+        (y, x), (new_y, new_x) = (p.design(junk).model.draw(rng, n) for n in (p.n, NEW_ROWS))
         fit = simlab.ols(y, x, residuals=False)
         forecasts = fit.coef[:, :1] + np.einsum("rij,rj->ri", new_x, fit.coef[:, 1:])
         return {
@@ -88,108 +81,110 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
             ("new data", "squared_error"): np.square(new_y - forecasts).mean(axis=-1),
         }
 
-    def exact(junk: int = 0, spread: float = 1) -> dict[tuple[str, str], float]:
-        r = p.correlation(spread)
-        return {
-            ("x alone", "r2"): theory.mean_r2(p.n, r),
-            ("x alone", "slope"): p.slope,
-            ("R²", "r2"): theory.mean_r2(p.n, r, 1 + junk),
-            ("adjusted R²", "r2"): theory.mean_r2(p.n, r, predictors=0),  # whatever the junk
-            ("fitted data", "squared_error"): (p.n - junk - 2) / p.n,
-            ("new data", "squared_error"): theory.prediction_mse(p.n, 1 + junk),
-        }
-
-    results = simulate(with_junk, {"junk": p.counts}, theory=exact)
-    results += simulate(with_spread, {"spread": p.spread}, theory=exact)
-    samples = {}
-    for spread in max(p.spread), min(p.spread):
-        (x,), (y,) = draw_line(simlab.Generator(results.seed), spread)
-        samples[spread] = x, y, float(simlab.ols(y, x).r2)
-    return Findings(results, samples)
+    results = simulate(padded, {"junk": p.counts}, theory=p.exact)
+    return results + simulate(partial(p.design, score=alone), {"spread": p.spread}, theory=p.exact)
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    value, low, high = found.results.value, min(p.spread), max(p.spread)
-    r2, adjusted = (
-        [percent(value(it, "r2", junk=junk)) for junk in (0, p.junk)]
-        for it in ("R²", "adjusted R²")
+def with_junk(p: Parameters) -> str:
+    """Say what the junk does on average, and whether the rows left room for all of it."""
+    before, after = (p.exact(junk) for junk in (0, p.most))
+    r2, error = ("R²", "r2"), ("new data", "squared_error")
+    limit = f" (all that {p.n} rows allow)" * (p.most < p.junk)
+    if not p.most:
+        return f"With no junk{limit}, R² averages {after[r2]:.0%}"
+    return (
+        f"Adding {count(p.most, 'junk predictor')}{limit} takes R² from {before[r2]:.0%} to "
+        f"{after[r2]:.0%}, and the squared error on new data from {before[error]:.2f} to "
+        f"{after[error]:.2f}"
     )
-    error = [number(value("new data", "squared_error", junk=junk)) for junk in (0, p.junk)]
-    narrow, wide = (percent(value("x alone", "r2", spread=it)) for it in (low, high))
-    if p.junk:
-        title = (
-            f"Adding {p.junk} junk predictor{'s' * (p.junk > 1)} takes R² from {r2[0]} to {r2[1]}, "
-            f"while the squared error on new data goes from {error[0]} to {error[1]}"
-        )
-        charge = f"Adjusted R² is {adjusted[0]} without the junk and {adjusted[1]} with it."
-    else:
-        title = f"With no junk, R² averages {r2[0]} and the squared error on new data {error[0]}"
-        charge = f"Adjusted R² averages {adjusted[0]}."
-    spread = f"With x alone, R² is {narrow} when its SD is {low:g}"
-    if high > low:
-        spread += f" and {wide} when it is {high:g}, for the same line and the same noise"
+
+
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    adjusted = percent(results.value("adjusted R²", "r2", junk=p.most))
+    spreads = " and ".join(
+        f"{percent(results.value('x alone', 'r2', spread=spread))} when its SD is {spread:g}"
+        for spread in sorted({min(p.spread), max(p.spread)})
+    )
     return lesson.Message(
-        title,
-        f"{title}. {charge} {spread}.",
+        with_junk(p),
+        f"{with_junk(p)}. Adjusted R² averages {adjusted}. With x alone, R² is {spreads}.",
         [f"Each fit forecasts {NEW_ROWS} new rows. The true line's squared error would be 1."],
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        "Left: x alone. Middle and right: x has SD 1. Markers average all samples. Dashed: the "
-        "true line, and exact theory. Whiskers: ±1.96 Monte Carlo SEs."
-    )
-    samples, spread, fit, error = slide.panels("ACD;BCD", widths=(1.15, 1, 1), right=0.7, key=key)
-    _draw_samples(samples, p, found)
-    _draw_spread(spread, p, found.results)
-    _draw_fit(fit, p, found.results)
-    _draw_error(error, p, found.results)
+def weather(axes: plot.Axes, view: View) -> str:
+    p, widest, r2 = view.p, max(view.p.spread), {}
+    for times, color in (view.value, plot.ORANGE), (1, plot.BLUE):
+        y, x = p.design(spread=widest * times / 6).sample(view.seed)
+        plot.sample(axes, 20 + 2 * x[:, 0], 200 + 20 * y, color, alpha=1)
+        r2[color] = percent(float(simlab.ols(y, x).r2))
+    (wide, narrow), ends = r2.values(), np.array([-3, 3])
+    axes.set(xlim=20 + 2 * widest * ends, ylim=200 + 20 * math.hypot(p.slope * widest, 1) * ends)
+    plot.line(axes, 200 - 200 * p.slope, 10 * p.slope)
+    names = {f"varied days: R² {wide}": plot.ORANGE, f"mild days: R² {narrow}": plot.BLUE}
+    plot.key(axes, names, side="right" if p.slope < 0 else "left")
+    axes.set(xlabel="Temperature (°C)", ylabel="Ice creams sold")
+    axes.set_title(f"Same line, same noise: R² is {narrow} or {wide}")
+    return f"Days that vary {view.value} times as much take R² from {narrow} to {wide}."
 
 
-def _draw_samples(axes: Axes, p: Parameters, found: Findings) -> None:
-    for (spread, (x, y, r2)), color in zip(found.samples.items(), (WIDE, NARROW), strict=False):
-        plot.sample(axes, x, y, color, s=22, alpha=0.9)
-        at = (-6 if p.slope < 0 else 6, -18 if color == NARROW else -1)
-        words = f"SD {spread:g}: R² {percent(r2)}"
-        plot.label(axes, words, float(p.slope < 0), 1, color, at=at, xycoords="axes fraction")
-    low, high = axes.get_ylim()
-    axes.set_ylim(low, high + (0.15 if abs(p.slope) >= 1 else 0.5) * (high - low))
-    plot.line(axes, 0, p.slope)
-    axes.set(xlabel="Predictor, x", ylabel="Response, y", title="Same line, same noise")
+def predict(view: View, junk: int, new: bool = False) -> tuple[Any, Any, float]:
+    """Fit the first sample with this much junk. Return predictions, actual sales and the R²."""
+    (y, x), later = (view.p.design(view.p.most).sample(view.seed, which) for which in (0, int(new)))
+    fit = simlab.ols(200 + 20 * y, x[:, : 1 + junk])
+    return fit.coef[0] + later.x[:, : 1 + junk] @ fit.coef[1:], 200 + 20 * later.y, float(fit.r2)
 
 
-def _draw_spread(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    rows = results.select("x alone", "r2")
-    plot.curves(axes, rows, "spread", names={"x alone": ""}, looks=LOOKS, exact=True)
+def sales(axes: plot.Axes, view: View, new: bool = False, asking: bool = False) -> str:
+    p, junk = view.p, 0 if asking else view.value
+    fits = [predict(view, added, new) for added in (0, junk)]
+    reach, color = 70 * math.hypot(p.slope, 1.3), plot.GREEN if new else plot.RED
+    plot.predictions(axes, *fits[1][:2], (200 - reach, 200 + reach), color, "sales")
+    before, after = (f"{abs(a - b).mean():.0f}" if new else percent(r2) for a, b, r2 in fits)
+    what = "forecast error" if new else "R²"
+    change = f"Junk takes {what} from {before} to {after}"
+    axes.set_title(change if junk else f"With no junk, {what} is {after}")
+    limit = f" That is all that {p.n} days allow." * (junk == p.most < p.junk)
+    miss = " The error is the average miss on new days, in ice creams." * new
+    return f"The model has the temperature and {count(junk, 'dice roll')} a day.{limit}{miss}"
+
+
+def adjusted(axes: plot.Axes, view: View) -> str:
+    rows = [row for method in LOOKS for row in view.found.select(method, "r2")]
+    plain, fair = (percent(view.found.value(method, "r2", junk=view.value)) for method in LOOKS)
+    plot.room(axes, right=1.05)
+    axes.set(ylim=(-0.05, 1), xlabel="Junk predictors", ylabel="Average over all samples")
     plot.percent_axis(axes)
-    axes.set(ylim=(0, 1), yticks=[0, 0.5, 1], xlabel="SD of x", ylabel="Average R²")
-    axes.set_title("R² follows the spread of x" if p.slope else "With no slope, R² stays put")
+    plot.curves(axes, rows, "junk", looks=LOOKS, exact=True)
+    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    axes.set(xticks=view.p.counts, title=f"R² claims {plain}; adjusted R² stays at {fair}")
+    return f"Adjusted R² charges for each predictor just what junk gains by luck. It stays {fair}."
 
 
-def _draw_fit(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    methods = {"R²": 1, "adjusted R²": -1}  # labelled above and below
-    rows = [row for method in methods for row in results.select(method, "r2")]
-    plot.curves(axes, rows, "junk", names=dict.fromkeys(methods, ""), looks=LOOKS, exact=True)
-    for method, side in methods.items():
-        value = results.value(method, "r2", junk=p.junk)
-        words, color = f"{method}: {percent(value)}", LOOKS[method]["color"]
-        plot.label(axes, words, p.junk, value, color, at=(-1 if p.junk else 0, 9 * side), size=14)
-    plot.percent_axis(axes)
-    axes.set(ylim=(min(0, *((row["value"] or 0) - 0.1 for row in rows)), 1.07), xticks=p.counts)
-    axes.set(xlabel="Junk predictors", ylabel="Share of variance explained")
-    axes.set_title("Junk raises R²" if p.junk else "R² with no junk")
-
-
-def _draw_error(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    rows = results.select(None, "squared_error")
-    names = {
-        method: "\n".join(
-            [*method.split(), number(results.value(method, "squared_error", junk=p.junk))]
-        )
-        for method in ("new data", "fitted data")
-    }
-    axes.set_ylim(0, 1.1 * plot.highest(rows))
-    plot.curves(axes, rows, "junk", names=names, looks=LOOKS, exact=True)
-    axes.set(xticks=p.counts, xlabel="Junk predictors", ylabel="Mean squared error")
-    axes.set_title("Junk spoils forecasts" if p.junk else "Error with no junk")
+WIDTH = Control("times", (2, 3, 4, 5, 6), "Times as varied")
+JUNK = Control("added", lambda p: p.counts, "Junk predictors")
+RISE = Guess(
+    lambda view: f"Add {count(view.value, 'dice roll')} a day as predictors. What is R² now?",
+    lambda view: predict(view, view.value)[2],
+    "Each die matches a little of the noise by luck, and least squares takes all that it can get.",
+    between=(0, 1), unit="%", picture=partial(sales, asking=True),
+)  # fmt: skip
+FORECAST = Guess(
+    "Now forecast new days. What do the dice do to the forecasts?",
+    lambda view: 2 if view.value else 1,
+    "The dice were fitted to the old days' noise. On new days they only add noise of their own.",
+    choices=["Improve them", "Nothing: they average out", "Make them worse"],
+)
+STEPS = [
+    Step("Ice cream and weather", weather, WIDTH, summary=True, resample=True),
+    Step("Adding dice rolls", sales, JUNK, RISE, summary=True),
+    Step("New days", partial(sales, new=True), JUNK, FORECAST, summary=True),
+    Step("Adjusted R²", adjusted, JUNK, summary=True),
+]
+EXERCISES = [
+    Exercise(question, lambda view: f"{with_junk(view.p)}.", settings)
+    for question, settings in [
+        ("What is R² if the temperature has nothing to do with sales either?", {"slope": 0}),
+        ("What do the 20 dice do when there are 300 days?", {"n": 300}),
+    ]
+]

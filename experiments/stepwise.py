@@ -1,4 +1,4 @@
-"""Can a model full of significant predictors be pure noise?
+"""Should you let the computer choose your predictors?
 
 The response and every candidate predictor are independent normals, so each true slope is zero.
 Forward selection adds the candidate with the smallest p-value until none is below the threshold.
@@ -6,52 +6,36 @@ The usual output then treats the winners as if they had been chosen in advance, 
 and intervals are false. A holdout of as many rows, which the search never saw, gives honest ones.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot
-from simlab.lesson import option
+from simlab.lesson import Control, Exercise, Guess, Step, count, option, percent
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-TOPIC, ORDER = lesson.Topic.THE_MODEL, 7
-EXERCISES = (
-    "How many candidates give a better than even chance of finding a model? Check with "
-    "`--candidates 5,10,15,20`.",
-    "Does more data cure it? With `--n 300`, see what happens to R², and to the significant share.",
+TOPIC, ORDER, REPS = lesson.Topic.THE_MODEL, 7, 4000
+NOTE = lesson.Note(
+    "A model with a high R² and small p-values has found something, however it was chosen.",
+    "Every predictor here is a random number. One in 20 passes the test by luck, and the search "
+    "keeps just those, so its p-values are small because they were chosen for being small. The "
+    "printout does not say how many were tried. Ask the class to demand that number, and new data.",
 )
-REPS = 4000
 SEARCH, HOLDOUT = "search", "holdout"
-LOOKS = {SEARCH: {"color": plot.RED, "marker": "o"}, HOLDOUT: {"color": plot.BLUE, "marker": "s"}}
+COLORS = {SEARCH: plot.RED, HOLDOUT: plot.BLUE}
 MOST, ALPHA = 10, 0.05  # the largest model allowed; the level of the reported tests
 
 
 class Parameters(lesson.Parameters):
-    n: int = option(50, "Rows to search in; the holdout has as many.", low=20, high=300)
+    n: int = option(50, "Rows to search, and to hold out.", label="Pupils", low=20, high=300)
     candidates: tuple[int, ...] = option(
-        (1, 10, 25, 50, 100), "Noise predictors to choose from.", low=1, high=200
+        (1, 10, 25, 50, 100), "Noise predictors on offer.", label="Predictors", low=1, high=200
     )
-    enter: float = option(0.05, "A predictor enters below this p-value.", low=0.001, high=0.5)
+    enter: float = option(0.05, "The p-value to enter.", label="Threshold", low=0.001, high=0.5)
 
 
-class Example(NamedTuple):
-    """One search, seen in its own rows or in the holdout."""
-
-    y: Any
-    predicted: Any
-    r2: float
-    fit: simlab.Fit
-
-
-class Findings(NamedTuple):
-    results: simlab.Results
-    chosen: Any  # by the first search, among the most candidates
-    examples: dict[str, Example]
+View = lesson.View[Parameters, simlab.Results]
 
 
 def select_forward(y: Any, x: Any, enter: float) -> tuple[Any, Any]:
@@ -78,121 +62,134 @@ def select_forward(y: Any, x: Any, enter: float) -> tuple[Any, Any]:
     return order, size
 
 
-def assess(y: Any, x: Any) -> dict[str, Example]:
-    """Fit the first half of the rows. Predict both halves from that, and refit the second."""
-    (own_y, new_y), (own_x, new_x) = np.split(y, 2, axis=-1), np.split(x, 2, axis=-2)
-    fit, mean = simlab.ols(own_y, own_x, residuals=False), own_y.mean(axis=-1, keepdims=True)
-
-    def example(y: Any, x: Any, refit: simlab.Fit) -> Example:
-        predicted = fit.coef[..., :1] + np.einsum("...ik,...k->...i", x, fit.coef[..., 1:])
-        r2 = 1 - ((y - predicted) ** 2).sum(axis=-1) / ((y - mean) ** 2).sum(axis=-1)
-        return Example(y, predicted, r2, refit)
-
-    return {
-        SEARCH: example(own_y, own_x, fit),
-        HOLDOUT: example(new_y, new_x, simlab.ols(new_y, new_x, residuals=False)),
-    }
+def assess(y: Any, x: Any) -> dict[str, tuple[Any, Any, Any, Any]]:
+    """Return each half's y, the first half's predictions of it, their R², and its own p-values."""
+    ys, xs, halves = np.split(y, 2, axis=-1), np.split(x, 2, axis=-2), {}
+    fits = [simlab.ols(*half, residuals=False) for half in zip(ys, xs, strict=True)]
+    coef, mean = fits[0].coef, ys[0].mean(axis=-1, keepdims=True)
+    for half, actual, rows, fit in zip((SEARCH, HOLDOUT), ys, xs, fits, strict=True):
+        predicted = coef[..., :1] + np.einsum("...ik,...k->...i", rows, coef[..., 1:])
+        r2 = 1 - ((actual - predicted) ** 2).sum(axis=-1) / ((actual - mean) ** 2).sum(axis=-1)
+        halves[half] = actual, predicted, r2, fit.p()[..., 1:]
+    return halves
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> Findings:
-    def search(rng: simlab.Generator, candidates: int) -> tuple[Any, Any, Any, Any]:
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    def trial(rng: simlab.Generator, candidates: int) -> dict[Any, Any]:
         y, x = rng.normal(2 * p.n), rng.normal((2 * p.n, candidates))
         order, size = select_forward(y[:, : p.n], x[:, : p.n], p.enter)
-        return y, np.take_along_axis(x, order[:, None], axis=2), order, size
-
-    def trial(rng: simlab.Generator, candidates: int) -> dict[Any, Any]:
-        y, x, _, size = search(rng, candidates)
+        x = np.take_along_axis(x, order[:, None], axis=2)
         out = {(SEARCH, "finds_a_model"): size > 0, (SEARCH, "predictors"): size}
-        for method in LOOKS:  # an empty model explains nothing, and has no slopes to test
-            out[method, "r2"] = np.zeros(rng.batch)
-            out[method, "significant"] = np.full(rng.batch, np.nan)
-        for count in np.unique(size[size > 0]):
-            alike = size == count
-            for method, seen in assess(y[alike], x[alike, :, :count]).items():
-                out[method, "r2"][alike] = seen.r2
-                out[method, "significant"][alike] = (seen.fit.p()[:, 1:] < ALPHA).mean(axis=1)
-        return out
+        for half in SEARCH, HOLDOUT:  # an empty model explains nothing, and has no slopes to test
+            out[half, "r2"], out[half, "significant"] = 0.0 * size, np.nan * size
+        for entered in np.unique(size[size > 0]):
+            alike = size == entered
+            for half, (*_, r2, p_values) in assess(y[alike], x[alike, :, :entered]).items():
+                out[half, "r2"][alike] = r2
+                out[half, "significant"][alike] = (p_values < ALPHA).mean(axis=1)
+        return out | {"r2": simlab.Keep(np.c_[out[SEARCH, "r2"], out[HOLDOUT, "r2"]], 2000)}
 
     def exact(candidates: int) -> dict[tuple[str, str], float]:
         # Given y, the candidates' p-values at the first step are independent and uniform.
         found = 1 - (1 - p.enter) ** candidates
         return {(SEARCH, "finds_a_model"): found, (HOLDOUT, "significant"): ALPHA}
 
-    results = simulate(trial, {"candidates": p.candidates}, theory=exact)
-    y, x, order, (size,) = search(simlab.Generator(results.seed), max(p.candidates))
-    return Findings(results, order[0, :size], assess(y[0], x[0, :, :size]))
+    return simulate(trial, {"candidates": p.candidates}, theory=exact)
 
 
-def explain(p: Parameters, found: Findings) -> lesson.Message:
-    most = max(p.candidates)
-
-    def value(method: str, measure: str) -> float:
-        return found.results.value(method, measure, candidates=most)
-
-    offer = f"Offered {most} pure-noise predictor{'s' * (most > 1)}, stepwise selection"
-    claimed, honest = (lesson.number(value(method, "r2")) for method in LOOKS)
-    notes = [
-        f"At most {MOST} predictors enter. r2: the share of squared error saved against predicting "
-        "the search rows' mean, 0 for an empty model. significant: a model's share of slopes with "
-        "p < 0.05."
-    ]
-    if value(SEARCH, "finds_a_model") == 0:
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    value = partial(results.value, candidates=max(p.candidates))
+    offer = f"Offered {count(max(p.candidates), 'pure-noise predictor')}, stepwise selection"
+    notes = [f"At most {MOST} enter; if none does, r2 is 0. significant: slopes with p < {ALPHA}."]
+    if not (finds := value(SEARCH, "finds_a_model")):
         title = f"{offer} found no model in this run"
         return lesson.Message(title, f"{title}. Raise --reps to see how often it does.", notes)
-    false, fair = (lesson.percent(value(method, "significant")) for method in LOOKS)
+    claimed, honest = (percent(value(half, "r2")) for half in (SEARCH, HOLDOUT))
+    title = f"{offer} reports an average R² of {claimed}; on new data it is {honest}"
     return lesson.Message(
-        f"{offer} reports an average R² of {claimed}, with {false} of its slopes significant; on "
-        f"a holdout, R² is {honest}",
-        f"{offer} finds a model in {lesson.percent(value(SEARCH, 'finds_a_model'), 1)} of samples. "
-        f"Of a model's slopes, {false} have p < 0.05 and a 95% interval that misses the true zero, "
-        f"against {fair} when it is refitted on the holdout. R² averages {claimed} in the rows "
-        f"searched, and {honest} when predicting the holdout.",
+        title,
+        f"{title}. It finds a model in {finds:.1%} of samples. Of a model's slopes, "
+        f"{value(SEARCH, 'significant'):.0%} have p < 0.05, against "
+        f"{value(HOLDOUT, 'significant'):.0%} when it is refitted to new data.",
         notes,
     )
 
 
-def draw(p: Parameters, found: Findings, slide: plot.Slide) -> None:
-    key = (
-        f"Left and middle: one search, which keeps at most {MOST}. Bars are 95% intervals; with "
-        "p < 0.05 they miss the truth. Dashed: the truth (no relationship), and the promised 5%. "
-        "Where R² is below 0, the mean predicts better than the model. Whiskers: ±1.96 Monte "
-        "Carlo SEs."
+def pupils(view: View) -> tuple[Any, Any]:
+    rng, rows, most = view.rng(), 2 * view.p.n, max(view.p.candidates)
+    return rng.normal(rows, mean=60, sd=10), rng.normal((rows, most))[..., : view.value]
+
+
+def one_by_one(axes: plot.Axes, view: View) -> str:
+    (marks,), (x,) = (values[:, : view.p.n] for values in pupils(view))
+    r = np.corrcoef(marks, x.T)[0, 1:]
+    lucky = simlab.Estimate(r, np.sqrt((1 - r**2) / (len(x) - 2)), df=len(x) - 2).p < ALPHA
+    place, colors = np.arange(1, len(r) + 1), np.where(lucky, plot.RED, plot.PALE)
+    axes.vlines(place, 0, r, color=colors, linewidth=1.5)
+    axes.scatter(place, r, c=colors, s=np.where(lucky, 60, 20), zorder=2)
+    axes.set(xlim=(0, max(view.p.candidates) + 1), ylim=np.array([-4, 4]) / len(x) ** 0.5)
+    plot.benchmark(axes, y=0)
+    axes.set(xlabel="Predictors: all just random numbers", ylabel="Correlation with exam marks")
+    axes.set_title(f"Significant by pure luck: {lucky.sum()} of {len(r)}")
+    return f"{len(x)} pupils each have a mark, and {count(len(r), 'random number')} to predict it."
+
+
+def search(view: View) -> dict[str, tuple[Any, Any, Any, Any]]:
+    marks, x = pupils(view)
+    (order,), (size,) = select_forward(marks[:, : view.p.n], x[:, : view.p.n], view.p.enter)
+    return assess(marks[0], x[0][:, order[:size]])
+
+
+def model(half: str, axes: plot.Axes, view: View) -> str:
+    marks, predicted, r2, p_values = search(view)[half]
+    plot.predictions(axes, predicted, marks, (20, 100), COLORS[half], "mark")
+    claim = "random numbers “explain”" if half == SEARCH else "fail on new pupils: R² is"
+    axes.set_title(f"The best {len(p_values)} of {view.value} {claim} {percent(r2)}")
+    worse = " An R² below 0 is worse than guessing the average for all." * int(r2 < -0.005)
+    return f"Significant in this class: {np.sum(p_values < ALPHA)} of the {len(p_values)}.{worse}"
+
+
+def searches(axes: plot.Axes, view: View) -> str:
+    r2 = view.found.kept("r2", candidates=max(view.p.candidates))[: view.value]
+    plot.pile(axes, r2.ravel(), (-3, 1), [*COLORS.values()] * len(r2), columns=50, newest=False)
+    plot.benchmark(axes, x=0, words="truth")
+    plot.key(axes, {"same pupils": COLORS[SEARCH], "new pupils": COLORS[HOLDOUT]})
+    plot.percent_axis(axes, "x")
+    own, new = map(percent, r2.mean(axis=0))
+    axes.set(xlabel="R² of each search's model", title=f"R² looks like {own}; on new pupils, {new}")
+    return f"Those are averages of {count(len(r2), 'search', 'searches')}, each in a new school."
+
+
+def chances(*views: View) -> str:
+    shares = (
+        f"{row['value']:.0%} with {view.p.n} pupils and {row['condition']['candidates']} predictors"
+        for view in views
+        for row in view.found.select(SEARCH, "finds_a_model")
     )
-    own, new, slopes, r2, significant = slide.panels(
-        "ACD;BCE", widths=(0.95, 1.25, 1), right=0.8, key=key
-    )
-    new.sharex(own)
-    new.sharey(own)
-    for axes, (method, seen) in zip((own, new), found.examples.items(), strict=True):
-        color = LOOKS[method]["color"]
-        plot.sample(axes, seen.predicted, seen.y, color, s=22)
-        axes.update_datalim([(-1, 0), (1, 0)])  # an empty model predicts one value
-        plot.benchmark(axes, y=0)
-        axes.set(xlabel="Predicted", ylabel="Actual")
-        axes.set_title(f"{method.capitalize()} rows: R² {lesson.number(seen.r2)}", color=color)
-    _draw_slopes(slopes, found)
-
-    r2.set(ylabel="Average R²", title="Over all searches")
-    significant.set(ylim=(0, 1.08), ylabel="With p < 0.05", title="Slopes that look real")
-    plot.percent_axis(significant)
-    for axes, measure, truth in (r2, "r2", 0), (significant, "significant", ALPHA):
-        plot.benchmark(axes, y=truth)
-        plot.curves(axes, found.results.select(None, measure), "candidates", looks=LOOKS)
-        axes.set_xlabel("Candidate predictors")
+    return f"Searches that find a model: {'; '.join(shares)}."
 
 
-def _draw_slopes(axes: Axes, found: Findings) -> None:
-    count, reach = len(found.chosen), 0.1
-    for offset, (method, seen) in zip((-0.17, 0.17), found.examples.items(), strict=True):
-        for row in range(count):
-            slope, look = seen.fit.estimate(row + 1), LOOKS[method]
-            axes.hlines(row + offset, slope.low, slope.high, color=look["color"])
-            axes.plot(slope.value, row + offset, color=look["color"], marker=look["marker"])
-            reach = max(reach, -float(slope.low), float(slope.high))
-            p_value = "p < 0.001" if slope.p < 0.001 else f"p = {slope.p:.3f}"
-            place = {"xycoords": axes.get_yaxis_transform(), "size": 12}
-            plot.label(axes, p_value, 1, row + offset, look["color"], at=(-1, 0), **place)
-    plot.benchmark(axes, x=0)
-    axes.set_yticks(range(count), [f"x{column + 1}" for column in found.chosen])
-    axes.set(xlim=(-1.1 * reach, 2.1 * reach), ylim=(max(count, 1) - 0.5, -0.5), xlabel="Slope")
-    axes.set_title("Slopes: search, then holdout" if count else "This search chose nothing")
+OFFER = Control("candidates", lambda p: sorted(p.candidates), start=lambda p: max(p.candidates))
+FIT = Guess(
+    "The computer builds a model, adding the best predictor each time. What R² does it reach?",
+    lambda view: search(view)[SEARCH][2],
+    "Among so many, some predictor always happens to match the noise that is left.",
+    between=(0, 1), unit="%",
+)  # fmt: skip
+NEW = Guess(
+    "The model now predicts the marks of a new class. How does it do?",
+    lambda view: 2 - int(np.digitize(search(view)[HOLDOUT][2], (-0.005, 0.1))),
+    "It learnt the first class's luck, so for anyone else it adds noise to the average.",
+    choices=["Still fairly well", "No better than the average mark", "Worse than the average mark"],
+)
+STEPS = [
+    Step("Random numbers and marks", one_by_one, OFFER, summary=True, resample=True),
+    Step("The computer chooses", partial(model, SEARCH), OFFER, FIT, summary=True),
+    Step("A new class", partial(model, HOLDOUT), OFFER, NEW, summary=True),
+    Step("Search after search", searches, lesson.pile_up("Searches", 2000), summary=True),
+]
+FEW, LARGE = {"candidates": "10,14,20"}, [{"n": n, "candidates": 25} for n in (50, 200)]
+EXERCISES = [
+    Exercise("How many predictors give an even chance of finding a model?", chances, FEW),
+    Exercise("Do 200 pupils, not 50, protect a search of 25 predictors?", chances, *LARGE),
+]

@@ -1,4 +1,4 @@
-"""If returns are normal, are prices and portfolios normal too?
+"""If returns are normal, what can you expect of a stock?
 
 Each month a stock's log price moves by a drift, plus beta times the market's surprise, plus news
 of its own. Log returns add up, so they stay normal; prices multiply, so they are lognormal, and
@@ -6,69 +6,72 @@ most end below their mean. A portfolio, bought in equal parts and held, averages
 stocks' own news. Regression can find beta, but no month's return says anything about the next.
 """
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import option
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from simlab.lesson import Control, Exercise, Guess, Step, count, number, option, percent
 
 TOPIC, ORDER, REPS = lesson.Topic.NORMALITY, 3, 500_000
-EXERCISES = (
-    "Do enough stocks remove the skew? Try `--stocks 20,500`, and then add `--beta 0`.",
-    "Which does `--years 30` improve: the estimate of beta, or the forecast from last month?",
+NOTE = lesson.Note(
+    "The expected price is what a typical stock reaches, so half of them end above it.",
+    "Start with $100, gain 50% and then lose 50%: you have $75. Returns multiply, so a price "
+    "can fall only to zero but can rise without limit. A few huge winners hold the average up, "
+    "and the typical stock falls short. A portfolio is likelier to hold one of those winners, "
+    "but its stocks all share one market. Ask where else a few winners lift an average.",
 )
 START, GROWTH, MARKET_SD = 100.0, 0.07, 0.15  # the expected growth and the SD are yearly
 
 
 class Parameters(lesson.Parameters):
-    years: int = option(10, "Years of monthly returns.", low=1, high=30)
-    volatility: float = option(0.3, "Yearly SD of a stock's own news.", low=0.05, high=0.5)
-    beta: float = option(1.0, "How strongly each stock follows the market.", low=-2, high=2)
-    stocks: tuple[int, ...] = option((10, 20), "Stocks in each portfolio.", low=2, high=500)
-
-    def check(self) -> None:
-        if len(self.stocks) > 4:
-            raise simlab.SimlabError("The figure has room for 4 portfolios. Give fewer --stocks.")
-
-    @property
-    def sizes(self) -> list[int]:
-        return [1, *sorted(self.stocks)]
+    years: int = option(10, "Years of monthly returns.", label="Years", low=1, high=30)
+    volatility: float = option(0.3, "Yearly SD of own news.", label="Risk", low=0.05, high=0.5)
+    beta: float = option(1.0, "How far a stock follows the market.", label="Beta", low=-2, high=2)
+    stocks: tuple[int, ...] = option((10, 20), "Portfolio sizes.", label="Stocks", low=2, high=500)
 
     @property
     def expected(self) -> float:
         return START * math.exp(GROWTH * self.years)
 
     @property
+    def sds(self) -> tuple[float, float]:
+        """The SDs of a stock's own news, and of its part in the market's, over all the years."""
+        return self.volatility * self.years**0.5, abs(self.beta) * MARKET_SD * self.years**0.5
+
+    @property
     def log_return(self) -> theory.Normal:
-        """The distribution of one stock's log return over all the years."""
-        variance = self.years * (self.volatility**2 + (self.beta * MARKET_SD) ** 2)
-        return theory.Normal(GROWTH * self.years - variance / 2, math.sqrt(variance))
+        sd = math.hypot(*self.sds)
+        return theory.Normal(GROWTH * self.years - sd**2 / 2, sd)
+
+    def months(self, rng: simlab.Generator) -> tuple[Any, Any]:
+        """Draw a stock's monthly log returns, and the market's surprises."""
+        market = rng.normal(months := 12 * self.years, sd=MARKET_SD / math.sqrt(12))
+        mean = self.beta * market + self.log_return.mean / months
+        return rng.normal(months, mean=mean, sd=self.volatility / math.sqrt(12)), market
+
+    def portfolio(self, rng: simlab.Generator, stocks: int) -> Any:
+        """Draw the final value of `START`, spread over this many stocks."""
+        own, shared = self.sds
+        market = START * rng.lognormal(mu=self.log_return.mean, sigma=shared)
+        return market * simlab.lognormal_sum(rng, terms=stocks, sigma=own) / stocks
+
+    def below(self, stocks: int) -> float:
+        return theory.chance_below_mean(stocks, *self.sds)
+
+
+View = lesson.View[Parameters, simlab.Results]
 
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     months, (mean, sd) = 12 * p.years, p.log_return
-    own_sd, shared_sd = (it * math.sqrt(p.years) for it in (p.volatility, p.beta * MARKET_SD))
 
     def history(rng: simlab.Generator) -> dict[Any, Any]:
-        market = rng.normal(months, sd=MARKET_SD / math.sqrt(12))
-        returns = rng.normal(
-            months, mean=p.beta * market + mean / months, sd=p.volatility / math.sqrt(12)
-        )
+        returns, market = p.months(rng)
         total = returns.sum(axis=-1)
-        out: dict[Any, Any] = {
-            "log return": total,
-            ("log return", "below_mean"): total < mean,
-            "log returns": simlab.Histogram(total, mean - 4 * sd, mean + 4 * sd, 40),
-            "histories": simlab.Keep(returns),
-        }
+        out: dict[Any, Any] = {"log return": total, ("log return", "below_mean"): total < mean}
         # Each month is in one pair only, which keeps the rows independent and the t test exact.
         pairs = {"market": (market, returns), "last month": (returns[:, ::2], returns[:, 1::2])}
         for name, (x, y) in pairs.items():
@@ -77,17 +80,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
             out[name, "slope"], out[name, "r2"] = slope.value, fit.r2
             out[name, "coverage"] = slope.covers
             out[name, "rejection"] = abs(slope.t) > slope.critical
-            for part, values in {"x": x, "y": y, "line": fit.coef}.items():
-                out[name, part] = simlab.Keep(values, 1)
         return out
-
-    def portfolio(rng: simlab.Generator, stocks: int) -> dict[Any, Any]:
-        shared = START * rng.lognormal(mu=mean, sigma=abs(shared_sd))
-        value = shared * simlab.lognormal_sum(rng, terms=stocks, sigma=own_sd) / stocks
-        return {
-            ("price", "below_mean"): value < p.expected,
-            "prices": simlab.Histogram(value, 0, min(3, 1 + 4 * sd) * p.expected, 75),
-        }
 
     beta = theory.Slope(p.beta, p.volatility / MARKET_SD, months - 2)
     known = {
@@ -95,7 +88,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         ("log return", "sd"): sd,
         ("log return", "below_mean"): 0.5,
         ("market", "slope"): p.beta,
-        ("market", "r2"): theory.mean_r2(months, shared_sd / sd),
+        ("market", "r2"): theory.mean_r2(months, p.sds[1] / sd),
         ("market", "coverage"): 0.95,
         ("market", "rejection"): 1 - beta.coverage(0),
         ("last month", "slope"): 0,
@@ -103,108 +96,113 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         ("last month", "coverage"): 0.95,
         ("last month", "rejection"): 0.05,
     }
-
-    def below(stocks: int) -> dict[tuple[str, str], float]:
-        return {("price", "below_mean"): portfolio_below_mean(stocks, own_sd, shared_sd)}
-
-    results = simulate(history, theory=lambda: known)
-    return results + simulate(portfolio, {"stocks": p.sizes}, theory=below)
-
-
-def portfolio_below_mean(stocks: int, own_sd: float, shared_sd: float) -> float:
-    """Return the chance that a sum of lognormal prices ends below its mean.
-
-    Each log price is a normal of the stock's own, plus one that all the stocks share.
-    """
-    if stocks == 1:
-        return float(theory.Normal().cdf(math.hypot(own_sd, shared_sd) / 2))
-    own = theory.LognormalSum(stocks, own_sd)
-    z = np.linspace(-5.5, 5.5, 20_001)
-    needed = own.normal.mean * np.exp(shared_sd**2 / 2 - shared_sd * z)
-    return float(np.average(own.cdf(needed), weights=theory.Normal().pdf(z)))
+    return simulate(history, theory=known.copy) + simulate(
+        lambda rng, stocks: {("price", "below_mean"): p.portfolio(rng, stocks) < p.expected},
+        {"stocks": [1, *sorted(p.stocks)]},
+        theory=lambda stocks: {("price", "below_mean"): p.below(stocks)},
+    )
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
-    most = max(p.stocks)
-    one, many = (lesson.percent(results.best("price", "below_mean", stocks=it)) for it in (1, most))
-    skewed = results.theory("price", "below_mean", stocks=most) > 0.52
-    fooled = lesson.percent(results.best("last month", "rejection"), 1)
-    shape = "is still skewed" if skewed else "is nearly symmetric"
+    many, fooled = p.below(max(p.stocks)), percent(results.best("last month", "rejection"), 1)
     prices = (
-        f"After {p.years} year{'s' * (p.years > 1)} of normal log returns, {one} of stocks end "
-        f"below their expected price. A portfolio of {most} {shape}: {many} end below"
+        f"After {count(p.years, 'year')} of normal log returns, {p.below(1):.0%} of stocks end "
+        f"below their expected price. A portfolio of {max(p.stocks)} is "
+        f"{'still skewed' if many > 0.52 else 'nearly symmetric'}: {many:.0%} end below"
     )
     return lesson.Message(
         prices,
-        f"{prices}. Estimates of beta average {lesson.number(results.best('market', 'slope'))} "
-        f"against a true {lesson.number(p.beta)}, but last month's return predicts nothing: it is "
-        f"significant in {fooled} of histories, where chance alone gives 5%.",
+        f"{prices}. Estimates of beta average {number(results.best('market', 'slope'))} against a "
+        f"true {number(p.beta)}, but last month's return predicts nothing: it is significant in "
+        f"{fooled} of histories, where chance alone gives 5%.",
         [f"Prices start at {START:g} and are expected to reach {p.expected:.0f}."],
     )
 
 
-def draw(p: Parameters, results: simlab.Results, slide: plot.Slide) -> None:
-    error = lesson.largest_mcse(results.select(None, "below_mean"), shares=True)
-    key = (
-        "Dashed: the expected price and exact theory. Dots and solid lines: one history. Shares "
-        f"are over all histories. {error}"
-    )
-    paths, logs, prices, market, past = slide.panels("ABC;DEC", widths=(1, 1, 1.2), key=key)
-    _draw_paths(paths, p, results.kept("histories"))
-    bins = results.histogram("log returns")
-    plot.density(logs, bins)
-    logs.plot(bins.centres, p.log_return.pdf(bins.centres), **plot.BENCHMARK)
-    logs.set(xlabel="Log return over the whole period", title="Log returns are normal")
-    _draw_prices(prices, p, results)
-    _draw_regression(market, p, results, "market")
-    market.set(xlabel="Market's surprise, same month", title="Beta can be estimated")
-    _draw_regression(past, p, results, "last month")
-    past.set(xlabel="Log return a month earlier", title="The past predicts nothing")
-
-
-def _draw_paths(axes: Axes, p: Parameters, returns: Any) -> None:
-    years = np.arange(12 * p.years + 1) / 12
+def futures(axes: plot.Axes, view: View) -> str:
+    p, (returns, _) = view.p, view.p.months(view.rng(view.value))
     prices = START * np.exp(np.pad(returns, ((0, 0), (1, 0))).cumsum(axis=-1))
-    axes.plot(years, prices.T, color=plot.GREY, alpha=0.25, linewidth=0.7)
-    axes.plot(years, prices[0], color=plot.BLUE, linewidth=1.8)
-    axes.plot(years, START * np.exp(GROWTH * years), **plot.BENCHMARK)
-    top = min(4, 1 + 5 * p.log_return.sd) * p.expected
-    axes.set(xlim=(0, p.years), ylim=(0, top), xlabel="Years", ylabel="Price")
-    axes.set_title(f"{len(prices)} random walk{'s' * (len(prices) > 1)}")
+    years = np.arange(12 * p.years + 1) / 12
+    axes.plot(years, prices.T, color=plot.BLUE, alpha=0.35, linewidth=1)
+    axes.plot(years, prices[0], color=plot.RED)
+    axes.set(xlim=(0, p.years), ylim=(0, min(3, 1 + 4 * p.log_return.sd) * p.expected))
+    axes.set(xlabel="Years from now", ylabel="Price")
+    axes.set_title(f"One $100 stock, {count(view.value, 'possible future')}")
+    plot.dollar_axis(axes)
+    return f"Each month's return is a fresh draw. The orange future ends at ${prices[0, -1]:,.0f}."
 
 
-def _draw_prices(axes: Axes, p: Parameters, results: simlab.Results) -> None:
-    below = axes.axvspan(0, p.expected, visible=False)
-    for row, stocks in enumerate(p.sizes):
-        bins = results.histogram("prices", stocks=stocks)
-        scale, end = plot.ridge(axes, bins, -row, plot.PALE), bins.edges[-1]
-        plot.ridge(axes, bins, -row, plot.BLUE, alpha=0.6)
-        axes.patches[-1].set_clip_path(below)
-        share = lesson.percent(results.best("price", "below_mean", stocks=stocks))
-        name = f"{stocks} stocks" if row else "1 stock: lognormal"
-        plot.label(axes, name, end, 0.85 - row, at=(-1, -1))
-        plot.label(axes, f"{share} below", end, 0.85 - row, plot.BLUE, at=(-1, -18), weight="bold")
-        if row == 0:
-            price = theory.Lognormal(
-                theory.Normal(math.log(START) + p.log_return.mean, p.log_return.sd)
-            )
-            grid = np.linspace(0, end, 300)
-            axes.plot(grid, scale * price.pdf(grid), **plot.BENCHMARK)
-    plot.benchmark(axes, x=p.expected)
-    axes.set(xlim=(0, end), ylim=(1 - len(p.sizes), 0.9), yticks=[])
-    axes.set(xlabel=f"Final value of {START:g} invested", title="Final values and their mean")
-    axes.spines["left"].set_visible(False)
+def endings(axes: plot.Axes, view: View, stocks: int, repeats: int) -> int:
+    """Pile up final values, and return how many are below the expected one."""
+    p, values = view.p, view.p.portfolio(view.rng(repeats), stocks)
+    low, top = values < p.expected, min(4, 1 + 4 * p.log_return.sd) * p.expected
+    plot.pile(axes, values, (0, top), np.where(low, plot.RED, plot.BLUE), columns=48)
+    plot.benchmark(axes, x=p.expected, words=f"the average, ${p.expected:,.0f}")
+    axes.set_xlabel(f"$100 in {count(stocks, 'stock')}, after {count(p.years, 'year')}")
+    plot.dollar_axis(axes, "x")
+    return int(low.sum())
 
 
-def _draw_regression(axes: Axes, p: Parameters, results: simlab.Results, name: str) -> None:
-    x, y, line = (results.kept((name, part))[0] for part in ("x", "y", "line"))
-    truth, color = (p.beta, plot.GREEN) if name == "market" else (0, plot.RED)
-    months, reach = 12 * p.years, 1.05 * abs(results.kept("histories")[0]).max()
-    plot.sample(axes, x, y, s=16)
-    axes.set(ylim=(-reach, 1.7 * reach), ylabel="Log return")
-    plot.line(axes, *line, color=color)
-    plot.line(axes, p.log_return.mean / months, truth)
-    slope, found = results.best(name, "slope"), results.best(name, "rejection")
-    words = f"slope averages {lesson.number(slope)};\nsignificant in {lesson.percent(found)}"
-    plot.label(axes, words, axes.get_xlim()[0], 1.7 * reach, color, at=(6, -1))
-    axes.locator_params("x", nbins=4)
+def one_stock(axes: plot.Axes, view: View) -> str:
+    below, typical = endings(axes, view, 1, view.value), START * math.exp(view.p.log_return.mean)
+    axes.set_title(f"Below the average: {below:,} of {count(view.value, 'future')}")
+    return f"In the long run {view.p.below(1):.0%} end below it, and half under ${typical:,.0f}."
+
+
+def many_stocks(axes: plot.Axes, view: View) -> str:
+    endings(axes, view, view.value, 10_000)
+    axes.set_title(f"{view.value} stocks: {view.p.below(view.value):.0%} end below the average")
+    return f"Holding {view.value} evens out the stocks' own news, but not the market's."
+
+
+def forecast(axes: plot.Axes, view: View) -> str:
+    lag, ((returns,), (market,)) = view.value, view.p.months(view.rng())
+    x, y = returns[:-lag] if lag else market, returns[lag:]
+    (mean, sd), slope, months = view.p.log_return, 0 if lag else view.p.beta, len(returns)
+    plot.sample(axes, x, y, plot.BLUE)
+    reach = np.array([-3.5, 3.5]) * sd / math.sqrt(months)
+    axes.set(xlim=reach, ylim=reach, xlabel=CLUES[lag].capitalize(), ylabel="The stock's return")
+    plot.line(axes, mean / months, slope)
+    plot.percent_axis(axes, "x")
+    plot.percent_axis(axes, "y")
+    beta = f"Its slope on the market, or beta, is {number(slope, 'g')}"
+    axes.set_title("A good month says nothing about later ones" if lag else beta)
+    return f"Dashed is the truth. These months give a slope of {number(simlab.ols(y, x).coef[1])}."
+
+
+def shortfall(*views: View) -> str:
+    shares = (f"{view.p.below(max(view.p.stocks)):.0%} with beta {view.p.beta:g}" for view in views)
+    return f"The share that end below their expected value is {', and '.join(shares)}."
+
+
+def slopes(view: View) -> str:
+    sd = theory.Slope(view.p.beta, view.p.volatility / MARKET_SD, 12 * view.p.years - 2).sd
+    return f"Beta, with an SD of {sd:.2f}. No length of history makes last month a useful guide."
+
+
+CLUES = {lag: f"its own return {count(lag, 'month')} earlier" for lag in (6, 3, 2, 1)}
+CLUES[0] = "the market's surprise in the same month"
+BELOW = Guess(
+    lambda view: f"The average future ends at ${view.p.expected:,.0f}. What share end lower?",
+    lambda view: view.p.below(1),
+    "A price can fall only to zero but can rise without limit, so a few winners lift the average.",
+    between=(0, 1), unit="%",
+)  # fmt: skip
+NEXT = Guess(
+    "The stock has just had a very good month. What should you expect of the next?",
+    2,
+    "In a random walk each month's news is fresh. The price keeps no streak, and owes no fall.",
+    choices=["Better than usual: it is on a run", "Worse: it is due a fall", "The same as ever"],
+)
+CLUE = Control("clue", CLUES, "Forecast from", start=1)
+STEPS = [
+    Step("Possible futures", futures, Control("futures", (1, 2, 5, 10, 20, 50)), summary=True),
+    Step("Where it ends", one_stock, lesson.pile_up("Futures"), BELOW, summary=True),
+    Step("A portfolio", many_stocks, Control("stocks", (2, 3, 5, 10, 20, 100)), summary=True),
+    Step("Month by month", forecast, CLUE, NEXT, summary=True, resample=True),
+]
+WIDE = {"stocks": 500}, {"stocks": 500, "beta": 0}
+EXERCISES = [
+    Exercise("How do 500 stocks fare if they follow the market, and if not?", shortfall, *WIDE),
+    Exercise("What can regression learn from 30 years of returns?", slopes, {"years": 30}),
+]

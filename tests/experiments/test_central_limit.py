@@ -4,19 +4,21 @@ import numpy as np
 import pytest
 from helpers import assert_agrees, assert_matches_theory
 from scipy import stats
-from simlab.experiments import central_limit
 
 import simlab
 from simlab import theory
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 @pytest.mark.parametrize(("n", "total"), [(1, 0.3), (5, -1), (5, 1.2), (5, 7), (80, 35.5)])
 def test_sums_match_scipy(n, total):
     assert theory.uniform_sum_cdf(n, total) == pytest.approx(stats.irwinhall.cdf(total, n))
-    p = central_limit.Parameters(success=0.4)
     for name, exact in {"exponential": stats.gamma(n), "Bernoulli": stats.binom(n, 0.4)}.items():
         z = np.linspace(-4.01, 4.02, 30)
-        assert p.cdf(name, n, z) == pytest.approx(exact.cdf(exact.mean() + z * exact.std()))
+        assert theory.SampleMean(name, n, 0.4).cdf(z) == pytest.approx(
+            exact.cdf(exact.mean() + z * exact.std())
+        )
 
 
 @pytest.mark.parametrize("tail", [2.1, 3, 50])
@@ -33,7 +35,7 @@ def test_bernoulli_misses_match_every_possible_t_test():
     t, cut = np.array([-np.inf, *t, np.inf]), stats.t.isf(0.025, 19)
     chances = stats.binom.pmf(range(21), 20, 0.3)
     expected = chances[t < -cut].sum(), chances[t > cut].sum()
-    assert central_limit.bernoulli_misses(20, 0.3) == pytest.approx(expected)
+    assert theory.bernoulli_misses(20, 0.3) == pytest.approx(expected)
 
 
 def test_means_become_normal_unless_the_draws_are_cauchy():
@@ -49,8 +51,9 @@ def test_means_become_normal_unless_the_draws_are_cauchy():
     assert high < 0.015 < 0.05 < low
 
 
-def test_each_count_of_successes_makes_one_spike():
-    results = simlab.run("central-limit", n="5,30", reps=5000).results
-    for n in 5, 30:
-        filled = np.flatnonzero(results.histogram(("Bernoulli", "means"), n=n).counts)
-        assert np.diff(filled).min() > 1
+def test_play_takes_the_means_from_lopsided_to_a_bell():
+    lecture = Lecture(load("central-limit"))
+    step = lecture.experiment.steps[2]
+    assert step.control.play
+    shapes = [lecture.frame(step, n).headline.split(": ")[1] for n in (1, 30, 1000)]
+    assert shapes == ["lopsided", "nearly a bell", "a bell"]

@@ -5,9 +5,9 @@ import math
 import pytest
 from helpers import agrees, assert_agrees, assert_matches_theory
 from scipy import integrate, stats
-from simlab.experiments import stock_prices
 
 import simlab
+from simlab import theory
 
 
 def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
@@ -19,7 +19,7 @@ def test_a_portfolio_of_two_matches_an_integral_over_their_ratio():
         return stats.norm.pdf(z) * stats.norm.cdf(room / math.sqrt(own**2 / 2 + shared**2))
 
     expected = integrate.quad(below, -9, 9)[0]
-    assert stock_prices.portfolio_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
+    assert theory.chance_below_mean(2, own, shared) == pytest.approx(expected, abs=2e-5)
 
 
 def test_portfolios_stay_skewed_and_only_the_market_predicts():
