@@ -76,7 +76,8 @@ _load = functools.cache(load)
 
 def _simulate(*args: Any, **options: Any) -> Any:
     check = _check.get()
-    return simulate(*args, **options | {"progress": lambda _: check()})
+    options["progress"] = lambda _: check()
+    return simulate(*args, **options)
 
 
 @functools.lru_cache(maxsize=8)

@@ -86,7 +86,8 @@ class CoverageRace:
             reach: The least that the axis spans on each side, so that it holds still.
         """
         method, name = self.pair[-rival], plain_name(self.pair[-rival])
-        title = f"{name[0].upper()}{name[1:]}: {{missed}} of {{count}} miss"
+        due = f"{100 - 100 * self._level:.2g}"
+        title = f"{name[0].upper()}{name[1:]}: {{missed}} of {{count}} miss ({due}% should)"
         label = f"{what}, with its {self._level:.0%} interval"
         plot.room(axes, right=0.35)
         plot.intervals([axes], {method: self.kept(rival)}, truth, label, title=title)
@@ -96,7 +97,7 @@ class CoverageRace:
         axes.ticklabel_format(axis="y", scilimits=(-3, 3))
         plot.label(axes, "truth", 102, truth, at=(4, 0), annotation_clip=False)
         return (
-            f"These intervals ({method}) should miss {100 - 100 * self._level:.2g} times in 100. "
+            f"These intervals ({method}) should miss {due} times in 100. "
             f"Over {self._results.reps:,} samples they cover {self._share(method, 0)} of the time."
         )
 
