@@ -2,44 +2,26 @@
 
 from typing import Annotated, Any
 
-import typer
 from typer.core import TyperCommand
 
 import simlab
-from simlab.cli.options import Output, Reps, Seed, Threads, counts, switch
-
-
-def _text(metavar: str, help: str) -> Any:
-    return typer.Option(metavar=metavar, help=help)
-
+from simlab.cli.options import Counts, Output, Reading, argument, option, switch
 
 File = Annotated[
     str,
-    typer.Argument(
-        metavar="FILE",
-        help="CSV, Excel, Stata or SPSS; - for stdin; or a built-in table: "
+    argument(
+        "FILE",
+        "CSV, Excel, Stata or SPSS; - for stdin; or a built-in table: "
         "test-scores, galton, batters or anscombe.",
     ),
 ]
 Formula = Annotated[
-    str,
-    typer.Argument(
-        metavar="FORMULA", help="As in R: 'y ~ x + log(z)'. Use single quotes round backticks."
-    ),
+    str, argument("FORMULA", "As in R: 'y ~ x + log(z)'. Use single quotes round backticks.")
 ]
-Weights = Annotated[str | None, _text("COL", "Inverse variances.")]
-Cluster = Annotated[str | None, _text("COL", "Groups whose errors may be correlated.")]
-Lags = Annotated[int | None, _text("N", "Lags for NW.  [default: 4 (n/100)^(2/9)]")]
-Level = Annotated[float, _text("SHARE", "Confidence level.")]
-Sheet = Annotated[
-    str | None, _text("NAME", "A workbook's sheet.  [default: the first with the columns]")
-]
-Decimal = Annotated[str | None, _text(".|,", "The decimal mark, if the file leaves it in doubt.")]
-Na = Annotated[
-    list[str] | None,
-    _text("CODES|none", "Codes for missing, such as -999,-99. With none, NA is a label."),
-]
-Encoding = Annotated[str | None, _text("NAME", "Such as cp1250 or gbk.  [default: detected]")]
+Weights = Annotated[str | None, option("COL", "Inverse variances.")]
+Cluster = Annotated[str | None, option("COL", "Groups whose errors may be correlated.")]
+Lags = Annotated[int | None, option("N", "Lags for NW.  [default: 4 (n/100)^(2/9)]")]
+Level = Annotated[float, option("SHARE", "Confidence level.")]
 
 
 class FitCommand(TyperCommand):
@@ -57,25 +39,20 @@ def fit(
     file: File,
     formula: Formula,
     weights: Weights = None,
-    se: Annotated[str | None, _text("METHOD", "The standard error: one of those below.")] = None,
+    se: Annotated[str | None, option("METHOD", "The standard error: one of those below.")] = None,
     lags: Lags = None,
     cluster: Cluster = None,
-    time: Annotated[str | None, _text("COL", "The rows' times, for lag(), diff() and NW.")] = None,
+    time: Annotated[str | None, option("COL", "The rows' times, for lag(), diff() and NW.")] = None,
     level: Level = 0.95,
     predict: Annotated[
-        str | None, _text("FILE|ROWS", "New rows: a file, or 'a=1,b=2;a=3,b=4'.")
+        str | None, option("FILE|ROWS", "New rows: a file, or 'a=1,b=2;a=3,b=4'.")
     ] = None,
-    forms: Annotated[
-        bool, typer.Option("--forms", help="Compare six curves through one predictor.")
-    ] = False,
+    forms: Annotated[bool, switch("--forms", "Compare six curves through one predictor.")] = False,
     lineup: Annotated[
         bool, switch("--lineup", "Hide the residual plot among 19 simulated ones.")
     ] = False,
-    sheet: Sheet = None,
-    decimal: Decimal = None,
-    na: Na = None,
-    encoding: Encoding = None,
     *,
+    reading: Reading,
     output: Output,
 ) -> None:
     """Fit a regression to your data, and check its assumptions."""
@@ -92,10 +69,7 @@ def fit(
             predict=predict,
             forms=forms,
             lineup=lineup,
-            sheet=sheet,
-            decimal=decimal,
-            na=na,
-            encoding=encoding,
+            **vars(reading),
         )
     )
 
@@ -104,34 +78,27 @@ def stress(
     file: File,
     formula: Formula,
     coef: Annotated[
-        str | None, _text("NAME", "The coefficient.  [default: the first slope]")
+        str | None, option("NAME", "The coefficient.  [default: the first slope]")
     ] = None,
     weights: Weights = None,
-    time: Annotated[str | None, _text("COL", "The rows' times; adds serial correlation.")] = None,
+    time: Annotated[str | None, option("COL", "The rows' times; adds serial correlation.")] = None,
     cluster: Cluster = None,
     independent: Annotated[
         bool,
-        typer.Option(
-            "--independent", help="Declare the rows or clusters independent, whatever they show."
-        ),
+        switch("--independent", "Declare the rows or clusters independent, whatever they show."),
     ] = False,
     lags: Lags = None,
     wild: Annotated[
-        bool, typer.Option("--wild", help="Also try the wild bootstrap, which is slower.")
+        bool, switch("--wild", "Also try the wild bootstrap, which is slower.")
     ] = False,
     level: Level = 0.95,
-    reps: Reps = None,
-    seed: Seed = None,
-    threads: Threads = None,
-    sheet: Sheet = None,
-    decimal: Decimal = None,
-    na: Na = None,
-    encoding: Encoding = None,
     *,
+    counts: Counts,
+    reading: Reading,
     output: Output,
 ) -> None:
     """Find out by simulation which interval to trust on your data."""
-    given = counts(reps, seed, threads)
+    given = counts.given()
     output.deliver(
         lambda: simlab.stress(
             file,
@@ -144,10 +111,7 @@ def stress(
             lags=lags,
             wild=wild,
             level=level,
-            sheet=sheet,
-            decimal=decimal,
-            na=na,
-            encoding=encoding,
+            **vars(reading),
             **given,
         )
     )
@@ -155,34 +119,20 @@ def stress(
 
 def retest(
     file: File,
-    first: Annotated[
-        str, typer.Argument(metavar="FIRST", help="The column of the first measurement.")
-    ],
-    second: Annotated[str, typer.Argument(metavar="SECOND", help="The column of the second.")],
-    top: Annotated[float, _text("SHARE", "The share of rows in each extreme group.")] = 0.25,
+    first: Annotated[str, argument("FIRST", "The column of the first measurement.")],
+    second: Annotated[str, argument("SECOND", "The column of the second.")],
+    top: Annotated[float, option("SHARE", "The share of rows in each extreme group.")] = 0.25,
     reliability: Annotated[
-        float | None, _text("R", "The two columns' correlation with no treatment.")
+        float | None, option("R", "The two columns' correlation with no treatment.")
     ] = None,
-    label: Annotated[str | None, _text("COL", "The column that names the rows.")] = None,
-    sheet: Sheet = None,
-    decimal: Decimal = None,
-    na: Na = None,
-    encoding: Encoding = None,
+    label: Annotated[str | None, option("COL", "The column that names the rows.")] = None,
     *,
+    reading: Reading,
     output: Output,
 ) -> None:
     """See how much of a change is regression to the mean."""
     output.deliver(
         lambda: simlab.retest(
-            file,
-            first,
-            second,
-            top=top,
-            reliability=reliability,
-            label=label,
-            sheet=sheet,
-            decimal=decimal,
-            na=na,
-            encoding=encoding,
+            file, first, second, top=top, reliability=reliability, label=label, **vars(reading)
         )
     )

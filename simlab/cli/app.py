@@ -25,9 +25,9 @@ app.command(cls=analyses.FitCommand, no_args_is_help=True)(with_groups(analyses.
 for command in analyses.stress, analyses.retest, study:
     app.command(no_args_is_help=True)(with_groups(command))
 app.command()(classroom.lab)
-app.command(cls=LessonCommand)(classroom.site)
-app.command(cls=LessonCommand, no_args_is_help=True)(slides.slides)
-app.command(cls=LessonCommand)(slides.report)
+app.command(cls=LessonCommand)(with_groups(classroom.site))
+app.command(cls=LessonCommand, no_args_is_help=True)(with_groups(slides.slides))
+app.command(cls=LessonCommand)(with_groups(slides.report))
 app.command(no_args_is_help=True)(homework.homework)
 app.command(no_args_is_help=True)(homework.mark)
 

@@ -8,23 +8,15 @@ import typer
 
 from simlab.checks import SimlabError
 from simlab.cli.lessons import lectures
-from simlab.cli.options import Reps, Seed, Threads, counts
+from simlab.cli.options import Counts, argument, option, switch
 
 
 def lab(
     files: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[FILE.py]...", help="Your own lessons, to list first."),
+        list[str] | None, argument("[FILE.py]...", "Your own lessons, to list first.")
     ] = None,
-    port: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", help="The port on 127.0.0.1.  [default: 8642]", show_default=False
-        ),
-    ] = None,
-    no_browser: Annotated[
-        bool, typer.Option("--no-browser", help="Only print the address.")
-    ] = False,
+    port: Annotated[int | None, option("N", "The port on 127.0.0.1.  [default: 8642]")] = None,
+    no_browser: Annotated[bool, switch("--no-browser", "Only print the address.")] = False,
 ) -> None:
     """Teach the lessons live in a browser, and fit your own data there."""
     from simlab.lab.own_files import OwnFile
@@ -43,16 +35,14 @@ def lab(
 def site(
     ctx: typer.Context,
     names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[NAME|FILE.py]...", help="The lessons.  [default: all]"),
+        list[str] | None, argument("[NAME|FILE.py]...", "The lessons.  [default: all]")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The site's folder.")] = Path("site"),
-    reps: Reps = None,
-    seed: Seed = None,
-    threads: Threads = None,
+    out: Annotated[Path, option("DIR", "The site's folder.")] = Path("site"),
+    *,
+    counts: Counts,
 ) -> None:
     """Write the lessons as a web site for students, which needs no server and no install."""
-    given = counts(reps, seed, threads)
+    given = counts.given()
     from simlab.engine.simulation import thread_count
     from simlab.lab.site import write_site
 

@@ -4,44 +4,32 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from simlab.cli.analyses import Encoding, Sheet
-from simlab.cli.options import Out, counts, switch
+from simlab.cli.options import Counts, Encoding, Json, Out, Sheet, argument, option
 
 if TYPE_CHECKING:
     from simlab.report import Report
 
-Json = Annotated[bool, switch("--json", "Print JSON instead of tables.")]
-
 
 def homework(
-    roster: Annotated[
-        str, typer.Argument(metavar="ROSTER", help="A table with a row for each student.")
-    ],
+    roster: Annotated[str, argument("ROSTER", "A table with a row for each student.")],
     out: Out = Path("homework"),
     id: Annotated[
-        str | None,
-        typer.Option(
-            "--id", metavar="COL", help="What identifies a student.  [default: the first column]"
-        ),
+        str | None, option("COL", "What identifies a student.  [default: the first column]", "--id")
     ] = None,
     flaws: Annotated[
         str | None,
-        typer.Option(
-            metavar="LIST",
-            help="To draw from: none, curve, fan, serial, influential, omitted, and regression "
+        option(
+            "LIST",
+            "To draw from: none, curve, fan, serial, influential, omitted, and regression "
             "(to the mean).  [default: all]",
         ),
     ] = None,
     n: Annotated[
-        int | None,
-        typer.Option("--n", metavar="N", help="Rows in each data set, 30 to 1000.  [default: 60]"),
+        int | None, option("N", "Rows in each data set, 30 to 1000.  [default: 60]", "--n")
     ] = None,
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The homework's name.")] = None,
+    title: Annotated[str | None, option("TEXT", "The homework's name.")] = None,
     seed: Annotated[
-        str | None,
-        typer.Option(metavar="N", help="Whoever knows it can redraw the key.  [default: random]"),
+        str | None, option("N", "Whoever knows it can redraw the key.  [default: random]")
     ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -51,7 +39,7 @@ def homework(
 
     Repeat it in the same folder to add students; nobody else's data change.
     """
-    given = counts(None, seed, None)
+    given = Counts(seed=seed).given()
     from simlab.homework import assign
 
     report = assign(
@@ -61,25 +49,16 @@ def homework(
 
 
 def mark(
-    folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder that simlab homework wrote.")
-    ],
+    folder: Annotated[Path, argument("DIR", "The folder that simlab homework wrote.")],
     answers: Annotated[
-        str,
-        typer.Argument(
-            metavar="ANSWERS", help="A table with a student column, and one for each question."
-        ),
+        str, argument("ANSWERS", "A table with a student column, and one for each question.")
     ],
     id: Annotated[
-        str | None,
-        typer.Option("--id", metavar="COL", help="What identifies a student.  [default: student]"),
+        str | None, option("COL", "What identifies a student.  [default: student]", "--id")
     ] = None,
     questions: Annotated[
         str | None,
-        typer.Option(
-            metavar="LIST",
-            help="To mark: slope, se, r2, prediction, flaw, followup.  [default: all]",
-        ),
+        option("LIST", "To mark: slope, se, r2, prediction, flaw, followup.  [default: all]"),
     ] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
@@ -92,9 +71,9 @@ def mark(
     report = simlab.homework.mark(
         folder, answers, id=id, questions=questions, sheet=sheet, encoding=encoding
     )
-    saving = Folder(folder, job=f"simlab mark {report.source}")
-    name = saving.free_stem("marks", [".csv"]) + ".csv"
-    print(f"Saved {saving.write(name, [report.to_csv().encode('utf-8-sig')])}", file=sys.stderr)
+    table = {".csv": report.to_csv().encode("utf-8-sig")}
+    (path,) = Folder(folder, job=f"simlab mark {report.source}").save("marks", table)
+    print(f"Saved {path}", file=sys.stderr)
     _show(report, as_json)
 
 

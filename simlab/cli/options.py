@@ -16,22 +16,67 @@ from simlab.checks import MAX_REPS, MAX_SEED, MAX_THREADS, whole
 if TYPE_CHECKING:
     from simlab.report import Report
 
-Reps = Annotated[str | None, typer.Option(metavar="N", help="Replications, such as 5000 or 1e6.")]
-Seed = Annotated[
-    str | None,
-    typer.Option(metavar="N", help="The same seed gives the same numbers.  [default: 1]"),
-]
-Threads = Annotated[
-    str | None, typer.Option(metavar="N", help="Never changes the numbers.  [default: all cores]")
-]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="Where to save.")]
-
 FIGURES = Path("figures")
+
+
+def argument(metavar: str, help: str) -> Any:
+    """Declare an argument."""
+    return typer.Argument(metavar=metavar, help=help)
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    """Declare an option that takes a value."""
+    return typer.Option(*names, metavar=metavar, help=help)
 
 
 def switch(name: str, help: str) -> Any:
     """Declare an option that is on or off, with no --no- form."""
     return typer.Option(name, help=help)
+
+
+Out = Annotated[Path, option("DIR", "Where to save.")]
+Json = Annotated[bool, switch("--json", "Print JSON instead of tables.")]
+Sheet = Annotated[
+    str | None, option("NAME", "A workbook's sheet.  [default: the first with the columns]")
+]
+Encoding = Annotated[str | None, option("NAME", "Such as cp1250 or gbk.  [default: detected]")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """The options that say how a data file is read."""
+
+    sheet: Sheet = None
+    decimal: Annotated[
+        str | None, option(".|,", "The decimal mark, if the file leaves it in doubt.")
+    ] = None
+    na: Annotated[
+        list[str] | None,
+        option("CODES|none", "Codes for missing, such as -999,-99. With none, NA is a label."),
+    ] = None
+    encoding: Encoding = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Counts:
+    """The options that say how a simulation runs. They are text, so that 1e6 is a number too."""
+
+    reps: Annotated[str | None, option("N", "Replications, such as 5000 or 1e6.")] = None
+    seed: Annotated[
+        str | None, option("N", "The same seed gives the same numbers.  [default: 1]")
+    ] = None
+    threads: Annotated[
+        str | None, option("N", "Never changes the numbers.  [default: all cores]")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        """Return those that were given, as checked whole numbers."""
+        limits = {"reps": (1, MAX_REPS), "seed": (0, MAX_SEED), "threads": (1, MAX_THREADS)}
+        return {
+            name: whole(f"--{name}", _number(text), *limits[name])
+            for name, text in vars(self).items()
+            if text is not None
+        }
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +90,7 @@ class Output:
     ] = "png"
     no_figure: Annotated[bool, switch("--no-figure", "Save only the table and the record.")] = False
     html: Annotated[bool, switch("--html", "Also save the results as one web page.")] = False
-    as_json: Annotated[bool, switch("--json", "Print JSON instead of tables.")] = False
+    as_json: Json = False
 
     def deliver(self, make: Callable[[], "Report"]) -> None:
         """Check the folder, and then make a report, save it and print it."""
@@ -93,23 +138,9 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             given[name] = group(*(given.pop(field.name) for field in dataclasses.fields(group)))
         command(**given)
 
-    keywords = [option.replace(kind=option.KEYWORD_ONLY) for option in options]
+    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in options]
     ungrouped.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     return ungrouped
-
-
-def counts(reps: str | None, seed: str | None, threads: str | None) -> dict[str, Any]:
-    """Return those of the three that were given, as checked whole numbers."""
-    given = {
-        "reps": (reps, 1, MAX_REPS),
-        "seed": (seed, 0, MAX_SEED),
-        "threads": (threads, 1, MAX_THREADS),
-    }
-    return {
-        name: whole(f"--{name}", _number(text), low, high)
-        for name, (text, low, high) in given.items()
-        if text is not None
-    }
 
 
 def _number(text: str) -> Any:

@@ -5,23 +5,20 @@ from typing import Annotated
 import typer
 
 from simlab.cli.lessons import lectures, running
-from simlab.cli.options import Output, Reps, Seed, Threads, counts
+from simlab.cli.options import Counts, Output, argument
 
 
 def run(
     ctx: typer.Context,
-    names: Annotated[str, typer.Argument(metavar="NAME|all|FILE.py", help="What to run.")],
-    reps: Reps = None,
-    seed: Seed = None,
-    threads: Threads = None,
-    *,
+    names: Annotated[str, argument("NAME|all|FILE.py", "What to run.")],
+    counts: Counts,
     output: Output,
 ) -> None:
     """Run an experiment, and save its figure, table and record.
 
     `simlab list` names the experiments, and `simlab run NAME --help` shows one's own options.
     """
-    chosen = lectures(ctx, [names], counts(reps, seed, threads))
+    chosen = lectures(ctx, [names], counts.given())
     from simlab.lesson.running import combined, report_on
 
     output.prepare()

@@ -9,7 +9,7 @@ import typer
 
 from simlab.checks import SimlabError
 from simlab.cli.lessons import lectures, running
-from simlab.cli.options import FIGURES, Out, Reps, Seed, Threads, counts
+from simlab.cli.options import FIGURES, Counts, Out, argument, switch
 
 if TYPE_CHECKING:
     from simlab.lesson.lecture import Lecture
@@ -20,9 +20,7 @@ T = TypeVar("T")
 
 def slides(
     ctx: typer.Context,
-    names: Annotated[
-        list[str], typer.Argument(metavar="NAME|FILE.py...|all", help="The lessons, in order.")
-    ],
+    names: Annotated[list[str], argument("NAME|FILE.py...|all", "The lessons, in order.")],
     format: Annotated[
         Literal["pdf", "pptx", "png", "svg", "gif"],
         typer.Option(
@@ -30,16 +28,15 @@ def slides(
             help="One deck; a picture of each step; or a film of each step that moves.",
         ),
     ] = "pdf",
-    reps: Reps = None,
-    seed: Seed = None,
-    threads: Threads = None,
+    *,
+    counts: Counts,
     out: Out = FIGURES,
 ) -> None:
     """Write lessons as a deck of slides, or as a picture for each step.
 
     A lesson's own options, as in `simlab run`, apply to each lesson that has them.
     """
-    chosen = lectures(ctx, names, counts(reps, seed, threads))
+    chosen = lectures(ctx, names, counts.given())
     from simlab.lesson import deck
 
     if format in ("pdf", "pptx"):
@@ -63,18 +60,14 @@ def slides(
 def report(
     ctx: typer.Context,
     names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[NAME|FILE.py]...", help="What to include.  [default: all]"),
+        list[str] | None, argument("[NAME|FILE.py]...", "What to include.  [default: all]")
     ] = None,
     student: Annotated[
         bool,
-        typer.Option(
-            "--student/--teacher", help="A worksheet without answers, or everything with notes."
-        ),
+        switch("--student/--teacher", "A worksheet without answers, or everything with notes."),
     ] = False,
-    reps: Reps = None,
-    seed: Seed = None,
-    threads: Threads = None,
+    *,
+    counts: Counts,
     out: Out = FIGURES,
 ) -> None:
     """Write a handout of lessons, as one HTML file.
@@ -82,7 +75,7 @@ def report(
     A lesson's own options, as in `simlab run`, apply to each lesson that has them.
     """
     names = names or ["all"]
-    chosen = lectures(ctx, names, counts(reps, seed, threads))
+    chosen = lectures(ctx, names, counts.given())
     from simlab.lesson import handout
 
     made = _each(chosen, out, handout.students_part if student else handout.teachers_part)
@@ -118,7 +111,5 @@ def _stem(kind: str, names: list[str], runs: list["LessonReport"]) -> str:
 def _save(out: Path, job: str, stem: str, files: Mapping[str, bytes]) -> None:
     from simlab.report.files import Folder
 
-    folder = Folder(out, job)
-    stem = folder.free_stem(stem, files)
-    for suffix, data in files.items():
-        print(folder.write(stem + suffix, [data]))
+    for path in Folder(out, job).save(stem, files):
+        print(path)

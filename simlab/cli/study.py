@@ -8,48 +8,35 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from simlab.checks import SimlabError, printable
-from simlab.cli.options import Output, Reps, Seed, Threads, counts
+from simlab.cli.options import Counts, Output, argument, option, switch
 from simlab.user_files import locating_faults
 
 STORE = "studies.sqlite"
 
 
 def study(
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml|FILE.py", help="The study.")],
-    new: Annotated[bool, typer.Option("--new", help="Write a commented starter to FILE.")] = False,
-    reps: Reps = None,
-    seed: Seed = None,
+    file: Annotated[Path, argument("FILE.toml|FILE.py", "The study.")],
+    new: Annotated[bool, switch("--new", "Write a commented starter to FILE.")] = False,
     target_mcse: Annotated[
-        str | None,
-        typer.Option(
-            metavar="X|MEASURE=X,...", help="Run each condition until its MCSEs are this small."
-        ),
+        str | None, option("X|MEASURE=X,...", "Run each condition until its MCSEs are this small.")
     ] = None,
-    power: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Find the n that gives this power.")
-    ] = None,
+    power: Annotated[float | None, option("SHARE", "Find the n that gives this power.")] = None,
     replay: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Rerun one replication, counted from 0, and save its data."),
+        int | None, option("N", "Rerun one replication, counted from 0, and save its data.")
     ] = None,
     where: Annotated[
-        str | None,
-        typer.Option(metavar="NAME=X,...", help="The conditions to replay.  [default: all]"),
+        str | None, option("NAME=X,...", "The conditions to replay.  [default: all]")
     ] = None,
     estimates: Annotated[
-        bool, typer.Option("--estimates", help="Also save every replication's estimates.")
+        bool, switch("--estimates", "Also save every replication's estimates.")
     ] = False,
     fresh: Annotated[
-        bool, typer.Option("--fresh", help="Compute everything again, whatever is saved.")
+        bool, switch("--fresh", "Compute everything again, whatever is saved.")
     ] = False,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
-    ] = None,
-    threads: Threads = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler.")] = None,
     *,
+    counts: Counts,
     output: Output,
 ) -> None:
     """Run a simulation study. The same command resumes it, and a longer one extends it."""
@@ -60,8 +47,8 @@ def study(
         write_starter(file)
         print(f"Wrote {file}. Edit it, then give it to simlab study.", file=sys.stderr)
         return
-    given = counts(reps, seed, threads) | {"target_mcse": _target(target_mcse)}
-    given |= {
+    given = counts.given() | {
+        "target_mcse": _target(target_mcse),
         "estimates": estimates,
         "fresh": fresh,
         "power": power,

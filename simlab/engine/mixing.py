@@ -7,6 +7,7 @@ the seed, and however seldom it changes what the trial returns.
 """
 
 import dis
+import itertools
 import re
 import sys
 from collections.abc import Mapping
@@ -74,7 +75,9 @@ class Tracer:
             return None
         if caller.f_globals is not self._home and is_library(caller.f_code.co_filename):
             return None
-        arguments = list(filter(_size, frame.f_locals.values()))
+        # A decorator, as on SciPy's statistics, takes its arguments in a tuple.
+        given = (value if type(value) is tuple else [value] for value in frame.f_locals.values())
+        arguments = list(filter(_size, itertools.chain(*given)))
 
         def leave(frame: FrameType, event: str, result: Any) -> Any:
             if event == "return" and _is_measurement(result):

@@ -94,7 +94,9 @@ class Parameters(pydantic.BaseModel):
     @classmethod
     def read(cls, settings: Mapping[str, Any]) -> Self:
         """Build from values or their command-line text, or say what is wrong with them."""
-        named = {choose("parameter", name, cls.model_fields): it for name, it in settings.items()}
+        named = {
+            choose("parameter", name, cls.model_fields): value for name, value in settings.items()
+        }
         try:
             parameters = cls(**named)
         except pydantic.ValidationError as invalid:
@@ -115,7 +117,9 @@ class Parameters(pydantic.BaseModel):
             return limits(field).check(convert(tidy(value)))
         if isinstance(value, str):
             value = value.rstrip(", ").split(",")
-        items = convert([tidy(it) for it in (value if isinstance(value, Iterable) else [value])])
+        items = convert(
+            [tidy(item) for item in (value if isinstance(value, Iterable) else [value])]
+        )
         if not 1 <= len(items) <= MAX_LIST:
             raise ValueError(f"there are {len(items)} values. Give from 1 to {MAX_LIST}.")
         return type(items)(dict.fromkeys(map(limits(field).check, items)))

@@ -27,10 +27,8 @@ class Folder:
     `job` is any text that is the same when the work is repeated, such as its command.
 
     Example:
-        >>> folder = Folder("figures", "simlab slides galton")
-        >>> stem = folder.free_stem("galton", [".pdf"])  # galton_2 if galton.pdf is taken
-        >>> folder.write(f"{stem}.pdf", [b"%PDF"])
-        >>> Folder("site", "site").rebuild({"index.html": b"...", "frames/1.png": b"..."})
+        >>> Folder("figures", "simlab slides galton").save("galton", {".pdf": b"%PDF"})[0].name
+        'galton.pdf'
     """
 
     def __init__(self, path: str | Path, job: str) -> None:
@@ -58,6 +56,11 @@ class Folder:
                 "Kept %s, which has been edited or comes from elsewhere.", self.path / kept
             )
         return free
+
+    def save(self, stem: str, files: Mapping[str, bytes]) -> list[Path]:
+        """Write files, given by their suffixes, under a `free_stem`. Return their paths."""
+        stem = self.free_stem(stem, files)
+        return [self.write(stem + suffix, [data]) for suffix, data in files.items()]
 
     def write(self, name: str, parts: Iterable[bytes]) -> Path:
         """Write a file whole or not at all, and return its path. `name` may hold subfolders."""

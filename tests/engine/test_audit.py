@@ -32,6 +32,7 @@ SPREADS = {
     "shifted": lambda x: np.roll(x, 1).std(axis=-1),
     "beside a test": lambda x: x.std() + (0 if x.ndim else 1),
     "scipy": lambda x: stats.iqr(x),
+    "decorated": lambda x: stats.sem(x, axis=None),
     "pandas": lambda x: pd.Series(x.ravel()).std(),
 }
 
