@@ -10,8 +10,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from simlab.engine.medians import Median
 from simlab.engine.moments import Measure, Moments
 from simlab.kernels.jit import Array
+
+MEDIANS = ("median_bias", "median_absolute_error")
 
 
 class Joint(NamedTuple):
@@ -58,6 +61,7 @@ class Comparison(NamedTuple):
     covers_the_mean: Moments
     with_se: Joint
     with_reference: Joint
+    medians: list[Median]  # of the error and of its size; none before format 3
 
     @classmethod
     @np.errstate(all="ignore")  # what is undefined is NaN, and is left out
@@ -75,12 +79,16 @@ class Comparison(NamedTuple):
         )
         rows = np.array([error / truth, squared_se, np.heaviside(critical * se - gap, 1.0)])
         relative, squares, covers = Moments.of(rows)
-        return cls(relative, squares, covers, with_se, Joint.of(error, reference, reference**2))
+        with_reference = Joint.of(error, reference, reference**2)
+        medians = [Median.of(error), Median.of(np.abs(error))]
+        return cls(relative, squares, covers, with_se, with_reference, medians)
 
     def merge(self, later: "Comparison") -> "Comparison":
         """Combine the summaries of two sets of replications."""
-        parts: Iterator[tuple[Any, Any]] = zip(self, later, strict=True)
-        return Comparison(*(ours.merge(theirs) for ours, theirs in parts))
+        parts: Iterator[tuple[Any, Any]] = zip(self[:-1], later[:-1], strict=True)
+        merged: list[Any] = [ours.merge(theirs) for ours, theirs in parts]
+        merged.append(list(map(Median.merge, self.medians, later.medians)))
+        return Comparison(*merged)
 
     def state(self) -> list[Any]:
         """Return the summary as plain data."""
@@ -88,14 +96,16 @@ class Comparison(NamedTuple):
         return [
             *self[:3],
             *([n, means.tolist(), products.tolist()] for n, means, products in joints),
+            *self.medians,
         ]
 
     @classmethod
     def restore(cls, state: list[Any]) -> Self:
         """Return the summary that gave this `state`."""
         relative, squares, covers = (Moments(*sums) for sums in state[:3])
-        with_se, with_reference = (Joint(n, *map(np.array, rest)) for n, *rest in state[3:])
-        return cls(relative, squares, covers, with_se, with_reference)
+        with_se, with_reference = (Joint(n, *map(np.array, rest)) for n, *rest in state[3:5])
+        medians = [Median(*median) for median in state[5:]]
+        return cls(relative, squares, covers, with_se, with_reference, medians)
 
     def measures(self) -> dict[str, Measure]:
         """Return the measures, by their names in the results."""
@@ -107,4 +117,4 @@ class Comparison(NamedTuple):
             "relative_se_error": Measure(root - 1, squared_mcse / (2 * root or 1), n),
             "bias_eliminated_coverage": self.covers_the_mean.mean(),
             "relative_precision": precision._replace(value=precision.value - 1),
-        }
+        } | dict(zip(MEDIANS, map(Median.measure, self.medians), strict=False))

@@ -15,7 +15,7 @@ from simlab.checks import SimlabError
 from simlab.engine.inputs import Digests, digest
 from simlab.engine.tallies import restore
 
-FORMAT = 2
+FORMAT = 3
 _APPLICATION = b"siml"  # at byte 68 of the file
 _SCHEMA = "CREATE TABLE records (condition TEXT, id TEXT, record BLOB, UNIQUE (condition, id))"
 _FORMAT_1 = "SELECT trial, seed, condition, probe, done, extendable, final, tallies FROM progress"
@@ -90,6 +90,7 @@ def open_store(path: Path) -> Iterator[Store]:
             if (version := _version(database)) < FORMAT:
                 rescued += filter(None, _records(database)) if version else []
                 database.execute("DROP TABLE IF EXISTS progress")
+                database.execute("DROP TABLE IF EXISTS records")
                 database.execute(_SCHEMA)
                 database.execute(f"PRAGMA application_id = {int.from_bytes(_APPLICATION)}")
                 database.execute(f"PRAGMA user_version = {FORMAT}")
@@ -139,7 +140,7 @@ def _is_sound(path: Path) -> bool:
         raise SimlabError(f"{path} is another program's database. Move it aside.")
     if version > FORMAT:
         raise SimlabError(f"{path} has format {version}, from a newer simlab. Upgrade to open it.")
-    return intact and (version == 1 or (version == FORMAT and tables == [_SCHEMA]))
+    return intact and (version == 1 or (version > 1 and tables == [_SCHEMA]))
 
 
 def _tables(database: sqlite3.Connection) -> list[str]:
@@ -157,7 +158,7 @@ def _rescue(path: Path) -> list[Record]:
 
 
 def _records(database: sqlite3.Connection) -> Iterator[Record | None]:
-    """Yield a store's records, in either format, with None for what is damaged."""
+    """Yield a store's records, in any format, with None for what is damaged."""
     try:
         if _version(database) == 1:
             yield from map(_from_format_1, database.execute(f"{_FORMAT_1} ORDER BY rowid"))

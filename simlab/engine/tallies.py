@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
-from simlab.engine.comparison import Comparison
+from simlab.engine.comparison import MEDIANS, Comparison
 from simlab.engine.moments import Measure, Moments
 from simlab.engine.outputs import Bins, Histogram, Keep, Key
 from simlab.kernels import summaries
@@ -205,7 +205,13 @@ class EstimateTally(Tally):
         }
         measures |= self.comparison.measures() if self.comparison else {}
         for name, measure in measures.items():
-            if self.has_truth or name not in ("bias", "relative_bias", "rmse", "coverage"):
+            if self.has_truth or name not in (
+                "bias",
+                "relative_bias",
+                "rmse",
+                "coverage",
+                *MEDIANS,
+            ):
                 yield str(self.key), name, measure
 
     def failures(self, reps: int) -> Mapping[str, int]:

@@ -176,7 +176,7 @@ def test_no_flipped_bit_changes_the_results(tmp_path, notices, count):
     assert mended > count / 2
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_store_of_each_format_opens_whole_and_stays_whole(tmp_path, version):
     store = Path(shutil.copy(FIXTURES / f"format_{version}.sqlite", tmp_path))
     (results,) = simlab.saved_results(store)

@@ -90,7 +90,7 @@ def test_other_files_are_refused_and_left_alone(tmp_path):
     (tmp_path / "text").write_text("not a database " * 20)
     newer = shutil.copy(FIXTURES / "format_1.sqlite", tmp_path / "newer")
     for path, statement in (
-        (newer, "PRAGMA user_version = 3"),
+        (newer, "PRAGMA user_version = 99"),
         (tmp_path / "other", "CREATE TABLE t (a)"),
     ):
         with closing(sqlite3.connect(path)) as database:
