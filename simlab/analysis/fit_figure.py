@@ -200,7 +200,7 @@ def _draw_groups(axes: Axes, model: Model, shown: Any, number: str, factor: str)
     across = np.asarray(design.inputs[number], float)
     codes, groups = pd.factorize(design.inputs[factor], sort=True)
     few, size = len(groups) <= len(_GROUP_LOOKS), np.clip(2500 / len(shown), 12, 42)
-    for code, group in enumerate(groups):
+    for code in range(len(groups)):
         color, marker = _GROUP_LOOKS[code] if few else (plot.GREY, "o")
         rows, own = np.flatnonzero(codes == code), shown[codes[shown] == code]
         line = np.linspace(across[rows].min(), across[rows].max(), 60)

@@ -133,7 +133,7 @@ def fit(
 
 def _method(se: str | None, lags: int | None, cluster: str | None, time: str | None) -> Method:
     """Return the standard error that the options ask for, if it uses all of them."""
-    implied = "cluster" if cluster else "classical" if lags is None else "NW"
+    implied = "CR2" if cluster else "classical" if lags is None else "NW"
     offered = [name for name, method in METHODS.items() if not method.refits]
     method = METHODS[choose("standard error", se or implied, offered)]
     groups = None if time else cluster  # with times, clusters also tell the series apart

@@ -135,8 +135,7 @@ class Design:
             return None
         if not np.ndim(self.clusters):
             return np.arange(self.n) * whole("clusters", self.clusters, 2, self.n) // self.n
-        order, starts = Groups.of(self.clusters, self.n)
-        return starts.searchsorted(order.argsort(), "right") - 1
+        return Groups.of(self.clusters, self.n).codes
 
     @cached_property
     def labelled(self) -> dict[str, Method]:

@@ -129,7 +129,7 @@ def _coverage(design: "Design", x: Array, method: Method) -> Known:
     """Return a standard error's coverage for fixed regressors and normal errors."""
     model, errors, root = design.model, design.model.errors, _root_weights(design)
     known = method.name in theory.EXACT_METHODS and hasattr(errors, "covariance")
-    known &= getattr(method, "times", None) is None
+    known &= all(getattr(method, option, None) is None for option in ("times", "second_groups"))
     if not (known and _is_complete(design) and root.all()):
         return {}
     if method.uses_leverage and design.fit((root, x)).leverage.max() > FULL_LEVERAGE:

@@ -1,7 +1,9 @@
 """Standard errors that let the errors within a cluster be correlated in any way."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +16,8 @@ if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
 
-class Groups(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Groups:
     """An order that brings each cluster's rows together, and where in it each cluster starts."""
 
     order: NDArray[np.intp]
@@ -45,6 +48,32 @@ class Groups(NamedTuple):
         codes = codes[order]
         return cls(order, np.flatnonzero(np.append(True, codes[1:] != codes[:-1])))
 
+    @cached_property
+    def codes(self) -> NDArray[np.intp]:
+        """Each row's cluster, counted from 0."""
+        codes, sizes = np.empty_like(self.order), np.diff(self.starts, append=len(self.order))
+        codes[self.order] = np.repeat(np.arange(len(sizes)), sizes)
+        return codes
+
+    @cached_property
+    def key(self) -> bytes:
+        """What tells these groups from others."""
+        return self.codes.tobytes()
+
+    def totals(self, rows: Array, by: Array | None = None) -> Array:
+        """Sum (batch, n) by cluster. With multipliers `by`, (batch, k, n), return k such sums."""
+        from scipy.sparse import csr_array
+
+        n = len(self.order)
+        if by is None:
+            return self.totals(rows, np.ones((1, 1, n)))[:, 0]
+        if len(by) > 1 or len(rows) == 1:
+            return np.add.reduceat((by * rows[:, None])[..., self.order], self.starts, axis=-1)
+        k = by.shape[1]  # one sparse product serves a whole batch of responses
+        starts = np.append(self.starts + n * np.arange(k)[:, None], n * k)
+        matrix = csr_array((by[0][:, self.order].ravel(), np.tile(self.order, k), starts))
+        return np.asarray(matrix @ rows.T).reshape(k, -1, len(rows)).transpose(2, 0, 1)
+
     def clusters(self, weights: Array) -> Array | int:
         """Count the clusters with any weight: a number, or (batch, 1) with NaN for just one."""
         most = len(self.starts)
@@ -58,24 +87,73 @@ class Groups(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cluster(Method):
-    """CR1: Σ (a cluster's total score)² × G/(G - 1) × (n - 1)/(n - p), with t on G - 1.
+class ClusterRobust(Method):
+    """Σ (a cluster's total score)², times a factor, with t on G - 1.
 
-    `groups` holds a label for each row. This is Liang and Zeger (1986), with Stata's scaling.
+    `groups` holds a label for each row. With `second_groups` the covariance is that by the one,
+    plus that by the other, less that by their intersections (Cameron, Gelbach and Miller 2011), on
+    the lesser degrees of freedom. A variance that comes out negative gives NaN.
     """
 
-    name, plain_name, rank, look = "cluster", "clustered", 30, Look(GREEN, "h")
-    sentence = "CR1 errors, with t on one degree of freedom fewer than there are clusters"
     needs = ("groups",)
     allows = Dependence.CLUSTER
 
     groups: ArrayLike | Groups | None = None
+    second_groups: ArrayLike | Groups | None = None
 
     def ready(self, n: int) -> Self:
-        return self.using(groups=Groups.of(super().ready(n).groups, n))
+        given: dict[str, Any] = {"groups": super().ready(n).groups}
+        given |= {} if self.second_groups is None else {"second_groups": self.second_groups}
+        return self.using(**{name: Groups.of(labels, n) for name, labels in given.items()})
+
+    def ways(self, of: "Coefficients") -> list[Groups]:
+        """Return the one or two clusterings."""
+        given = self.groups, self.second_groups
+        return [Groups.of(labels, of.n) for labels in given if labels is not None]
+
+    def totals(self, of: "Coefficients", groups: Groups) -> Array:
+        """Return each cluster's total score, (batch, terms, clusters)."""
+        return groups.totals(of.resid, of.influences)
+
+    def factor(self, of: "Coefficients", count: Array | int) -> Array | float:
+        """Return what multiplies the variance, given the number of clusters."""
+        return 1.0
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array | int:
-        return Groups.of(self.groups, of.n).clusters(of.weights) - 1
+        first, *second = (groups.clusters(of.weights) - 1 for groups in self.ways(of))
+        return np.minimum(first, second[0]) if second else first
+
+    def _combined(self, of: "Coefficients", square: Callable[[Array], Array]) -> Array:
+        def one_way(groups: Groups) -> Array:
+            factor = np.reshape(self.factor(of, groups.clusters(of.weights)), (-1, 1, 1))
+            return square(self.totals(of, groups)) * factor
+
+        first, *second = self.ways(of)
+        if not second:
+            return one_way(first)
+        cells = Groups.of(first.codes * of.n + second[0].codes, of.n)
+        return one_way(first) + one_way(second[0]) - one_way(cells)
+
+    def covariance(self, of: "Coefficients") -> Array:
+        return self._combined(of, lambda totals: totals @ totals.mT)
+
+    @np.errstate(invalid="ignore")
+    def standard_errors(self, of: "Coefficients") -> Array:
+        variances = self._combined(of, lambda totals: np.square(totals).sum(-1, keepdims=True))
+        return of.in_units(np.sqrt(variances[..., 0]))
+
+
+class Cluster(ClusterRobust):
+    """CR1, whose factor is G/(G - 1) × (n - 1)/(n - p): Liang and Zeger (1986), as Stata scales it.
+
+    As in fixest, p leaves out absorbed effects that are nested in the clusters.
+    """
+
+    name, plain_name, rank, look = "cluster", "clustered", 30, Look(GREEN, "h")
+    sentence = "CR1 errors, with t on one degree of freedom fewer than there are clusters"
+
+    def factor(self, of: "Coefficients", count: Array | int) -> Array:
+        return count / (count - 1) * of.small_sample_factor(*(g.codes for g in self.ways(of)))
 
     def standard_errors(self, of: "Coefficients") -> Array:
         from simlab.kernels.residuals import clustered
@@ -84,6 +162,7 @@ class Cluster(Method):
             clustered(out := np.empty(len(scores)), scores, groups.order, groups.starts)
             return out
 
-        groups = Groups.of(self.groups, of.n)
-        count = groups.clusters(of.weights)
-        return of.sandwich(root) * np.sqrt(count / (count - 1) * of.small_sample_factor)
+        groups, *second = self.ways(of)
+        if second or not of.compiled:
+            return super().standard_errors(of)
+        return of.sandwich(root) * np.sqrt(self.factor(of, groups.clusters(of.weights)))

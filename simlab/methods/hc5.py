@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simlab.methods.looks import BLUE, Look
-from simlab.methods.method import Array, Method
+from simlab.methods.method import Array
+from simlab.methods.white import White
 
 if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
 
-class HC5(Method):
+class HC5(White):
     """Σ score² / √(1 - h)^d, with d = min(nh/p, max(4, 0.7 n·max(h)/p)).
 
     Cribari-Neto, Souza and Vasconcellos (2007), as R's sandwich package has it.
@@ -21,10 +22,7 @@ class HC5(Method):
     sentence = "robust errors whose correction grows with the design's greatest leverage"
     uses_leverage = True
 
-    def standard_errors(self, of: "Coefficients") -> Array:
-        def factor(leverage: Array) -> Array:
-            relative = leverage / of.mean_leverage
-            d = np.minimum(relative, np.maximum(4, 0.7 * relative.max(axis=1, keepdims=True)))
-            return np.asarray((1 - leverage) ** (-d / 4))
-
-        return of.sandwich(lambda scores: np.linalg.norm(scores, axis=1), factor)
+    def factor(self, of: "Coefficients") -> Array:
+        relative = of.leverage / of.mean_leverage
+        d = np.minimum(relative, np.maximum(4, 0.7 * relative.max(axis=1, keepdims=True)))
+        return np.asarray((1 - of.leverage) ** (-d / 2))

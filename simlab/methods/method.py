@@ -89,13 +89,31 @@ class Method:
         """Say in one sentence exactly what it computes on `n` rows."""
         return f"{self.name}: {self.sentence.format(**self.settings(n))}."
 
-    def standard_errors(self, of: "Coefficients") -> Array:
-        """Return the roots of the coefficients' estimated variances, (batch, terms)."""
+    def contributions(self, of: "Coefficients") -> Array:
+        """Return the sums of scores whose squares add up to the variances, (batch, terms, any)."""
         raise NotImplementedError
+
+    def covariance(self, of: "Coefficients") -> Array:
+        """Return the estimates' covariance in the scores' units, (batch, terms, terms)."""
+        parts = self.contributions(of)
+        return parts @ parts.mT
+
+    def standard_errors(self, of: "Coefficients") -> Array:
+        """Return the roots of the variances, (batch, terms). A method may know a faster way."""
+        parts = self.contributions(of)
+        return of.in_units(np.sqrt(np.einsum("btm,btm->bt", parts, parts)))
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array | float:
         """Return those of its t: a number, or an array (batch or 1, terms or 1)."""
         return of.residual_df
+
+    def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
+        """Return what multiplies the F of a joint test, and its denominator's df, (batch, 1)."""
+        return 1.0, self.degrees_of_freedom(of)
+
+    def resample_jointly(self, of: "Coefficients", distances: Array) -> Array:
+        """Return the p-value of a null that is so far from the estimates, in the scores' units."""
+        raise NotImplementedError
 
     def resample(self, of: "Coefficients", level: float) -> Array:
         """Return the intervals' lower ends, their upper ends and p, (3, batch, terms)."""
@@ -104,3 +122,18 @@ class Method:
     def refit(self, regression: "Regression") -> "Fit":
         """Return the fit whose classical interval is this method's."""
         raise NotImplementedError
+
+
+def hotelling(df: Array | float, count: int) -> tuple[Array | float, Array | float]:
+    """Return the `joint_reference` of `count` terms whose covariance is a Wishart on `df`."""
+    return (df - count + 1) / df, df - count + 1
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def wald_statistic(distances: Array, covariance: Array) -> Array:
+    """Return d'V⁻¹d, or NaN where V is not positive definite."""
+    se = np.sqrt(np.diagonal(covariance, 0, -2, -1))
+    correlation = covariance / se[..., None] / se[..., None, :]
+    values, vectors = np.linalg.eigh(np.where(np.isfinite(correlation), correlation, 0))
+    along = ((distances / se)[..., None, :] @ vectors)[..., 0, :]
+    return np.where(values[..., 0] > 1e-13, (along**2 / values).sum(-1), np.nan)

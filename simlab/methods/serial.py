@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from simlab.checks import SimlabError, whole
 from simlab.methods.looks import ORANGE, PURPLE, Look
-from simlab.methods.method import Array, Dependence, Method
+from simlab.methods.method import Array, Dependence, Method, hotelling
 
 if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
@@ -39,17 +39,28 @@ class NeweyWest(Method):
         usual = math.floor(4 * math.pow(n / 100, 2 / 9) + 1e-9)
         return {"lags": whole("lags", usual if self.lags is None else self.lags, 0, n - 1)}
 
+    def _in_time(self, scores: Array, lags: int) -> Array:
+        """Return the scores in the order of their periods, with zeros for the missing ones."""
+        if self.times is None:
+            return scores
+        places = _places(self.times, scores.shape[-1], lags)
+        series = np.zeros((*scores.shape[:-1], places.max() + 1), order="F")
+        series[..., places] = scores
+        return series
+
+    def contributions(self, of: "Coefficients") -> Array:
+        lags = self.settings(of.n)["lags"]
+        padded = np.pad(self._in_time(of.scores(), lags), [(0, 0), (0, 0), (lags + 1, lags)])
+        running = padded.cumsum(-1)
+        return (running[..., lags + 1 :] - running[..., : -lags - 1]) / math.sqrt(lags + 1)
+
     def standard_errors(self, of: "Coefficients") -> Array:
         from simlab.kernels.residuals import bartlett
 
         lags = self.settings(of.n)["lags"]
-        places = None if self.times is None else _places(self.times, of.n, lags)
 
         def root(scores: Array) -> Array:
-            if places is not None:  # a missing period scores zero
-                scores, given = np.zeros((len(scores), places.max() + 1), order="F"), scores
-                scores[:, places] = given
-            bartlett(out := np.empty(len(scores)), scores, lags)
+            bartlett(out := np.empty(len(scores)), self._in_time(scores, lags), lags)
             return out
 
         return of.sandwich(root)
@@ -88,19 +99,23 @@ class EqualWeightedCosine(Method):
     def degrees_of_freedom(self, of: "Coefficients") -> int:
         return self.settings(of.n)["cosines"]
 
+    def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
+        return hotelling(self.degrees_of_freedom(of), of.values.shape[1])
+
+    def _waves(self, scores: Array) -> Array:
+        n = scores.shape[-1]
+        cosines = self.settings(n)["cosines"]
+        if n * cosines <= _COSINE_TABLE_CELLS:
+            return np.asarray((_cosine_table(n, cosines) @ scores.mT).mT * math.sqrt(2 / cosines))
+        from scipy.fft import dct
+
+        return np.asarray(dct(scores)[..., 1 : cosines + 1] / math.sqrt(2 * cosines))
+
+    def contributions(self, of: "Coefficients") -> Array:
+        return self._waves(of.scores())
+
     def standard_errors(self, of: "Coefficients") -> Array:
-        cosines = self.settings(of.n)["cosines"]
-
-        def root(scores: Array) -> Array:
-            if of.n * cosines <= _COSINE_TABLE_CELLS:
-                waves = _cosine_table(of.n, cosines) @ scores.T
-            else:
-                from scipy.fft import dct
-
-                waves = dct(scores.T, axis=0)[1 : cosines + 1] / 2
-            return np.asarray(np.sqrt(np.einsum("ij,ij->j", waves, waves)) * math.sqrt(2 / cosines))
-
-        return of.sandwich(root)
+        return of.sandwich(lambda scores: np.linalg.norm(self._waves(scores), axis=1))
 
 
 @functools.lru_cache(maxsize=4)

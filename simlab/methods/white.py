@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from simlab.methods.jackknife import CR2
 from simlab.methods.looks import BLUE, Look
 from simlab.methods.method import Array, Method
 
@@ -14,13 +15,38 @@ if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
 
-class _Compiled(Method):
-    """One of the five that have a kernel. Any other brings its own arithmetic, as HC5 does."""
+class White(Method):
+    """Σ score² × `factor`."""
+
+    def factor(self, of: "Coefficients") -> Array:
+        """Return what multiplies each row's squared score, (batch or 1, n or 1)."""
+        raise NotImplementedError
+
+    def contributions(self, of: "Coefficients") -> Array:
+        return of.scores(of.influences * np.sqrt(self.factor(of))[:, None])
+
+    def standard_errors(self, of: "Coefficients") -> Array:
+        multipliers = of.influences**2 * self.factor(of)[:, None]
+        squares = of.squared_resid
+        if len(multipliers) == 1:  # one product for a whole batch of responses
+            return of.in_units(np.sqrt(squares @ multipliers[0].T))
+        return of.in_units(np.sqrt(np.einsum("btn,bn->bt", multipliers, squares)))
+
+
+class _Compiled(White):
+    """One of the five that have a kernel."""
 
     digit: ClassVar[int]
 
+    def factor(self, of: "Coefficients") -> Array:
+        if self.digit < 2:
+            return 1 / (1 - self.digit * of.mean_leverage)
+        h = of.leverage
+        power = np.minimum(4, h / of.mean_leverage) if self.digit == 4 else self.digit - 1
+        return np.asarray(1 / (1 - h) ** power)
+
     def standard_errors(self, of: "Coefficients") -> Array:
-        return of.white(self.digit)
+        return of.white(self.digit) if of.compiled else super().standard_errors(of)
 
 
 class HC0(_Compiled):
@@ -77,14 +103,15 @@ class BellMcCaffrey(HC2):
     sentence = "HC2, with t on Bell and McCaffrey's degrees of freedom"
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array:
-        return of.from_design(_bell_mccaffrey_df)
+        return of.from_design((self.name, of.key), lambda: _bell_mccaffrey_df(of))
+
+    def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
+        return CR2(groups=np.arange(of.n)).joint_reference(of)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _bell_mccaffrey_df(influence: Array, q: Array) -> Array:
-    squares = (influence / np.abs(influence).max(axis=-1, keepdims=True)) ** 2
-    leverage = np.einsum("bij,bij->bi", q, q)
+def _bell_mccaffrey_df(of: "Coefficients") -> Array:
+    leverage, squares = of.leverage[:, None], of.influences**2
     d = squares / (1 - leverage)
-    inner = q.transpose(0, 2, 1) @ (q * d[..., None])
-    second = (d * d * (1 - 2 * leverage)).sum(-1) + (inner * inner).sum((1, 2))
-    return np.asarray(squares.sum(-1) ** 2 / second)
+    inner = np.stack([of.hat_norm(diagonal) for diagonal in d.swapaxes(0, 1)], 1)
+    return np.asarray(squares.sum(-1) ** 2 / ((d * d * (1 - 2 * leverage)).sum(-1) + inner))

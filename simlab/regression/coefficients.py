@@ -1,25 +1,30 @@
 """What a method sees of a fit."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simlab.kernels.cores import cut
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.regression.effects import gram_norm
 from simlab.regression.solution import Solution
+
+T = TypeVar("T")
 
 
 class Coefficients(NamedTuple):
-    """Some of a fit's terms. Arrays have the replication first, or length 1 there if it is shared.
+    """Some of a fit's terms, or the combinations of all of them that are rows of `contrasts`.
 
-    A row's influence is its pull on a coefficient, which is Σ influence·√weight·y. Its score is
-    that times its weighted residual. A method works from these alone, never from a term's index.
+    Arrays have the replication first, or length 1 there if it is shared. A row's influence is its
+    pull on a coefficient, and its score is that times its weighted residual. Both are scaled so
+    that no square overflows, which `in_units` undoes. A method works from these alone.
     """
 
     solution: Solution
     terms: range
+    contrasts: Array | None = None
 
     @property
     def n(self) -> int:
@@ -34,12 +39,26 @@ class Coefficients(NamedTuple):
     @property
     def values(self) -> Array:
         """The estimates, (batch, terms)."""
+        if self.contrasts is not None:
+            return self.solution.coef @ self.contrasts.T
         return self.solution.coef[:, self.terms.start : self.terms.stop]
 
     @property
     def unit_se(self) -> Array:
         """The classical standard errors if the errors' SD were 1, (batch, terms)."""
+        if self.contrasts is not None:
+            return np.asarray(np.hypot.reduce(self._inverse, axis=-1, initial=0.0))
         return self.solution.unit_se[:, self.terms.start : self.terms.stop]
+
+    @property
+    def _inverse(self) -> Array:
+        rows = self.solution.inverse[:, self.terms.start : self.terms.stop]
+        return rows if self.contrasts is None else self.contrasts @ rows
+
+    @property
+    def loadings(self) -> Array:
+        """The influences as multiples of the design's orthonormal columns, (batch, terms, p)."""
+        return self._inverse / self.unit_se[..., None]
 
     @property
     def sigma(self) -> Array:
@@ -52,10 +71,11 @@ class Coefficients(NamedTuple):
         df = self.solution.df
         return df if isinstance(df, int) else df[:, None]
 
-    @property
-    def small_sample_factor(self) -> Array:
-        """(n - 1) / (n - p), (batch, 1)."""
-        return np.reshape((self.solution.rows - 1) / self.solution.spare_rows(), (-1, 1))
+    def small_sample_factor(self, *clusterings: NDArray[Any]) -> Array:
+        """(n - 1) / (n - p), (batch, 1), where p leaves out absorbed effects nested in clusters."""
+        effects = self.solution.effects
+        spare = self.solution.spare_rows() + (effects.nested(*clusterings) if effects else 0)
+        return np.reshape((self.solution.rows - 1) / spare, (-1, 1))
 
     @property
     def mean_leverage(self) -> Array:
@@ -63,56 +83,78 @@ class Coefficients(NamedTuple):
         return self.solution.mean_leverage[:, None]
 
     @property
-    def basis(self) -> Array:
-        """Q of the weighted design, (batch, n, p)."""
-        return self.solution.with_rows.basis()
+    def leverage(self) -> Array:
+        """Each row's, (batch, n), with NaN for 1."""
+        leverage = self.from_design("leverage", self.solution.with_rows.leverage)
+        return np.where(leverage < FULL_LEVERAGE, leverage, np.nan)
+
+    def basis(self, clusters: NDArray[Any]) -> Array:
+        """Return Q of the weighted design, (batch, n, p), with effects that the clusters share."""
+        own, effects = self.solution.with_rows.basis(), self.solution.effects
+        return np.concatenate([effects.across(clusters)[None], own], -1) if effects else own
 
     @property
-    def weighted_resid(self) -> Array:
+    def influences(self) -> Array:
+        """Each term's, of length 1, (batch, terms, n)."""
+        return self.from_design(
+            self.key, lambda: self.loadings @ self.solution.with_rows.basis().mT
+        )
+
+    @property
+    def resid(self) -> Array:
         """The residuals times the roots of their weights, (batch, n)."""
-        return self.solution.weighted(self.solution.with_rows.resid())
+        return self.solution.with_rows.scaled_resid
 
-    def influences(self, basis: Array) -> Iterator[Array]:
-        """Yield each term's influences, (batch, n)."""
-        return (self.solution.influence(term, basis) for term in self.terms)
+    @property
+    def squared_resid(self) -> Array:
+        """The squares of `resid`, which several methods share."""
+        return self.solution.with_rows.squared_resid
 
-    def from_design(self, function: Callable[[Array, Array], Array]) -> Array:
-        """Return `function(influence, basis)` for each term, computed once for a shared design."""
-        known, key = self.solution.known, (function, self.terms)
-        if key not in known:
-            basis = self.basis
-            known[key] = np.stack([function(pull, basis) for pull in self.influences(basis)], -1)
-        return known[key]
+    def hat_norm(self, diagonal: Array) -> Array:
+        """Return the sum of the squares of Q'DQ, for a diagonal matrix D given as (batch, n)."""
+        q, effects = self.solution.with_rows.basis(), self.solution.effects
+        if effects:
+            return np.array([gram_norm([b * diagonal.T**0.5 for b in (q[0], *effects.bases)])])
+        return np.asarray(np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2)))
+
+    def scores(self, influences: Array | None = None) -> Array:
+        """Return the residuals times the influences, or some adjusted ones, (batch, terms, n)."""
+        return (self.influences if influences is None else influences) * self.resid[:, None]
+
+    def from_design(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return a result in which the response plays no part, computing it once for a design."""
+        if key not in self.solution.known:
+            self.solution.known[key] = compute()
+        return cast(T, self.solution.known[key])
+
+    @property
+    def key(self) -> Hashable:
+        """What tells these terms from others in `from_design`."""
+        return self.terms if self.contrasts is None else self.contrasts.tobytes()
+
+    @property
+    def compiled(self) -> bool:
+        """Whether the kernels of `white` apply, which know nothing of contrasts or effects."""
+        return self.contrasts is None and not self.solution.effects
 
     def white(self, kind: int) -> Array:
         """Return the standard errors HC0 to HC4, by their digits, from their compiled kernels."""
-        return self._in_units(self.solution.with_rows.white(self.terms, kind))
+        return self.in_units(self.solution.with_rows.white(self.terms, kind))
 
-    def sandwich(
-        self, root: Callable[[Array], Array], factor: Callable[[Array], Array] | None = None
-    ) -> Array:
-        """Return the standard errors, where `root` makes one of each row of scores, (series, n).
-
-        Scores are first multiplied by `factor(leverage)`, or by NaN where the leverage is 1.
-        """
+    def sandwich(self, root: Callable[[Array], Array]) -> Array:
+        """Return the standard errors, where `root` makes one of each row of scores, (series, n)."""
         solution, count = self.solution.with_rows, len(self.terms)
-        if factor:
-            leverage = solution.leverage()
-            factors = factor(np.where(leverage < FULL_LEVERAGE, leverage, np.nan))
+        if not self.compiled:
+            return self.in_units(root(self.scores().reshape(-1, self.n)).reshape(self.values.shape))
 
         def write(out: Array, part: slice) -> None:
             series = solution.scores(self.terms, part)
-            if factor:
-                shape = -1, len(out), self.n
-                series = (
-                    (scores.reshape(shape) * cut(part, factors)).reshape(scores.shape)
-                    for scores in series
-                )
             out[...] = np.concatenate([root(scores) for scores in series]).reshape(count, -1).T
 
-        return self._in_units(solution.by_parts(count, write))
+        return self.in_units(solution.by_parts(count, write))
 
-    def _in_units(self, roots: Array) -> Array:
+    def in_units(self, roots: Array) -> Array:
+        """Rescale standard errors that were computed from scores, (batch, terms), in place."""
         spare = self.solution.spare_rows()
         roots *= self.unit_se
         roots *= self.solution.residual_unit[:, None]

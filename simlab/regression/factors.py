@@ -1,7 +1,7 @@
 """Make designs orthonormal by matrix products, one design after another."""
 
 import math
-from typing import NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ class Factors(NamedTuple):
 
     q: Array  # (designs, p, n), orthonormal under the weights
     tables: Array  # as in `kernels.cholesky`
-    known: dict[object, Array]  # costly results that depend on the designs alone
+    known: dict[object, Any]  # costly results that depend on the designs alone
 
     @classmethod
     def empty(cls, designs: int, p: int, n: int) -> Self:

@@ -14,9 +14,11 @@ from simlab.kernels import residuals
 from simlab.kernels.jit import Array
 from simlab.methods import Method, find
 from simlab.regression.coefficients import Coefficients
+from simlab.regression.effects import Effects
 from simlab.regression.estimate import Estimate
 from simlab.regression.problem import Columns, Problem, read_problem, read_rows, same_rows
 from simlab.regression.solvers import solve
+from simlab.regression.wald import Wald, read_contrasts, wald
 
 _quiet = np.errstate(divide="ignore", invalid="ignore")  # undefined statistics come out as NaN
 
@@ -49,10 +51,13 @@ class Fit:
     what it has from a shared design.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, effects: Effects | None = None) -> None:
         self.names, self.intercept = problem.names, problem.intercept
         self._shape, (self._batch, self.n) = problem.shape, problem.y.shape
         self._solution, self._row_labels = solve(problem), problem.row_labels
+        self.effects = effects  # already taken out of the problem's y and x
+        if effects:
+            self._solution.count_in(effects)
 
     def __repr__(self) -> str:
         if self._shape:
@@ -120,7 +125,7 @@ class Fit:
     @property
     def adjusted_r2(self) -> Array:
         """1 - (1 - R²)(n - 1)/(n - p), with n for n - 1 when there is no intercept."""
-        kept = (self._solution.rows - self.intercept) / self._solution.spare_rows()
+        kept = (self._solution.df + len(self.names) - self.intercept) / self._solution.spare_rows()
         return self._shaped(1 - (1 - self.r2.ravel()) * kept)
 
     @property
@@ -150,7 +155,8 @@ class Fit:
         """How far each row moves the fit, (..., n). NaN for a row of leverage 1."""
         resid = self._solution.weighted(self.resid.reshape(self._batch, self.n))
         h, standard = self.leverage, self._shaped(resid / self._solution.sigma[:, None])
-        distance = standard**2 * h / (len(self.names) * (1 - h) ** 2)
+        own = h - self.effects.leverage if self.effects else h
+        distance = standard**2 * own / (len(self.names) * (1 - h) ** 2)
         return np.where(h < residuals.FULL_LEVERAGE, distance, np.nan)
 
     @property
@@ -177,8 +183,14 @@ class Fit:
 
     def se(self, method: str | Method = "classical", **options: Any) -> Array:
         """Return the standard errors, (..., p). The arguments are as in `estimate`."""
-        every = Coefficients(self._solution, range(len(self.names)))
-        return self._shaped(self._standard_errors(self._method(method, options), every))
+        return self._shaped(self._standard_errors(self._method(method, options), self._terms()))
+
+    def covariance(self, method: str | Method = "classical", **options: Any) -> Array:
+        """Return the coefficients' covariance matrix, (..., p, p), under any standard error."""
+        of = self._terms()
+        units = of.in_units(np.ones_like(of.values))
+        scaled = self._method(method, options).covariance(of)
+        return self._shaped(scaled * units[..., None] * units[:, None])
 
     @_quiet
     def t(self, method: str | Method = "classical", **options: Any) -> Array:
@@ -187,13 +199,13 @@ class Fit:
 
     def p(self, method: str | Method = "classical", **options: Any) -> Array:
         """Return the two-sided p-values, (..., p)."""
-        return self._estimates(self._method(method, options), None, None, 0.95).p
+        return self._estimates(self._method(method, options), self._terms(), None, 0.95).p
 
     def interval(
         self, method: str | Method = "classical", *, level: float = 0.95, **options: Any
     ) -> Array:
         """Return the confidence intervals at `level`, (..., p, 2)."""
-        found = self._estimates(self._method(method, options), None, None, level)
+        found = self._estimates(self._method(method, options), self._terms(), None, level)
         return np.stack([found.low, found.high], -1)
 
     def estimate(
@@ -216,7 +228,47 @@ class Fit:
         0.415
         """
         method = self._method(se, options if df is None else options | {"df": df})
-        return self._estimates(method, self._index(term), truth, level)
+        index = self._index(term)
+        of = Coefficients(self._solution, range(index, index + 1))
+        return self._estimates(method, of, truth, level, alone=True)
+
+    def combination(
+        self,
+        contrasts: ArrayLike,
+        truth: ArrayLike | None = None,
+        se: str | Method = "classical",
+        level: float = 0.95,
+        **options: Any,
+    ) -> Estimate:
+        """Return Σ contrast × coefficient, as `estimate` returns one coefficient.
+
+        `contrasts` is (p,), or (m, p) for m combinations along a last axis.
+
+        >>> fit = ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]})
+        >>> fit.combination([1, 6], se="HC3").value.round(2).item()
+        5.4
+        """
+        method, alone = self._method(se, options), np.ndim(contrasts) == 1
+        return self._estimates(method, self._terms(contrasts), truth, level, alone)
+
+    def wald(
+        self,
+        contrasts: ArrayLike,
+        values: ArrayLike = 0.0,
+        se: str | Method = "classical",
+        **options: Any,
+    ) -> Wald:
+        """Test that C·coef = `values`, by F = d'(CVC')⁻¹d / m, where d is their difference.
+
+        `contrasts` is C, (m, p), and V is the `covariance` under `se`.
+
+        >>> fit = ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]})
+        >>> fit.wald([[1, 0], [0, 1]], [0, 1]).f.round(3).item()
+        0.167
+        """
+        of = self._terms(contrasts)
+        f, df, p = map(self._shaped, wald(of, self._method(se, options), values))
+        return Wald(f, (of.values.shape[1], df), p)
 
     def predict(
         self, x: Columns, truth: ArrayLike | None = None, level: float = 0.95, *, new: bool = False
@@ -240,6 +292,11 @@ class Fit:
         basis = self._solution.with_rows.basis()
         return self._shaped(self._solution.influence(self._index(term), basis))
 
+    def _terms(self, contrasts: ArrayLike | None = None) -> Coefficients:
+        p = len(self.names)
+        rows = None if contrasts is None else read_contrasts(contrasts, p)
+        return Coefficients(self._solution, range(p), rows)
+
     def _method(self, name: str | Method, options: dict[str, Any]) -> Method:
         if (method := find(name, **options)).refits:
             raise SimlabError(
@@ -260,15 +317,18 @@ class Fit:
         return errors
 
     def _estimates(
-        self, method: Method, term: int | None, truth: ArrayLike | None, level: float
+        self,
+        method: Method,
+        of: Coefficients,
+        truth: ArrayLike | None,
+        level: float,
+        alone: bool = False,
     ) -> Estimate:
-        """Return one term's estimate, or all of them along a last axis."""
+        """Return the estimates along a last axis, or the only one `alone`."""
 
         def shaped(values: Array) -> Array:
-            return self._shaped(values if term is None else values[:, 0])
+            return self._shaped(values[:, 0] if alone else values)
 
-        terms = range(len(self.names)) if term is None else range(term, term + 1)
-        of = Coefficients(self._solution, terms)
         errors = shaped(self._standard_errors(method, of))
         df = method.df or method.degrees_of_freedom(of)
         if isinstance(df, np.ndarray):

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from simlab.kernels.cores import cut, in_parts
 from simlab.kernels.jit import Array
 from simlab.kernels.lanes import WIDTH
 from simlab.kernels.memory import empty
+from simlab.regression.effects import Effects
 from simlab.regression.problem import Problem
 
 ALL = slice(None)
@@ -31,9 +33,10 @@ class Solution(ABC):
     residual_unit: Array  # positive, and near the residuals' norm
     rank_deficient: NDArray[np.bool_]
     parts: list[slice]  # of the batch, each a good size to work on
+    effects: Effects | None = None
 
     def __init__(self, problem: Problem) -> None:
-        self.known: dict[object, Array] = {}  # results that the response plays no part in
+        self.known: dict[object, Any] = {}  # results that the response plays no part in
         self.weights = problem.weights.copy("K")
         self.n: int = problem.y.shape[1]
         self._has_rows = problem.residuals
@@ -43,6 +46,11 @@ class Solution(ABC):
             self.rows = int(rows[0]) if problem.shared else rows.astype(float)
         self.mean_leverage = np.array(len(problem.names) / self.rows, ndmin=1)
         self.df = self.rows - len(problem.names)
+
+    def count_in(self, effects: Effects) -> None:
+        """Allow for effects that were taken out of y and a shared x before solving."""
+        self.effects, self.df = effects, self.df - effects.count
+        self.mean_leverage = self.mean_leverage + effects.count / self.rows
 
     @property
     def with_rows(self) -> Self:
@@ -101,6 +109,16 @@ class Solution(ABC):
         """Multiply an array of shape (batch, n, ...) by the roots of the weights."""
         return (rows.T * np.sqrt(self.weights).T).T if self.weights.size else rows
 
+    @cached_property
+    def scaled_resid(self) -> Array:
+        """The weighted residuals over `residual_unit`."""
+        return self.weighted(self.resid()) / self.residual_unit[:, None]
+
+    @cached_property
+    def squared_resid(self) -> Array:
+        """The squares of `scaled_resid`."""
+        return self.scaled_resid**2
+
     def basis(self) -> Array:
         """Return Q of the weighted design, (batch, n, p)."""
         return self.weighted(self.columns())
@@ -112,4 +130,5 @@ class Solution(ABC):
     def leverage(self) -> Array:
         """Return the diagonal of the hat matrix, (batch, n)."""
         basis = self.basis()
-        return np.asarray(np.einsum("bim,bim->bi", basis, basis))
+        own: Array = np.einsum("bim,bim->bi", basis, basis)
+        return own + self.effects.leverage if self.effects else own

@@ -49,12 +49,14 @@ def exact_coverage(
     0.95
     """
     method = find(se).offered(df=df, lags=lags, cosines=cosines, groups=groups, times=times)
+    if getattr(method, "second_groups", None) is not None:
+        raise SimlabError("Exact coverage is known for one set of clusters. Simulate two.")
     if method.name not in EXACT_METHODS:
         raise SimlabError(f"Exact coverage is known for {listed(EXACT_METHODS)}. Simulate others.")
     q, r = np.linalg.qr(_design(x, intercept))
     method.ready(len(q))  # for its refusals alone
     pull = q @ np.linalg.inv(r)[term]
-    own = {key: value for key, value in vars(method).items() if key != "df"}
+    own = {key: value for key, value in vars(method).items() if key not in ("df", "second_groups")}
     middle, own_df = EXACT_METHODS[method.name](pull, q, **own | method.settings(len(q)))
 
     errors = np.asarray(covariance, float)

@@ -163,7 +163,7 @@ def sample(n, seed=0):
 @pytest.mark.parametrize("n", [12, 40, 150, 400])
 def test_checks_and_cluster_errors_match_statsmodels(fit, n):
     data = sample(n)
-    found = fit(data, "y ~ x + z", "--cluster", "g", "--level", "0.9")
+    found = fit(data, "y ~ x + z", "--cluster", "g", "--se", "cluster", "--level", "0.9")
     theirs = sm.OLS(data["y"], sm.add_constant(np.column_stack([data["x"], data["z"]]))).fit()
     reset = diagnostic.linear_reset(theirs, 3, use_f=True)
     for name, expected in {

@@ -237,7 +237,7 @@ def test_the_wild_bootstrap_runs_on_request_even_with_too_few_clusters():
     rows = simlab.stress(panel(), "y ~ x", wild=True, reps=400).results
     assert_agrees(next(row for row in rows if row["method"] == "wild"), 0.95, rounding=0.005)
     few = simlab.stress(
-        panel().assign(g=np.arange(48) // 16), "y ~ x", cluster="g", wild=True, reps=50
+        panel().assign(g=np.arange(48) // 24), "y ~ x", cluster="g", wild=True, reps=50
     )
     assert few.verdict["method"] != "wild"
     assert "wild interval is endless" in str(few)

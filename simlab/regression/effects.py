@@ -1,0 +1,125 @@
+"""Fixed effects that are taken out of a regression instead of being estimated."""
+
+import itertools
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simlab.checks import SimlabError
+from simlab.kernels.jit import Array
+
+Codes = NDArray[Any]
+
+MAX_DUMMIES, MAX_CELLS = 2000, 10**8  # of the effects that are held as columns
+
+
+class Effects:
+    """An intercept for each level of some factors.
+
+    The factor with the most levels is removed by demeaning, and the others as dummies. That is
+    exact, leverage included.
+
+    Args:
+        factors: For each factor, each row's level, counted from 0 with none unused.
+        weights: Each row's weight, above 0.
+
+    Attributes:
+        count: How many coefficients the effects take.
+        means: Sparse orthonormal columns, (n, levels), that span the weighted largest factor.
+        dummies: Dense orthonormal columns that span what the others add to it.
+
+    Example:
+        >>> Effects([np.array([0, 0, 1, 1])]).within(np.array([1.0, 3, 5, 9])).round(6).tolist()
+        [-1.0, 1.0, -2.0, 2.0]
+    """
+
+    def __init__(self, factors: Sequence[Codes], weights: Array | None = None) -> None:
+        from scipy import sparse
+
+        self.factors = sorted((codes.astype(np.intp) for codes in factors), key=np.max)
+        *others, largest = self.factors
+        self._weighted = weights is not None
+        self._roots = roots = np.ones(len(largest)) if weights is None else np.sqrt(weights)
+        self.means, self.dummies = _indicators(largest, roots), np.empty((len(roots), 0))
+        if others:
+            columns = sparse.hstack([_indicators(codes, roots) for codes in others], "csr")
+            if not _fits(*columns.shape):
+                raise SimlabError(
+                    f"Beside the largest, absorbed factors may have {MAX_DUMMIES:,} levels and "
+                    f"{MAX_CELLS:,} rows times levels, not {columns.shape[1]:,} levels on "
+                    f"{len(roots):,} rows. Absorb a coarser factor."
+                )
+            shared = self.means.T @ columns
+            lengths, axes = np.linalg.eigh((columns.T @ columns - shared.T @ shared).toarray())
+            axes = axes[:, lengths > 1e-10] / np.sqrt(lengths[lengths > 1e-10])
+            both = sparse.hstack([columns, self.means], "csr")
+            self.dummies = both @ np.vstack([axes, -(shared @ axes)])
+        self.count: int = self.means.shape[1] + self.dummies.shape[1]
+
+    @property
+    def bases(self) -> tuple[Any, Array]:
+        """`means` and `dummies`, which together span the effects."""
+        return self.means, self.dummies
+
+    @cached_property
+    def leverage(self) -> Array:
+        """What the effects add to each row's leverage."""
+        return np.asarray(self.means.data**2 + np.vecdot(self.dummies, self.dummies))
+
+    def beyond(self, weighted: Array) -> Array:
+        """Return what the effects leave of columns, (n, ...), that carry the weights' roots."""
+        left = self.means @ (self.means.T @ weighted)
+        np.subtract(weighted, left, out=left)
+        if self.dummies.size:
+            left -= self.dummies @ (self.dummies.T @ left)
+        return np.asarray(left)
+
+    def within(self, columns: Array) -> Array:
+        """Return the residuals of columns, (n, ...), from the effects."""
+        if not self._weighted:
+            return self.beyond(columns)
+        return (self.beyond((columns.T * self._roots).T).T / self._roots).T
+
+    def nested(self, *clusterings: Codes) -> int:
+        """Count the coefficients of the factors whose levels each lie within one cluster."""
+        inside = [f for f in self.factors if any(_nests(f, clusters) for clusters in clusterings)]
+        if len(inside) > 1:  # which may overlap, as firms and their regions do
+            return (self if len(inside) == len(self.factors) else Effects(inside)).count - 1
+        return sum(int(codes.max()) for codes in inside)
+
+    def across(self, clusters: Codes) -> Array:
+        """Return orthonormal columns that span all the effects that these clusters may share."""
+        if _nests(self.factors[-1], clusters):
+            return self.dummies
+        if not _fits(len(clusters), self.count):
+            raise SimlabError(
+                f"The {self.count:,} absorbed effects cut across the clusters, and are too many "
+                "for this standard error. Use --se cluster, or HC3 if there are no clusters."
+            )
+        return np.hstack([self.means.toarray(), self.dummies])
+
+
+def gram_norm(blocks: Sequence[Any]) -> float:
+    """Return the sum of the squares of B'B, for B these sparse or dense blocks side by side."""
+    pairs = itertools.combinations_with_replacement(blocks, 2)
+    return float(sum((1 + (a is not b)) * ((a.T @ b) ** 2).sum() for a, b in pairs))
+
+
+def _indicators(codes: Codes, roots: Array) -> Any:
+    from scipy import sparse
+
+    lengths = np.sqrt(np.bincount(codes, roots**2))
+    return sparse.csr_array((roots / lengths[codes], codes, np.arange(len(codes) + 1)))
+
+
+def _fits(n: int, columns: int) -> bool:
+    return columns <= MAX_DUMMIES and n * columns <= MAX_CELLS
+
+
+def _nests(codes: Codes, clusters: Codes) -> bool:
+    home = np.empty(codes.max() + 1, clusters.dtype)
+    home[codes] = clusters
+    return bool((home[codes] == clusters).all())

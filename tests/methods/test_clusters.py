@@ -1,0 +1,116 @@
+"""CR2, CR3, two-way clustering and absorbed effects, against their definitions."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from numpy.testing import assert_allclose
+
+from simlab import SimlabError, ols
+from simlab.methods import METHODS, find
+from simlab.regression.effects import Effects
+from simlab.regression.fit import Fit
+from simlab.regression.problem import read_problem
+
+rng = np.random.default_rng(0)
+G = rng.permutation(np.repeat(np.arange(8), [2, 2, 3, 5, 8, 10, 10, 20]))
+N = len(G)
+X, W, YEAR = rng.lognormal(size=(N, 2)), rng.uniform(0.2, 3, N), np.arange(N) % 5
+Y = X.sum(1) + rng.normal(size=N) + rng.normal(size=8)[G]
+
+
+def dummies(codes):
+    return np.eye(codes.max() + 1)[codes][:, 1:]
+
+
+def by_definition(y, x, groups, weights):
+    """Return the first slope's CR2, its df and the jackknife, from matrices of rows by rows."""
+    x, y = sm.add_constant(x) * np.sqrt(weights)[:, None], y * np.sqrt(weights)
+    pull, leave = np.linalg.pinv(x)[1], np.eye(len(y)) - x @ np.linalg.pinv(x)
+    columns, changes = [], []
+    for inside in groups == np.unique(groups)[:, None]:
+        values, vectors = np.linalg.eigh(leave[inside][:, inside])
+        root = vectors * np.where(values > 1e-9, values, np.inf) ** -0.5 @ vectors.T
+        columns.append(pull[inside] @ root @ leave[inside])
+        changes.append(np.linalg.lstsq(x[~inside], y[~inside])[0][1] - pull @ y)
+    gram, count = np.inner(columns, columns), len(changes)
+    df = np.trace(gram) ** 2 / np.sum(gram**2)
+    return np.linalg.norm(columns @ y), df, np.linalg.norm(changes) * np.sqrt(1 - 1 / count)
+
+
+def found(fit, groups):
+    cr2, cr3 = (fit.estimate(1, se=name, groups=groups) for name in ("CR2", "CR3"))
+    return cr2.se, cr2.df, cr3.se
+
+
+@pytest.mark.parametrize("x", [X, np.column_stack([X, dummies(G)])], ids=["plain", "own dummies"])
+@pytest.mark.parametrize("weights", [np.ones(N), W], ids=["equal", "weighted"])
+def test_cr2_and_cr3_follow_their_definitions(x, weights):
+    assert_allclose(found(ols(Y, x, weights=weights), G), by_definition(Y, x, G, weights), 1e-9)
+
+
+def test_clusters_of_little_leverage_follow_them_too():
+    x, groups = rng.lognormal(size=(500, 1)), np.arange(500) // 2
+    y, weights = rng.normal(size=500), np.where(groups % 2, 0.1, 1)
+    assert_allclose(found(ols(y, x, weights=weights), groups), by_definition(y, x, groups, weights))
+
+
+def test_with_a_row_to_each_cluster_cr2_is_hc2():
+    fit = ols(Y, X, weights=W)
+    assert_allclose(fit.interval("CR2", groups=np.arange(N)), fit.interval("HC2-BM"))
+
+
+def test_a_failed_replication_fails_alone():
+    x = np.stack([X, X[:, [0, 0]], X * np.nan])
+    ends = ols(Y, x).interval("CR2", groups=G)
+    assert_allclose(ends[0], ols(Y, X).interval("CR2", groups=G))
+    assert np.isnan(ends[1:]).all()
+
+
+@pytest.mark.parametrize("name", ["CR2", "CR3", "wild"])
+def test_large_clusters_take_no_matrix_of_rows_by_rows(name):
+    fit, groups = ols(rng.normal(size=60_000), rng.normal(size=60_000)), np.arange(60_000) % 6
+    tracemalloc.start()
+    assert np.isfinite(fit.estimate(1, se=name, groups=groups).high)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e7  # one cluster's would take 8e8
+
+
+def test_two_way_errors_and_wald_tests_match_statsmodels():
+    fit, theirs = ols(Y, X), sm.OLS(Y, sm.add_constant(X)).fit()
+    both = theirs.get_robustcov_results("cluster", groups=np.column_stack([G, YEAR]))
+    assert_allclose(fit.covariance("cluster", groups=G, second_groups=YEAR), both.cov_params())
+    contrasts, values = [[0, 1, -1], [1, 0, 2]], [0.1, 2]
+    for method, other in [
+        (find("classical"), theirs),
+        (find("HC3"), theirs.get_robustcov_results("HC3")),
+        (find("NW", lags=3), theirs.get_robustcov_results("HAC", maxlags=3)),
+        (find("cluster", groups=G), theirs.get_robustcov_results("cluster", groups=G)),
+    ]:
+        ours, test = fit.wald(contrasts, values, method), other.f_test((contrasts, values))
+        assert_allclose([ours.f, ours.p, *ours.df], [test.fvalue, test.pvalue, 2, test.df_denom])
+
+
+def test_restrictions_that_cannot_be_tested():
+    assert np.isnan(ols(Y, X).wald(np.eye(3), se="cluster", groups=G % 3).p)
+    with pytest.raises(SimlabError, match="repeat or contradict"):
+        ols(Y, X).wald([[0, 1, 0], [0, 2, 0]])
+    with pytest.raises(SimlabError, match="each of the 3 coefficients"):
+        ols(Y, X).combination([1, 1])
+
+
+@pytest.mark.parametrize("groups", [G, YEAR], ids=["nested", "crossed"])
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.refits])
+def test_absorbed_effects_give_what_their_dummies_do(name, groups):
+    effects, method = Effects([YEAR, G, G // 2], W), find(name).offered(groups=groups)
+    ours = Fit(read_problem(effects.within(Y), effects.within(X), False, W), effects)
+    full = ols(Y, np.column_stack([X, dummies(G), dummies(YEAR)]), weights=W)
+    assert_allclose(ours.leverage, full.leverage)
+    one, other = ours.estimate(0, se=method), full.estimate(1, se=method)
+    if name == "cluster":  # nested effects are not counted
+        nested = groups.max()
+        assert_allclose(one.se, other.se * np.sqrt(full.df / (full.df + nested)))
+    else:
+        assert_allclose([one.low, one.high, one.p], [other.low, other.high, other.p], 1e-4)
