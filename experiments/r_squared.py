@@ -27,7 +27,10 @@ NOTE = lesson.Note(
 )
 NEW_ROWS = 10
 SPARE_ROWS = 10  # with fewer, forecast errors are too heavy-tailed to average reliably
-LOOKS = {"R²": {"color": plot.RED}, "adjusted R²": {"color": plot.BLUE, "marker": "s"}}
+LOOKS = {
+    "R²": {"color": plot.RED, "marker": "o"},
+    "adjusted R²": {"color": plot.BLUE, "marker": "s"},
+}
 
 
 class Parameters(lesson.Parameters):
@@ -93,9 +96,9 @@ def with_junk(p: Parameters) -> str:
     if not p.most:
         return f"With no junk{limit}, R² averages {after[r2]:.0%}"
     return (
-        f"Adding {count(p.most, 'junk predictor')}{limit} takes R² from {before[r2]:.0%} to "
-        f"{after[r2]:.0%}, and the squared error on new data from {before[error]:.2f} to "
-        f"{after[error]:.2f}"
+        f"Adding {count(p.most, 'junk predictor')}{limit} takes the average R² from "
+        f"{before[r2]:.0%} to {after[r2]:.0%}, and the squared error on new data from "
+        f"{before[error]:.2f} to {after[error]:.2f}"
     )
 
 
