@@ -36,7 +36,7 @@ def serving(own):
             connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
             response = connection.getresponse()
             text = response.read().decode()
-        return SimpleNamespace(status=response.status, text=text, lambda: json.loads(text))
+        return SimpleNamespace(status=response.status, text=text, json=lambda: json.loads(text))
 
     yield client
     running.should_exit = True
