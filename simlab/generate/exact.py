@@ -39,6 +39,8 @@ def measures(design: "Design", seed: int, most_rows: int) -> dict[tuple[str, str
                 known["coverage"] = design.level
         if x is not None and "coverage" not in known and design.n <= most_rows:
             known |= _coverage(design, x, method)
+        if "coverage" in known and not design.truth:  # to miss zero is to reject it
+            known.setdefault("rejection", 1 - known["coverage"])
         found |= {(label, measure): value for measure, value in known.items()}
     return found
 
