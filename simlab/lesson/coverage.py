@@ -108,7 +108,7 @@ class CoverageRace:
         plot.room(axes, right=1.1)
         names = {method: "\n".join(plain_name(method).rsplit(" ", 1)) for method in self.pair}
         plot.coverage(axes, rows, over, self._level, lowest=lowest, names=names)
-        axes.axvline(self._condition[over], color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+        plot.highlight(axes, self._condition[over])
         usual = f"{plain_name(self.pair[0])} covers {self._share(self.pair[0], 0)}"
         axes.set_title(f"{self._level:.0%} is promised; {usual}")
 

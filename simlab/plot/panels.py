@@ -47,6 +47,11 @@ def benchmark(
         label(axes, words, 0, y, style["color"], at=(5, 3), xycoords=("axes fraction", "data"))
 
 
+def highlight(axes: Axes, x: float) -> None:
+    """Shade an upright band behind the curves at `x`, to show where the control stands."""
+    axes.axvline(x, color=PALE, linewidth=16, alpha=0.4, zorder=0)
+
+
 def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
     """Scatter one sample, in dots that shrink as it grows. It is thinned to at most 2,000."""
     size, step = np.clip(2500 / len(x), 7, 42), math.ceil(len(x) / 2000)

@@ -1,6 +1,7 @@
 """Answers worked out without simulation, to hold simulations against."""
 
 from simlab.theory.durbin_watson import durbin_watson_limits
+from simlab.theory.instruments import Instrument
 from simlab.theory.lognormal_sums import Lognormal, LognormalSum, chance_below_mean
 from simlab.theory.means import SampleMean, bernoulli_misses
 from simlab.theory.normal import Normal, mean_of_highest, mean_sd, middle_distance, tail_mean
@@ -26,6 +27,7 @@ from simlab.theory.t_tests import (
 
 __all__ = [
     "EXACT_METHODS",
+    "Instrument",
     "Lognormal",
     "LognormalSum",
     "Normal",
