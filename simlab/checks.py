@@ -16,7 +16,13 @@ _REAL: Any = (int, float, Real)  # the abstract class is slow to test, so it com
 
 
 class SimlabError(ValueError):
-    """Bad input. The message gives the cause and the remedy."""
+    """Bad input. The message gives the cause and the remedy.
+
+    Example:
+        >>> dataset("galtn")
+        Traceback (most recent call last):
+        simlab.checks.SimlabError: ...
+    """
 
 
 def whole(name: str, value: Any, low: int, high: int) -> int:

@@ -29,7 +29,7 @@ def locating_faults(source: str | Path) -> Iterator[None]:
     Nothing is changed if `source` is not a Python file, or for a refusal that the file raises.
 
     Example:
-        >>> with locating_faults("mine.py"):
+        >>> with locating_faults("mine.py"):  # doctest: +SKIP
         ...     simlab.run("mine.py")
         SimlabError: mine.py, line 12: Unknown method 'HC9'. ...
     """

@@ -114,6 +114,13 @@ def summarise_scores(
 ) -> ScoreSummary:
     """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups.
 
+    Args:
+        rng, n: The generator, and the players in each replication.
+        skill_sd, luck_sd: As in `skill_plus_luck`.
+
+    Returns:
+        Each replication's slope of second scores on first, and its groups' means.
+
     Example:
         >>> summarise_scores(Generator(1, batch=4), 500, skill_sd=1, luck_sd=1, cut=2).slope.shape
         (4,)

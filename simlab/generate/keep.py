@@ -14,6 +14,11 @@ class Keep:
     """Keep the `first` replications of `values`, of shape (batch, ...), for `Results.kept`.
 
     An estimate is kept as rows of (low, value, high).
+
+    Example:
+        >>> results = simulate(lambda rng: {"x": Keep(rng.normal(5), first=3)}, reps=10)
+        >>> results.kept("x").shape
+        (3, 5)
     """
 
     values: NDArray[Any] | Estimate

@@ -14,6 +14,13 @@ def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
 
     x[i] = rho·x[i - 1] + sd·√(1 - rho²)·z[i], so values j rows apart have the correlation rho^j.
 
+    Args:
+        rng, size: The generator, and the shape of one replication's draws.
+        rho: The correlation of neighbours, strictly between -1 and 1.
+
+    Returns:
+        The series, (batch, *size).
+
     Example:
         >>> ar1(Generator(1, batch=4), 50, rho=0.8).shape
         (4, 50)
@@ -23,6 +30,12 @@ def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
 
 def random_walk(rng: Generator, size: Size, *, sd: float = 1.0) -> Array:
     """Draw running sums of normal steps, each with the SD `sd`.
+
+    Args:
+        rng, size: The generator, and the shape of one replication's draws.
+
+    Returns:
+        The walks, (batch, *size).
 
     Example:
         >>> random_walk(Generator(1, batch=4), 50).shape
@@ -34,6 +47,12 @@ def random_walk(rng: Generator, size: Size, *, sd: float = 1.0) -> Array:
 
 def lognormal_sum(rng: Generator, size: Size = None, *, terms: int, sigma: float = 1.0) -> Array:
     """Draw sums of `terms` independent lognormals, whose logarithms have mean 0 and SD `sigma`.
+
+    Args:
+        rng, size: The generator, and the shape of one replication's draws.
+
+    Returns:
+        The sums, (batch, *size).
 
     Example:
         >>> lognormal_sum(Generator(1, batch=4), terms=20).shape
@@ -55,6 +74,15 @@ def skill_plus_luck(
     rng: Generator, size: Size, *, skill_sd: float = 1.0, luck_sd: float = 1.0
 ) -> Scores:
     """Draw normal skill, and two scores that each add fresh normal luck to it.
+
+    The scores' correlation is skill_sd² / (skill_sd² + luck_sd²).
+
+    Args:
+        rng, size: The generator, and the shape of one replication's draws.
+        skill_sd, luck_sd: The SDs of skill, and of the luck in each score.
+
+    Returns:
+        The skill, the first score and the second, each (batch, *size).
 
     Example:
         >>> skill, first, second = skill_plus_luck(Generator(1), 500, luck_sd=2)

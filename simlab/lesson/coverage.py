@@ -32,7 +32,9 @@ class CoverageRace:
         pair: The usual method and its best rival.
 
     Example:
-        >>> CoverageRace(results, ["classical", "HC3"], 0.95, gamma=1).verdict()
+        >>> design = Design(LinearModel((1, 2)), 50, ["classical", "HC3"])
+        >>> results = simulate(design, {"gamma": [0, 1]}, reps=1000)
+        >>> sentence = CoverageRace(results, ["classical", "HC3"], 0.95, gamma=1).verdict()
     """
 
     def __init__(

@@ -26,7 +26,12 @@ _PARTS = ("Parameters", "compute", "explain", "STEPS")
 
 
 class Topic(enum.Enum):
-    """The parts of the course, in teaching order."""
+    """The parts of the course, in teaching order.
+
+    Example:
+        >>> Topic.NORMALITY.value
+        'The normality assumption'
+    """
 
     REGRESSION_TO_THE_MEAN = "Regression to the mean"
     HOW_IT_WORKS = "How regression works"
@@ -37,7 +42,16 @@ class Topic(enum.Enum):
 
 
 class Message(NamedTuple):
-    """What a run showed: the figure's title, a few sentences, and notes on the methods."""
+    """What a run showed: the figure's title, a few sentences, and notes on the methods.
+
+    Args:
+        title: The finding, over the figure.
+        takeaway: What to remember.
+        notes: On the methods used.
+
+    Example:
+        >>> message = Message("The slope is right on average", "Only its standard error is wrong.")
+    """
 
     title: str
     takeaway: str

@@ -18,8 +18,11 @@ def plain_name(method: str) -> str:
 def describe_method(method: str, n: int, lags: int | None = None) -> str:
     """Return a note on what a method computes on `n` rows, or "" if its name says it all.
 
-    >>> describe_method("EWC", 100)
-    'EWC: 8 equally weighted cosines, with t(8) critical values.'
+    `lags` are those of Newey-West, if not its usual number.
+
+    Example:
+        >>> describe_method("EWC", 100)
+        'EWC: 8 equally weighted cosines, with t(8) critical values.'
     """
     found = find(method).offered(lags=lags)
     return found.describe(n) if found.settings(n) else ""

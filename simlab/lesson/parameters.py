@@ -59,6 +59,9 @@ def option(
         low, high: The limits of a number, or of each in a list.
         choices: The names that it may take.
 
+    Returns:
+        The field, to assign to a name in `Parameters`.
+
     Example:
         >>> n: int = option(100, "Rows in each sample.", label="Sample size", low=3, high=10_000)
     """
@@ -84,7 +87,14 @@ def flag(name: str) -> str:
 
 
 class Parameters(pydantic.BaseModel):
-    """The base of each experiment's `Parameters`. Override `check` for rules that span several."""
+    """The base of each experiment's `Parameters`. Override `check` for rules that span several.
+
+    Example:
+        >>> class Mine(Parameters):
+        ...     n: int = option(100, "Rows in each sample.", low=3, high=10_000)
+        >>> Mine.read({"n": "30"}).n
+        30
+    """
 
     model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, validate_default=True)
 

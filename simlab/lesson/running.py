@@ -119,8 +119,11 @@ def run(
         threads: All cores by default. It never changes the numbers.
         **settings: The experiment's parameters, as `simlab run NAME --help` lists them.
 
+    Returns:
+        The lesson's results, message and figure.
+
     Example:
-        >>> simlab.run("galton", r=0.5).message.takeaway
+        >>> takeaway = simlab.run("galton", reps=100).message.takeaway
     """
     return report_on(Lecture(load(experiment), settings, reps=reps, seed=seed, threads=threads))
 

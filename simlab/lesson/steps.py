@@ -31,6 +31,11 @@ class View(Generic[P, F]):
         value: Where the step's control stands.
         found: What `compute` returned. It runs when first asked for, so a panel that draws a sample
             of its own never waits for it.
+
+    Example:
+        >>> def panel(axes, view):
+        ...     axes.hist(view.rng().normal(view.p.n)[0])
+        ...     return f"One sample of {view.p.n}."
     """
 
     p: P
@@ -73,8 +78,8 @@ class Control:
         play: Whether the stops make a film, with a Play button.
 
     Example:
-        >>> Control("n", (10, 30, 100, 1000))
-        >>> Control("method", {"classical": "usual", "HC3": "robust"}, "Interval")
+        >>> sizes = Control("n", (10, 30, 100, 1000))
+        >>> kinds = Control("method", {"classical": "usual", "HC3": "robust"}, "Interval")
     """
 
     name: str
@@ -91,6 +96,9 @@ def pile_up(label: str = "Samples", most: int = 10_000) -> Control:
     Args:
         label: What is counted.
         most: The last stop. The panel should draw the first `view.value` of that many.
+
+    Example:
+        >>> control = pile_up("Trials", most=1000)
     """
     return Control("so far", (*(n for n in _COUNTS if n < most), most), label, play=True)
 
@@ -115,7 +123,8 @@ class Guess:
         rounds: Whether to ask again at each stop of the control, as in a game.
 
     Example:
-        >>> Guess("How many of 100 will miss?", misses, why, between=(0, 50))
+        >>> why = "A 95% interval misses one time in 20."
+        >>> guess = Guess("How many of 100 will miss?", lambda view: 5, why, between=(0, 50))
     """
 
     question: Computed[str]
@@ -142,6 +151,9 @@ class Drag(NamedTuple):
     Args:
         what: "line" to lay a line on the points, or "point" to move the last of them.
         points: A function of the view that returns x and y. The panel gives limits and labels.
+
+    Example:
+        >>> by_hand = Drag("line", lambda view: ([1, 2, 3], [2, 1, 4]))
     """
 
     what: Literal["line", "point"]
@@ -162,7 +174,10 @@ class Step:
         drag: Points to fit by hand.
 
     Example:
-        >>> Step("Sample after sample", slopes, pile_up(), summary=True)
+        >>> def slopes(axes, view):
+        ...     plot.pile(axes, view.found.kept("slopes")[: view.value], (0, 4))
+        ...     return "Each dot is one sample's slope."
+        >>> step = Step("Sample after sample", slopes, pile_up(), summary=True)
     """
 
     title: str
@@ -184,7 +199,7 @@ class Exercise:
         settings: Each a dict of the parameters that differ from the defaults.
 
     Example:
-        >>> Exercise("Does more data help?", say_coverage, {"n": 2000})
+        >>> exercise = Exercise("Does more data help?", lambda view: "No.", {"n": 2000})
     """
 
     def __init__(
@@ -200,6 +215,9 @@ class Note(NamedTuple):
     Args:
         misconception: What students believe when they come in.
         say: What to say.
+
+    Example:
+        >>> note = Note("More data cure bias.", "Ask what the estimates close in on.")
     """
 
     misconception: str

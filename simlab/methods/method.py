@@ -20,7 +20,12 @@ Array = NDArray[np.float64]
 
 
 class Dependence(Enum):
-    """Which errors may be correlated: none, those near in time, or those in one cluster."""
+    """Which errors may be correlated: none, those near in time, or those in one cluster.
+
+    Example:
+        >>> find("NW").allows is Dependence.SERIAL
+        True
+    """
 
     NONE, SERIAL, CLUSTER = "none", "serial", "cluster"
 
@@ -30,6 +35,10 @@ class Method:
     """A way to put an interval on a coefficient. Its fields are its options.
 
     `df` replaces the method's own degrees of freedom; `inf` gives normal critical values.
+
+    Example:
+        >>> find("NW").using(lags=2).settings(100)
+        {'lags': 2}
     """
 
     name: ClassVar[str]

@@ -25,7 +25,13 @@ def label(
     at: tuple[float, float] = (0, 0),
     **style: Any,
 ) -> None:
-    """Write `text` beside the point (x, y), `at` an offset in points that also aligns it."""
+    """Write `text` beside the point (x, y), `at` an offset in points that also aligns it.
+
+    `axes` is the panel. `color` is darkened if need be, and `style` goes to Matplotlib.
+
+    Example:
+        >>> plot.label(axes, "the truth", 1, 2, at=(6, 0))
+    """
     across, up = (int(np.sign(offset)) for offset in at)
     place: dict[str, Any] = {
         "ha": ("center", "left", "right")[across],
@@ -75,6 +81,9 @@ def label_ends(
         axes: The panel. Make `room` beside it first.
         ends: Each curve's words, the x and y of its end, and its colour.
         side: "right" or "left".
+
+    Example:
+        >>> plot.label_ends(axes, [("usual", 1, 0.8, plot.RED), ("robust", 1, 0.95, plot.BLUE)])
     """
     axes.autoscale_view()
     to_panel = axes.transData + axes.transAxes.inverted()
@@ -105,7 +114,13 @@ def _spread(wanted: Any, heights: Any) -> Any:
 
 
 def percent_axis(axes: Axes, which: Literal["x", "y"] = "y") -> None:
-    """Show shares as percentages."""
+    """Show shares as percentages.
+
+    `which` picks the axis of the panel `axes`.
+
+    Example:
+        >>> plot.percent_axis(axes, "x")
+    """
     getattr(axes, f"{which}axis").set_major_formatter(
         lambda share, _: f"{100 * share:z.4g}%".replace("-", "−")
     )
@@ -115,6 +130,11 @@ def log_axis(axes: Axes, which: Literal["x", "y"], ticks: Sequence[float] = ()) 
     """Use a logarithmic scale with plain numbers on it, at least two however short it is.
 
     Given `ticks`, it marks the largest and as many of the others as have room.
+
+    `which` picks the axis of the panel `axes`.
+
+    Example:
+        >>> plot.log_axis(axes, "x", ticks=[1, 10, 100])
     """
     from matplotlib.ticker import LogLocator, MaxNLocator
 
@@ -143,7 +163,13 @@ def log_axis(axes: Axes, which: Literal["x", "y"], ticks: Sequence[float] = ()) 
 
 
 def dollar_axis(axes: Axes, which: Literal["x", "y"] = "y", unit: float = 1) -> None:
-    """Show amounts as $500, $20k or $3M. One step along the axis is worth `unit` dollars."""
+    """Show amounts as $500, $20k or $3M. One step along the axis is worth `unit` dollars.
+
+    `which` picks the axis of the panel `axes`.
+
+    Example:
+        >>> plot.dollar_axis(axes, "y", unit=1000)
+    """
     from matplotlib.ticker import EngFormatter
 
     short = EngFormatter(sep="")

@@ -63,7 +63,18 @@ def render(figure: "Figure", format: str) -> bytes:
 
 
 class Slide:
-    """Margins are fixed, not fitted: that is faster, and panels hold still as a setting moves."""
+    """A figure of panels side by side, which a lesson's `draw` fills.
+
+    Margins are fixed, not fitted: that is faster, and panels hold still as a setting moves.
+
+    Args:
+        title: The finding, over the panels.
+        footer: The settings, under them.
+
+    Example:
+        >>> def draw(slide, p, found):
+        ...     left, right = slide.panels(2)
+    """
 
     def __init__(self, title: str, footer: str) -> None:
         from matplotlib.figure import Figure

@@ -23,8 +23,11 @@ class Estimate:
     `truth`. The interval at `level` and the test use t on `df` degrees of freedom, unless `bounds`
     (low, high) or `p_value` give them. `causes` marks the replications that each failure struck.
 
-    >>> Estimate(np.array(3.0), se=np.array(1.0)).low.round(2).item()
-    1.04
+    The interval is `value` ± t · `se`, and its ends are `low` and `high`.
+
+    Example:
+        >>> Estimate(np.array(3.0), se=np.array(1.0)).low.round(2).item()
+        1.04
     """
 
     value: Array

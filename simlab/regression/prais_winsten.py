@@ -14,7 +14,13 @@ def prais_winsten(y: ArrayLike, x: Columns) -> Fit:
     The arguments are those of `ols`, with the rows in time order. The fit returned is that of the
     quasi-differenced columns, so its residuals are the estimated shocks.
 
-    >>> prais_winsten([1, 3, 2, 5, 4, 7], [1, 2, 3, 4, 5, 6]).names
-    ('intercept', 'x1')
+    Each row becomes y[t] - ρ·y[t - 1], and the first √(1 - ρ²)·y[0] (Prais and Winsten 1954).
+
+    Returns:
+        The `Fit` of the second step.
+
+    Example:
+        >>> prais_winsten([1, 3, 2, 5, 4, 7], [1, 2, 3, 4, 5, 6]).names
+        ('intercept', 'x1')
     """
     return METHODS["Prais-Winsten"].refit(Regression(y, x))

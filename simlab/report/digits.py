@@ -8,6 +8,12 @@ def number(value: float, decimals: int | str = 2) -> str:
     """Write 1,234.50 or −0.25, with a true minus sign and never "-0.00".
 
     In place of a count of decimals, give a format such as "g", "+.1f" or "#.3g".
+
+    Returns "undefined" for a `value` that is not finite.
+
+    Example:
+        >>> number(-1234.5), number(3, "+.1f")
+        ('−1,234.50', '+3.0')
     """
     if not math.isfinite(value):
         return "undefined"
@@ -17,12 +23,24 @@ def number(value: float, decimals: int | str = 2) -> str:
 
 
 def percent(share: float, decimals: int = 0) -> str:
-    """Write a share as a percentage: `percent(0.951, 1)` is "95.1%"."""
+    """Return a share as a percentage, to so many `decimals`.
+
+    Example:
+        >>> percent(0.951, decimals=1)
+        '95.1%'
+    """
     return f"{number(100 * share, decimals)}%" if math.isfinite(share) else "undefined"
 
 
 def count(n: int, one: str, many: str = "") -> str:
-    """Write "1 year" or "1,000 years". Give `many` for a plural that does not just add an s."""
+    """Write "1 year" or "1,000 years". Give `many` for a plural that does not just add an s.
+
+    Returns the count `n` and its noun, whose singular is `one`.
+
+    Example:
+        >>> count(1200, "child", "children")
+        '1,200 children'
+    """
     return f"{n:,} {one if n == 1 else many or one + 's'}"
 
 

@@ -48,8 +48,9 @@ class Report:
 
     Example:
         >>> report = simlab.fit("test-scores", "`Test Score` ~ Aptitude")
-        >>> report.r2, report.to_latex()
-        >>> report.save("results", format="pdf", html=True)
+        >>> round(report.r2, 3)
+        0.037
+        >>> paths = report.save("results", format="pdf", html=True)
     """
 
     kind: str

@@ -9,7 +9,7 @@ class Section(NamedTuple):
     """A heading over a table, whose first row is its header, and then paragraphs.
 
     Example:
-        >>> Section("Fit", [["term", "estimate"], ["x", "1.98"]], ["n = 30"])
+        >>> section = Section("Fit", [["term", "estimate"], ["x", "1.98"]], ["n = 30"])
     """
 
     heading: str

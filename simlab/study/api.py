@@ -41,9 +41,12 @@ def run_study(
         replay: Rerun this one replication, in the conditions that match `where`, for its data.
         store: A file that keeps progress. `fresh`, `threads` and `executor` are as in `simulate`.
 
+    Returns:
+        The study's measures, tables and figures.
+
     Example:
-        >>> report = run_study("examples/mackinnon.toml", reps=1000)
-        >>> tables = report.to_latex()
+        >>> report = run_study("examples/mackinnon.toml", reps=1000)  # doctest: +SKIP
+        >>> tables = report.to_latex()  # doctest: +SKIP
     """
     modes = [power is not None, replay is not None, target_mcse is not None or estimates]
     if sum(modes) > 1 or (where and replay is None):

@@ -12,9 +12,11 @@ def durbin_watson_limits(n: int, x_rho: float, level: float = 0.05) -> tuple[flo
     With independent normal errors the statistic is Σ λ z² / Σ z², where the λ are the eigenvalues
     2 - 2 cos(πj / n) less one that stands for the regressor: its own typical statistic. A beta
     distribution with that ratio's mean and variance gives the quantiles.
+    `n` is the sample size, `x_rho` the regressor's autocorrelation, and `level` the test's size.
 
-    >>> np.round(durbin_watson_limits(100, x_rho=0), 1).tolist()
-    [1.6, 2.4]
+    Example:
+        >>> np.round(durbin_watson_limits(100, x_rho=0), 1).tolist()
+        [1.6, 2.4]
     """
     lags = np.arange(1, n)
     variance_of_sum = n + 2 * np.sum((n - lags) * x_rho**lags)

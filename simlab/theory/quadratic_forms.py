@@ -44,9 +44,12 @@ def exact_coverage(
 
     `x` is (n,) or (n, k). `covariance` is that of the errors: (n, n), or (n,) for variances alone.
     `se` is one of `EXACT_METHODS`. It takes the options that apply, with the defaults of `ols`.
+    Those are `df`, `lags`, `cosines`, `groups` and `times`, besides `level` and `intercept`.
+    The errors are normal, and the interval covers when a quadratic form in them is negative.
 
-    >>> round(exact_coverage(range(10), np.ones(10)), 6)
-    0.95
+    Example:
+        >>> round(exact_coverage(range(10), np.ones(10)), 6)
+        0.95
     """
     method = find(se).offered(df=df, lags=lags, cosines=cosines, groups=groups, times=times)
     if getattr(method, "second_groups", None) is not None:
@@ -70,8 +73,12 @@ def exact_coverage(
 def durbin_watson_cdf(x: ArrayLike, statistic: float, *, intercept: bool = True) -> float:
     """Return the chance of a Durbin-Watson statistic this low, if the errors are independent.
 
-    >>> round(durbin_watson_cdf(range(15), 1.36), 2)  # at the 5% upper bound of their 1951 table
-    0.05
+    The statistic is Σ(e[t] - e[t - 1])² / Σe[t]², of the residuals on `x` and on
+    a constant if `intercept` is true. The errors are normal (Durbin and Watson 1950).
+
+    Example:
+        >>> round(durbin_watson_cdf(range(15), 1.36), 2)  # at the 5% upper bound of their 1951 table
+        0.05
     """
     design = _design(x, intercept)
     residual_space = np.linalg.qr(design, mode="complete")[0][:, design.shape[1] :]

@@ -113,9 +113,11 @@ def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> 
 
     The regressors are standard normals of correlation `rho`, with true slopes `first` and
     `second`, and the errors are standard normal.
+    `n` is the sample size.
 
-    >>> round(chance_of_swapped_betas(30, rho=0.5, first=1, second=1), 3)
-    0.5
+    Example:
+        >>> round(chance_of_swapped_betas(30, rho=0.5, first=1, second=1), 3)
+        0.5
     """
     # Bartlett's decomposition gives the centred regressors' lengths and correlation.
     length, across, z = np.ix_(_chi(n - 1), _chi(n - 2), _SCORES)

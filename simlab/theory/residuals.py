@@ -44,6 +44,8 @@ def gamma_variances(shape: Array) -> tuple[Array, Array, Array]:
 def lognormal_variances(mean: Array, sigma: float) -> tuple[Array, Array, Array]:
     """Return the variances of a lognormal, its root and its logarithm, whose SD is `sigma`.
 
+    `mean` is the lognormal's own.
+
     Example:
         >>> np.round(lognormal_variances(100, sigma=0.1), 2).tolist()
         [100.5, 0.25, 0.01]

@@ -29,8 +29,11 @@ class Gap(NamedTuple):
 def largest_gap(x: Array, cdf: Array, approximation: Array) -> Gap:
     """Return the Kolmogorov distance between two CDFs, given at the points x.
 
-    >>> largest_gap(np.arange(2), np.array([0.5, 1]), np.array([0.25, 1])).distance
-    0.25
+    It is the largest |`cdf` - `approximation`|.
+
+    Example:
+        >>> largest_gap(np.arange(2), np.array([0.5, 1]), np.array([0.25, 1])).distance
+        0.25
     """
     gaps = cdf - approximation
     peak = np.abs(gaps).argmax()

@@ -18,8 +18,11 @@ def t_critical(df: float, level: float) -> float:
 def t_power(df: float, noncentrality: float, alpha: float = 0.05) -> float:
     """Return the power of a two-sided t test; `noncentrality` is the effect over its true SE.
 
-    >>> round(t_power(1000, noncentrality=2.8), 2)
-    0.8
+    It is P(|T| > t), for T noncentral t on `df`, and t the critical value at the level `alpha`.
+
+    Example:
+        >>> round(t_power(1000, noncentrality=2.8), 2)
+        0.8
     """
     if abs(noncentrality) < 1e-5:  # adds under 1e-10, and SciPy loses its digits here
         return alpha
@@ -42,6 +45,7 @@ def exaggeration(df: float, noncentrality: float, alpha: float = 0.05) -> float:
     """Return the mean size of a significant estimate, as a multiple of the true effect.
 
     The arguments are those of `t_power`.
+    This is Gelman and Carlin's (2014) type M error, of a t test on `df` at the level `alpha`.
 
     Example:
         >>> round(exaggeration(1000, noncentrality=1), 1)
@@ -79,6 +83,7 @@ def cluster_level_coverage(clusters: int, size: int, icc: float, level: float = 
     The errors are normal, with correlation `icc` inside a cluster. The residual sum of squares
     then mixes two chi-squares, between and within clusters. Given the first one's share of their
     total, which is a beta variable, the t statistic is a rescaled Student's t, whatever x is.
+    There are `clusters` of `size` rows each, and the interval's nominal coverage is `level`.
 
     Example:
         >>> round(cluster_level_coverage(clusters=80, size=10, icc=0.5), 1)

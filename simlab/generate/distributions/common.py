@@ -14,7 +14,14 @@ from simlab.kernels.jit import Array
 
 @dataclass(frozen=True)
 class Gaussian(Distribution):
-    """Normal values of SD `sd`: independent, or with `rho` a stationary AR(1) series."""
+    """Normal values of SD `sd`: independent, or with `rho` a stationary AR(1) series.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> Gaussian(rho=0.8)(Generator(1, batch=4), 50).shape
+        (4, 50)
+    """
 
     name, own_moments = "normal", (0.0, 1.0)
     rho: float = 0.0
@@ -44,7 +51,14 @@ class Gaussian(Distribution):
 
 @dataclass(frozen=True)
 class Uniform(Distribution):
-    """Uniform values from 0 to 1."""
+    """Uniform values from 0 to 1.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> Uniform(sd=2)(Generator(1, batch=4), 50).shape
+        (4, 50)
+    """
 
     name, own_moments = "uniform", (0.5, math.sqrt(1 / 12))
 
@@ -54,7 +68,14 @@ class Uniform(Distribution):
 
 @dataclass(frozen=True)
 class Lognormal(Distribution):
-    """Values whose logarithm is normal with mean 0 and SD `sigma`."""
+    """Values whose logarithm is normal with mean 0 and SD `sigma`.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> round(Lognormal(sigma=1).moments[0], 3)
+        1.649
+    """
 
     name = "lognormal"
     sigma: float = 1.0
@@ -70,7 +91,14 @@ class Lognormal(Distribution):
 
 @dataclass(frozen=True)
 class Exponential(Distribution):
-    """Exponential values of mean 1."""
+    """Exponential values of mean 1.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> Exponential(mean=0).moments
+        (0, 1.0)
+    """
 
     name, own_moments = "exponential", (1.0, 1.0)
 
@@ -80,7 +108,14 @@ class Exponential(Distribution):
 
 @dataclass(frozen=True)
 class StudentT(Distribution):
-    """Student's t. Its variance is df / (df - 2), and infinite unless `df` is above 2."""
+    """Student's t. Its variance is df / (df - 2), and infinite unless `df` is above 2.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> round(StudentT(df=4).moments[1], 3)
+        1.414
+    """
 
     name = "t"
     df: float = 5.0
@@ -98,7 +133,14 @@ class StudentT(Distribution):
 
 @dataclass(frozen=True)
 class ChiSquare(Distribution):
-    """Chi-square values on `df` degrees of freedom, which need not be whole."""
+    """Chi-square values on `df` degrees of freedom, which need not be whole.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> ChiSquare(df=8).moments
+        (8.0, 4.0)
+    """
 
     name = "chi-square"
     df: float = 5.0
@@ -113,7 +155,14 @@ class ChiSquare(Distribution):
 
 @dataclass(frozen=True)
 class Bernoulli(Distribution):
-    """1 with probability `p`, and otherwise 0."""
+    """1 with probability `p`, and otherwise 0.
+
+    It takes the options of every `Distribution` too.
+
+    Example:
+        >>> Bernoulli(p=0.5).moments
+        (0.5, 0.5)
+    """
 
     name, discrete = "bernoulli", True
     p: float = 0.5
