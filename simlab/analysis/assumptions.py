@@ -28,7 +28,7 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
             _evidence(
                 model, found.equal_variance, "the errors' spread changes with the predictors"
             ),
-            f"{method.name} errors allow for it, but predictions' intervals do not."
+            f"{method.name} errors allow for it, but a new case's interval does not."
             if method.uses_residuals
             else f"use {robust}; simlab stress shows what it costs.",
         ),
@@ -53,7 +53,7 @@ def check_assumptions(model: Model, method: Method) -> list[dict[str, Any]]:
             "check those values, and report the fit with and without them.",
         ),
     }
-    largest = {"leverage": model.fit.leverage, "influence": found.cooks_distance}
+    largest = {"leverage": found.hat_values, "influence": found.cooks_distance}
     return [
         {"check": name}
         | dict(zip(("variant", "finding", "remedy"), words[name], strict=True))
@@ -121,7 +121,7 @@ def _normality(model: Model) -> str:
 
 
 def _leverage(model: Model) -> str:
-    check, row = model.diagnosis.leverage, model.design.rows[model.fit.leverage.argmax()]
+    check, row = model.diagnosis.leverage, model.design.rows[model.diagnosis.hat_values.argmax()]
     if check.flagged:
         return f"{_subject(model, check)} far from the others in the predictors."
     usual = ", and others come near it" * (check.statistic > HIGH_LEVERAGE)

@@ -6,14 +6,18 @@ import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from simlab.analysis.model import Model
 from simlab.checks import MAX_REPS, whole
 from simlab.engine.results import Results, Row
 from simlab.engine.simulation import simulate
 from simlab.generate.design import Design
+from simlab.generate.generator import Generator
 from simlab.methods import METHODS, Method
+from simlab.regression.estimate import Estimate
 
 REPS, WILD_REPS, EXACT_ROWS = 20_000, 4000, 600
-MOST_DRAWS = 2 * 10**8  # rows times replications in one scenario, unless reps is given
+# Rows times replications in one scenario, unless reps is given: to start with, and at most
+FIRST_DRAWS, MOST_DRAWS = 10**7, 2 * 10**8
 TOLERANCE = 0.02
 CLEARLY_NARROWER = 0.15  # less than this is mostly bought with coverage
 MOST_FAILURES = 0.005  # a sample with no finite interval is left out of the coverage
@@ -89,10 +93,11 @@ def budget(n: int, reps: float | None) -> tuple[int, int]:
     if reps is not None:
         return (given := whole("reps", reps, 1, MAX_REPS)), given
     most = min(max(MOST_DRAWS // n, REPS // 10), 64 * REPS)
-    return min(REPS, most), most
+    return min(REPS, max(FIRST_DRAWS // n, REPS // 10)), most
 
 
 def compete(
+    model: Model,
     designs: Mapping[str, Callable[[Sequence[Method]], Design]],
     methods: Sequence[Method],
     candidates: Sequence[str],
@@ -109,28 +114,32 @@ def compete(
     def run(scenario: str, resampling: bool, reps: int) -> None:
         if chosen := [method for method in methods if method.resamples == resampling]:
             design = designs[scenario](chosen)
+
+            def trial(rng: Generator, scenario: str) -> dict[str, Estimate]:
+                fit = model.refit(design.model.draw(rng, design.n, design.groups).y)
+                return {m.name: fit.estimate(design.term, design.truth, m, level) for m in chosen}
+
+            def theory(scenario: str) -> dict[tuple[str, str], float]:
+                return {} if model.fit.effects else design.exact(seed, most_rows=EXACT_ROWS)
+
             runs[scenario, resampling] = simulate(
-                lambda rng, scenario: design(rng),
-                {"scenario": [scenario]},
-                reps,
-                seed,
-                theory=lambda scenario: design.exact(seed, most_rows=EXACT_ROWS),
-                threads=threads,
+                trial, {"scenario": [scenario]}, reps, seed, theory=theory, threads=threads
             )
 
     runs: dict[tuple[str, bool], Results] = {}
     reps, most = budget
     for scenario in designs:
         run(scenario, False, reps)
-        run(scenario, True, min(reps, WILD_REPS))
+        run(scenario, True, min(reps if reps == most else reps // 2, WILD_REPS))
     while True:
         contest = Contest(functools.reduce(Results.__add__, runs.values()), candidates, level)
         close = {
-            row["condition"]["scenario"]: 4 * row["reps"]
+            (row["condition"]["scenario"], resampling): 4 * row["reps"]
             for row in contest.undecided()
-            if not METHODS[row["method"]].resamples and 4 * row["reps"] <= most
+            for resampling in [METHODS[row["method"]].resamples]
+            if 4 * row["reps"] <= min(most, WILD_REPS if resampling else most)
         }
         if not close:
             return contest
-        for scenario, more in close.items():
-            run(scenario, False, more)
+        for (scenario, resampling), more in close.items():
+            run(scenario, resampling, more)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from simlab.analysis.model import Model
-from simlab.diagnostics import sorted_by_response
+from simlab.diagnostics import left_over, sorted_by_response
 from simlab.generate.generator import Generator
 from simlab.kernels.jit import Array
 
@@ -72,13 +72,14 @@ def _tests(model: Model, term: int) -> Iterator[_Test]:
         added = _added_variance(influence, codes, model.units)
         return added, added(model.weighted_resid[:, None])[0] > LEAST_ADDED_VARIANCE
 
-    for name, column in matrix.inputs.items():
-        if isinstance(column, np.ndarray) or len(np.unique(column.codes)) < FEWEST_LEVELS:
+    factors = {k: v.codes for k, v in matrix.inputs.items() if not isinstance(v, np.ndarray)}
+    for name, codes in (factors | matrix.absorbed).items():
+        if len(np.unique(codes)) < FEWEST_LEVELS:
             continue
-        added, harmful = shared(column.codes)
+        added, harmful = shared(codes)
         yield _Test(name, added, harmful)
         for order in orders:
-            alike = _autocorrelation(order, column.codes, model.units)
+            alike = _autocorrelation(order, codes, model.units)
             yield _Test(name, alike, harmful or not clustered)
 
     if telling:
@@ -121,7 +122,7 @@ def _added_variance(influence: Array, codes: Codes, clusters: Codes) -> Statisti
 @np.errstate(divide="ignore", invalid="ignore")  # some signs leave no residuals at all
 def _rejected(model: Model, tests: list[_Test]) -> list[_Test]:
     """Return the tests that reject, with Bonferroni's correction, the largest statistic first."""
-    n, basis, units = model.fit.n, model.fit.basis, model.units
+    n, units = model.fit.n, model.units
     resid = model.weighted_resid[:, None] / model.fit.sigma
     seen = {test: test.statistic(resid)[0] for test in tests}
     exceeded = {test: 0 for test in tests if test.matters}
@@ -131,8 +132,7 @@ def _rejected(model: Model, tests: list[_Test]) -> list[_Test]:
             break
         # The seed is fixed, so that the answer belongs to the data and not to the run.
         signs = 2 * Generator(0, batch, start=start).bernoulli(units.max() + 1).T - 1
-        drawn = resid * signs[units]
-        drawn -= basis @ (basis.T @ drawn)
+        drawn = left_over(model.fit, resid * signs[units])
         for test in list(exceeded):
             exceeded[test] += batch - int(np.sum(test.statistic(drawn) < seen[test] - 1e-9))
             if exceeded[test] > FALSE_ALARMS * DRAWS / len(tests):

@@ -58,7 +58,7 @@ def draw(model: Model, level: float, curves: dict[str, Array], slide: plot.Slide
         _draw_fit(axes, model, level, np.arange(fit.n)[:_DOTS])
         return
     found = model.diagnosis
-    leverage, cook, standard = fit.leverage, found.cooks_distance, found.standardised_resid
+    leverage, cook, standard = found.hat_values, found.cooks_distance, found.standardised_resid
     shown = _choose(standard, leverage, cook)
     key = "Residuals are standardised. Dashed: the ideal."
     if bands := _bands(model):
@@ -157,7 +157,8 @@ def _number_and_factor(design: ModelMatrix) -> tuple[str, str] | None:
         if isinstance(values, np.ndarray) and len(pd.unique(values)) > 2
     ]
     factors = [name for name in design.inputs if name not in numbers]
-    return (numbers[0], factors[0]) if len(numbers) == len(factors) == 1 else None
+    pair = len(numbers) == len(factors) == 1 and not design.absorbed
+    return (numbers[0], factors[0]) if pair else None
 
 
 def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
@@ -171,13 +172,17 @@ def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
             x = design.at({name: line})[0]
         else:
             name, across = "Fitted value", model.diagnosis.fitted[shown]
-            line, x = np.sort(across), design.x[shown[np.argsort(across)]]
-        hint = "Look for points that leave the band"
+            line, x = np.sort(across), model.diagnosis.x[shown[np.argsort(across)]]
+        hint = (
+            "Both without the absorbed effects"
+            if design.absorbed
+            else "Look for points that leave the band"
+        )
         for target, alpha in _bands(model).items():
             band = model.fit.predict(x, level=level, new=target == "a new case")
             axes.fill_between(line, band.low, band.high, color=plot.BLUE, alpha=alpha, linewidth=0)
         axes.plot(line, _fitted(model, x), color=plot.BLUE)
-        plot.sample(axes, across, design.y[shown], plot.INK)
+        plot.sample(axes, across, model.diagnosis.y[shown], plot.INK)
     _title(axes, "The fit", hint, name, design.response)
     _mark_dates(axes, design, name)
 
@@ -189,7 +194,7 @@ def _fitted(model: Model, x: Array) -> Array:
 
 def _bands(model: Model) -> dict[str, float]:
     """Return what gets a band, and its opacity. A new case's would depend on its weight."""
-    if model.no_noise or _number_and_factor(model.design):
+    if model.no_noise or model.design.absorbed or _number_and_factor(model.design):
         return {}
     return {"the mean": 0.25} | ({"a new case": 0.1} if model.design.weights is None else {})
 

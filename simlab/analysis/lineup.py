@@ -9,6 +9,7 @@ import numpy as np
 
 from simlab.analysis.model import Model
 from simlab.checks import SimlabError
+from simlab.diagnostics import left_over
 from simlab.kernels.jit import Array
 from simlab.plot import Slide
 from simlab.plot.lineup import CELLS, lineup
@@ -45,11 +46,10 @@ class Lineup:
 
     def residuals(self) -> Iterator[Array]:
         """Yield the twenty sets in order, one at a time, since each may be long."""
-        real, basis = self.model.weighted_resid, self.model.fit.basis
+        real = self.model.weighted_resid
         rng = np.random.default_rng(self.seed)
         for place in range(1, CELLS + 1):
-            errors = rng.standard_normal(len(real))
-            errors -= basis @ (basis.T @ errors)
+            errors = left_over(self.model.fit, rng.standard_normal(len(real)))
             errors *= np.linalg.norm(real) / np.linalg.norm(errors)
             yield real if place == self.place else errors
 

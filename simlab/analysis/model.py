@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +13,12 @@ from simlab.diagnostics import Diagnosis, Reliance
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.methods import Dependence, Method, find
+from simlab.methods.cluster import Groups
+from simlab.regression.effects import Effects
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit
-from simlab.regression.problem import read_problem
+from simlab.regression.problem import UNWEIGHTED, Problem, read_problem
+from simlab.regression.wald import Wald
 
 
 @dataclass(frozen=True)
@@ -23,18 +27,57 @@ class Model:
 
     design: ModelMatrix
     fit: Fit
+    problem: Problem  # with any absorbed effects taken out
 
     @classmethod
     def of(cls, design: ModelMatrix) -> "Model":
+        """Fit a model matrix."""
         problem = read_problem(design.y, design.x, design.intercept, design.weights)
         names = ("intercept", *design.names) if design.intercept else tuple(design.names)
-        return cls(design, Fit(problem._replace(names=names)))
+        problem = problem._replace(names=names, factors={})
+        effects = Effects([*design.absorbed.values()], design.weights) if design.absorbed else None
+        problem = effects.taken_from(problem) if effects else problem
+        return cls(design, Fit(problem, effects), problem)
+
+    def refit(self, y: Array) -> Fit:
+        """Fit other responses, (n,) or (batch, n), with all that is known of the design."""
+        effects = self.fit.effects
+        rows = np.atleast_2d(effects.within(y.T).T if effects else y)
+        return Fit(self.problem._replace(y=rows, shape=y.shape[:-1]), effects)
 
     @cached_property
     def diagnosis(self) -> Diagnosis:
-        design = self.design
+        design, y, x = self.design, self.problem.y[0], self.problem.x[0]
         timed, lagged = design.periods is not None, design.lagged_response
-        return Diagnosis(self.fit, design.y, design.x, design.weights, timed, lagged)
+        return Diagnosis(self.fit, y, x, design.weights, timed, lagged)
+
+    @cached_property
+    def _clusterings(self) -> dict[str, Groups]:
+        given = {"groups": self.design.groups, "second_groups": self.design.second_groups}
+        return {key: Groups.of(each, self.fit.n) for key, each in given.items() if each is not None}
+
+    def prepared(self, method: str | Method) -> Method:
+        """Return a method with the clusters and times that it takes."""
+        method = find(method).offered(**self._clusterings, times=self.design.periods)
+        if method.allows is Dependence.CLUSTER:
+            for groups in self._clusterings.values():
+                groups.clusters(UNWEIGHTED)  # which refuses just one
+        return method
+
+    def reported(self, method: str | Method) -> Method:
+        """Return it `prepared`, and with draws enough for a result that will be quoted."""
+        units = self._clusterings.get("groups")
+        few = (len(units.starts) if units else self.fit.n) <= 1000
+        return self.prepared(method).offered(draws=9999 if few else 999)
+
+    def describe(self, method: Method) -> str:
+        """Say what a method computes on these data."""
+        counts = [f"{len(groups.starts):,}" for groups in self._clusterings.values()]
+        words = method.describe(self.fit.n)
+        if method.allows is not Dependence.CLUSTER:
+            return words
+        ways = " in two ways; t has the lesser degrees of freedom" * (len(counts) > 1)
+        return f"{words} There are {' and '.join(counts)} clusters{ways}."
 
     @property
     def root_weights(self) -> Array:
@@ -55,8 +98,8 @@ class Model:
         return Reliance(self.fit)
 
     @cached_property
-    def _on_clusters(self) -> Reliance:
-        return Reliance(self.fit, self.design.groups)
+    def _on_clusters(self) -> list[Reliance]:
+        return [Reliance(self.fit, groups.codes) for groups in self._clusterings.values()]
 
     @cached_property
     def no_noise(self) -> str:
@@ -76,8 +119,8 @@ class Model:
             )
         return ""
 
-    def why_undefined(self, method: str | Method, term: int | None = None) -> str:
-        """Say why a method gives no standard error, to any term or to this one, and what to do.
+    def why_undefined(self, method: str | Method, term: int | Array | None = None) -> str:
+        """Say why a method gives no standard error, at all or to this term or contrast.
 
         Return "" if it gives one.
         """
@@ -91,7 +134,9 @@ class Model:
         if term is None or not method.uses_residuals:
             return ""
         clustered = method.allows is Dependence.CLUSTER
-        essential = (self._on_clusters if clustered else self._on_rows).essential(term)
+        contrast = self._contrast(term)
+        ways = self._on_clusters if clustered else [self._on_rows]
+        essential = [members for way in ways for members in way.essential(contrast)]
         if not essential:
             return ""
         row = rows[essential[0][0]]
@@ -101,7 +146,7 @@ class Model:
                 "show nothing of that row's error. Add rows like it, or use the classical standard "
                 "error, which takes all rows to be equally noisy."
             )
-        if len(essential) > 1 or (self.fit.intercept and term == 0):
+        if len(essential) > 1 or (self.fit.intercept and contrast[0]):
             return (
                 "Clusters have terms of their own, which the fit matches exactly, so the residuals "
                 "show nothing of their errors. Treat such terms as controls, and do not test them."
@@ -113,15 +158,31 @@ class Model:
             "other cluster in turn."
         )
 
-    def estimate(self, term: int, method: str | Method, level: float) -> Estimate:
-        """Return a coefficient, with a standard error of NaN where there can be none."""
-        method = find(method).offered(groups=self.design.groups, times=self.design.periods)
-        undefined = Estimate(self.fit.coef[term], np.array(np.nan), level=level)
-        if self.fit.df == 0 or self.why_undefined(method):
+    def _contrast(self, term: int | Array) -> Array:
+        return term if isinstance(term, np.ndarray) else np.eye(1, len(self.fit.names), term)[0]
+
+    def estimate(self, term: int | Array, method: str | Method, level: float) -> Estimate:
+        """Return a coefficient or a contrast, with a standard error of NaN if it can have none."""
+        estimate: Any = self.fit.combination if np.ndim(term) else self.fit.estimate
+        value, none = self._contrast(term) @ self.fit.coef, np.array(np.nan)
+        undefined = Estimate(value, none, df=none, level=level)
+        if self.fit.df == 0 or self.why_undefined(self.prepared(method), term):
             return undefined
-        found = self.fit.estimate(term, None, method, level)
-        vanishes = found.se < 1e-9 * self.fit.se()[term] and not self.no_noise
-        return undefined if vanishes or self.why_undefined(method, term) else found
+        found: Estimate = estimate(term, None, self.reported(method), level)
+        return found if found.se >= 1e-9 * estimate(term).se * (not self.no_noise) else undefined
+
+    def wald(self, contrasts: Array, values: Any, method: Method) -> tuple[dict[str, Any], str]:
+        """Return the "f", "df" and "p" of a joint test, and why they are None, if they are."""
+        reasons = (self.why_undefined(method, contrast) for contrast in contrasts)
+        if not (reason := self.no_noise or next(filter(None, reasons), "")):
+            test = self.fit.wald(contrasts, values, self.reported(method))
+            if not np.isnan(test.f):
+                return test._asdict(), ""
+            reason = (
+                f"The data are too few for {method.name} to estimate the covariance of "
+                f"{len(contrasts)} terms at once. Test fewer."
+            )
+        return dict.fromkeys(Wald._fields), reason
 
     def explain_undefined(self, method: Method, terms: list[int]) -> list[str]:
         """Say why these terms have no standard error, once for each reason."""
@@ -129,7 +190,11 @@ class Model:
             return [self.no_noise or self.why_undefined(method)]
         by_reason: dict[str, list[str]] = {}
         for term in terms:
-            cancel = "The residuals that it rests on cancel exactly. Use another method."
+            cancel = (
+                "The residuals that it rests on cancel exactly. Use another method."
+                if self.design.second_groups is None
+                else "Its two-way variance comes out negative or zero. Cluster one way."
+            )
             reason = self.why_undefined(method, term) or cancel
             by_reason.setdefault(reason, []).append(self.fit.names[term])
         return [

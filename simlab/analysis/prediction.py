@@ -16,18 +16,23 @@ from simlab.data.cells import key
 from simlab.data.model_matrix import ModelMatrix, check_size
 from simlab.data.table import Table, name_rows
 from simlab.kernels.jit import Array
+from simlab.methods import Method
 from simlab.regression.estimate import Estimate
 from simlab.regression.forms import FORMS
 from simlab.report import Listing, Section, check_listable
 from simlab.report.digits import interval, significant
 
 _SHOWN = 30
+_MOST_ROWS, _MOST_CELLS = 1000, 10**8  # new rows, and those times the data's, taken one by one
 
 
 def predict(
-    model: Model, source: Any, level: float, weights: str | None, **reading: Any
-) -> list[dict[str, Any]]:
-    """`source` is a table, or text such as "hours=6,group=a", with ; between rows."""
+    model: Model, source: Any, method: Method, level: float, weights: str | None, **reading: Any
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return the predictions, and notes on any interval that is missing.
+
+    `source` is a table, or text such as "hours=6,group=a", with ; between rows.
+    """
     design, fit = model.design, model.fit
     if isinstance(source, str) and "=" in source and not os.path.exists(source):  # noqa: PTH110
         source, reading = _typed_rows(source), {"decimal": ".", "na": "none"}
@@ -56,25 +61,62 @@ def predict(
     for term, values in zip(design.names, x.T, strict=True):
         check_size(f"{term} in the new rows", values, least=0)
     fitted = fit.predict(x, level=level)
-    mean = Estimate(fitted.value + offset, fitted.se, df=fit.df, level=level)
-    spread = np.hypot(mean.se, fit.sigma / np.sqrt(_new_weights(table, weights)))
-    single = Estimate(mean.value, spread, df=fit.df, level=level)
+    se, low, high = _means(model, x, method, level) if method.uses_residuals else _ends(fitted)
+    noise = fit.sigma / np.sqrt(_new_weights(table, weights))
+    value = fitted.value + offset
+    single = Estimate(
+        value, np.hypot(np.where(np.isnan(se), fitted.se, se), noise), None, fit.df, level
+    )
+    notes = []
+    if np.isnan(noise).any():
+        notes.append(
+            f"A new case's interval depends on its weight: give {weights} in the new rows."
+        )
+    if (lacking := np.isnan(se)).any():
+        notes.append(
+            f"Under {method.name} the mean has no interval in {name_rows(rows[lacking])} of the "
+            "new rows, as when it rests on one row or on a cluster's own term."
+        )
     # A row can be within every range and still be further from the data than any of them.
-    remote = mean.se > fit.predict(design.x).se.max() * (1 + 1e-9)
+    remote = fitted.se > fit.predict(design.x).se.max() * (1 + 1e-9)
     for row in np.flatnonzero(remote):
         outside[row] = outside[row] or ["an unusual combination of values"]
     columns = {
         "row": rows,
         **{f"x:{name}": design.shown(name, new) for name, new in inputs.items()},
-        "estimate": mean.value,
-        "low": mean.low,
-        "high": mean.high,
+        "estimate": value,
+        "low": low + offset,
+        "high": high + offset,
         "prediction_low": single.low,
         "prediction_high": single.high,
         "extrapolation": [bool(reasons) for reasons in outside],
         "reason": ["; ".join(reasons) for reasons in outside],
     }
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    found = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    return found, notes
+
+
+def _ends(found: Estimate) -> Array:
+    return np.array([found.se, found.low, found.high])
+
+
+def _means(model: Model, x: Array, method: Method, level: float) -> Array:
+    """Return the standard errors and ends of the means' intervals under a robust method."""
+    fit = model.fit
+    contrasts = np.column_stack([np.ones((len(x), int(fit.intercept))), x])
+    if len(x) <= min(_MOST_ROWS, _MOST_CELLS // fit.n):
+        found = [
+            _ends(model.estimate(row, method, level)) if row.any() else [0] * 3 for row in contrasts
+        ]
+        return np.array(found, float).T
+    # So many share one covariance matrix, and the least of its terms' degrees of freedom.
+    df = np.array([model.estimate(term, method, level).df for term in range(len(fit.names))])
+    if np.isnan(df).all():
+        return np.full((3, len(x)), np.nan)
+    variances = np.vecdot(contrasts @ fit.covariance(method), contrasts)
+    sound = (variances >= 0) & ~contrasts[:, np.isnan(df)].any(axis=1)
+    se = np.sqrt(np.where(sound, variances, np.nan))
+    return _ends(Estimate(contrasts @ fit.coef, se, None, np.nanmin(df), level))
 
 
 def _new_weights(table: Table, name: str | None) -> Array | float:
@@ -107,14 +149,20 @@ def _typed_rows(text: str) -> dict[str, list[str]]:
     return {name: [row.get(name, "") for row in written] for name in written[0]}
 
 
-def describe_predictions(rows: list[dict[str, Any]], design: ModelMatrix, level: float) -> Section:
+def describe_predictions(
+    rows: list[dict[str, Any]], notes: list[str], design: ModelMatrix, method: Method, level: float
+) -> Section:
     def line(row: dict[str, Any]) -> list[str]:
         mean = interval(row["low"], row["high"], 5)
         single = interval(row["prediction_low"], row["prediction_high"], 5)
         return [str(row["row"]), significant(row["estimate"], 5), *mean, *single, row["reason"]]
 
     header = ["row", "predicted", "mean from", "to", "new case from", "to", "extrapolation"]
-    text = [f"{100 * level:g}% classical intervals, which assume normal errors of one variance."]
+    text = [
+        f"{100 * level:g}% intervals. The mean's is {method.name}; a new case's adds a normal "
+        "error of one variance.",
+        *notes,
+    ]
     table = Listing(header, rows, line)
     return Section(f"Predictions of {design.outcome}", table, text, shown=_SHOWN)
 

@@ -20,18 +20,22 @@ class FitReport(Report):
         r, r2, adjusted_r2: The multiple correlation, its square, and that adjusted for the terms.
         centred: False without an intercept, when sums of squares are taken about zero.
         sigma, df: The residuals' SD and degrees of freedom.
-        f, f_p, anova: The classical test that every slope is zero, and its table.
+        f, f_df, f_p: The test that every slope is zero, under `se`.
+        anova: The sums of squares.
         se, variant: The standard error's name, and a sentence on exactly what it computes.
         level: The confidence level.
-        coefficients: For each `term`, intercept first: `estimate`, `se`, `t`, `p`, `low`, `high`,
-            `se_hc3`, `beta` and `vif`.
+        coefficients: For each `term`, intercept first: `estimate`, `se`, `df`, `t`, `p`, `low`,
+            `high`, `se_hc3`, `beta` and `vif`.
         correlations: The `names` of the response and predictors, and their `matrix`.
         checks: For each `check`: `variant`, `statistic`, `p`, `flagged`, `finding` and `remedy`.
         notes: How the data were read, and why anything is undefined.
+        absorbed, within_r2: Each absorbed factor's number of levels, and the R² of what they leave.
+        test: Any joint test's `f`, `df` (two numbers) and `p`, and its `restrictions` one by one.
         forms, predictions: The curves compared and the new rows, if they were asked for.
     """
 
     kind: str = "fit"
+    for_papers: bool = True
     formula: str
     n: int
     dropped: list[int]
@@ -42,6 +46,7 @@ class FitReport(Report):
     sigma: float | None
     df: int
     f: float | None
+    f_df: list[float] | None
     f_p: float | None
     anova: list[dict[str, Any]]
     se: str
@@ -51,6 +56,9 @@ class FitReport(Report):
     correlations: dict[str, Any]
     checks: list[dict[str, Any]]
     notes: list[str]
+    absorbed: dict[str, int] | None = None
+    within_r2: float | None = None
+    test: dict[str, Any] | None = None
     forms: list[dict[str, Any]] | None = None
     predictions: list[dict[str, Any]] | None = None
 
@@ -80,6 +88,7 @@ class StressReport(Report):
     """
 
     kind: str = "stress"
+    for_papers: bool = True
     seed: int
     reps: int
     n: int
@@ -107,6 +116,7 @@ class RetestReport(Report):
         groups: For "top" and "bottom", their `change` and its four parts.
         notes: How the data were read, and what the result rests on.
         forecasts: For each `row`: any `label`, `first`, `second` and `forecast`.
+        arms: With `group`, each arm's `means`, and its `differences` from the `baseline` arm.
     """
 
     kind: str = "retest"
@@ -122,3 +132,4 @@ class RetestReport(Report):
     groups: dict[str, dict[str, Any]]
     notes: list[str]
     forecasts: list[dict[str, Any]]
+    arms: dict[str, Any] | None = None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.analysis import retest_figure, retest_tables
+from simlab.analysis import arms, retest_figure, retest_tables
 from simlab.analysis.reports import RetestReport
 from simlab.checks import SimlabError
 from simlab.data import files
@@ -24,6 +24,7 @@ def retest(
     top: float = 0.25,
     reliability: float | None = None,
     label: str | None = None,
+    group: str | None = None,
     sheet: str | None = None,
     decimal: str | None = None,
     na: files.Codes = None,
@@ -41,6 +42,7 @@ def retest(
         top: The share of rows in each extreme group.
         reliability: The two's correlation with no treatment, if it is known from elsewhere.
         label: The column that names the rows, in the tables and the figure.
+        group: The column of arms, which are compared by change and by adjusting for `first`.
         sheet: A workbook's sheet. By default, the first with the columns.
         decimal: The decimal mark, "." or ",", if the file leaves it in doubt.
         na: Further codes for missing, such as -999. With "none", NA is a label.
@@ -60,14 +62,15 @@ def retest(
             "Give --top as a share above 0 and up to 0.5, and --reliability from 0 to 1."
         )
     first, second = str(first).strip("`"), str(second).strip("`")
-    wanted = [first, second] if label is None else [first, second, label]
+    wanted = [first, second, *filter(None, [label, group])]
     table = files.read(data, wanted, sheet=sheet, decimal=decimal, na=na, encoding=encoding)
     if table.find(first) == table.find(second):
         raise SimlabError(
             f"Both measurements are the column {first!r}. Name two different columns."
         )
     x, y = table.numbers(first), table.numbers(second)
-    keep, dropped, used = complete_rows(table, [x, y])
+    arm = [table.labels(group)] if group else []
+    keep, dropped, used = complete_rows(table, [x, y, *arm])
     check_listable(len(keep), 2, "complete rows")
     x, y = x[keep], y[keep]
     for name, values in (first, x), (second, y):
@@ -103,6 +106,10 @@ def retest(
         "notes": [used, *table.notes, _caveat(reliability)],
         "forecasts": rows,
     }
+    sections = retest_tables.describe(facts, first, second)
+    if group:
+        facts["arms"] = arms.compare(x, y, arm[0][keep], group)
+        sections[-1:-1] = arms.describe(facts["arms"], first, second)
     moved, sd = groups["top"], x.std(ddof=1)
     title = (
         f"The top {moved['n']:,} moved by {change(moved['change'], sd)}; regression to the mean "
@@ -114,7 +121,7 @@ def retest(
         source=source_name(data),
         title=title,
         footer=f"{short(first)} and then {short(second)}  ·  n = {len(x):,}",
-        sections=retest_tables.describe(facts, first, second),
+        sections=sections,
         rows=rows,
         draw=functools.partial(retest_figure.draw, facts, (first, x), (second, y), members, names),
     )

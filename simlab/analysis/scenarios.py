@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from simlab.analysis.model import Model
+from simlab.diagnostics import bases
 from simlab.generate.design import Design
 from simlab.generate.distributions.base import Clusters
 from simlab.generate.distributions.common import Gaussian, Lognormal, StudentT
@@ -16,12 +17,12 @@ from simlab.generate.generator import Generator
 from simlab.generate.model import LinearModel
 from simlab.kernels.jit import Array
 from simlab.methods import Dependence, Method
-from simlab.regression.fit import ols
 
 # Estimates of dependence are noisy and biased towards zero, so a test goes at least this far.
 LEAST_RHO, LEAST_ICC = 0.3, 0.2
 MOST_SKEWNESS = 6.2  # a lognormal's with sigma 1; only the residuals' own can go past it
 
+_NORMAL = Gaussian()
 _RESCALE = "Logs of a skewed response or predictor may help."
 _DIFFERENCE = "Fitting the changes from one period to the next may help."
 
@@ -39,7 +40,7 @@ class Scenario(NamedTuple):
     """
 
     meaning: str
-    errors: Any = Gaussian()
+    errors: Any = _NORMAL
     variance: Array | float = 1.0
     chances: Array | None = None
     remedy: str = ""
@@ -52,7 +53,7 @@ class Scenario(NamedTuple):
         if self.chances is not None:
             low, gap = matrix.y.min(), np.ptp(matrix.y)
             # The truth is the line through the chances, which need not lie on one.
-            line = ols(low + gap * self.chances, matrix.x, matrix.intercept, matrix.weights)
+            line = model.refit(low + gap * self.chances)
             coef, variance = line.coef, np.ones(line.n)
             cuts, latent = special.ndtri(self.chances) * errors.sd, errors
 
@@ -159,7 +160,7 @@ def _serial(model: Model, binary: bool) -> Scenario:
     n, panel = model.fit.n, model.design.groups is not None
     series = model.units if panel else np.zeros(n)
     order = np.argsort(series, kind="stable")
-    resid, basis = model.weighted_resid[order], model.fit.basis[order]
+    resid, blocks = model.weighted_resid[order], [block[order] for block in bases(model.fit)]
     resid, joined = resid / np.linalg.norm(resid), np.diff(series[order]) == 0
     seen = resid[1:] * joined @ resid[:-1]
     if not panel:  # memory that outlasts an AR(1)'s shows in the long-run variance
@@ -167,7 +168,7 @@ def _serial(model: Model, binary: bool) -> Scenario:
         seen = max(seen, total / (1 + total)) if total > 0 else seen
     # Fitting a smooth regressor takes correlation away. For the intercept alone this is Kendall's
     # (1 + 3 rho) / n, and for each cluster's own it is close to Nickell's (1 + rho) / T.
-    smooth = np.einsum("i,ij,ij", joined, basis[1:], basis[:-1])
+    smooth = sum(joined @ (block[1:] * block[:-1]).sum(axis=1) for block in blocks)
     seen = _latent(seen + (smooth + (smooth + 2) * seen) / n, binary)
     rho = seen if seen < -LEAST_RHO and not panel else max(seen, LEAST_RHO)
     rho = float(np.clip(rho, -0.97, 0.97))
@@ -188,15 +189,17 @@ def _clustered(model: Model, term: int, x: Array, name: str, binary: bool) -> di
     meaning = f"errors correlated at {icc:.2f} within each cluster (estimated: {seen:.2f})"
     found = {"clustered": Scenario(meaning, Gaussian(icc=icc))}
 
-    within = (x - (np.bincount(clusters, x) / sizes)[clusters]) * model.root_weights
-    influence = model.fit.influence(term)
-    pull = np.linalg.norm(np.bincount(clusters, influence * within))
-    if pull > 1e-9 * np.abs(influence * x * model.root_weights).sum():
-        loadings = within * np.linalg.norm(influence) / pull
-        noise = 1 / math.sqrt(1 + np.mean(loadings**2))
-        meaning = f"a slope of {name} for each cluster, which doubles the estimate's variance"
-        slopes = _RandomSlopes(clusters, noise * loadings, noise)
-        found["cluster-slopes"] = Scenario(meaning, slopes)
+    slopes = f"a slope of {name}, which doubles the estimate's variance, for each"
+    if errors := _random_slopes(model, term, x, clusters):
+        found["cluster-slopes"] = Scenario(f"{slopes} cluster", errors)
+    if (second := model.design.second_groups) is not None:
+        second = np.unique(second, return_inverse=True)[1]
+        share = np.full(len(second), math.sqrt(LEAST_ICC))
+        meaning = f"clustered errors, with {LEAST_ICC:.0%} more shared within each second cluster"
+        errors = _RandomSlopes(second, share, math.sqrt(1 - LEAST_ICC), Gaussian(icc=icc), clusters)
+        found["two-way"] = Scenario(meaning, errors)
+        if errors := _random_slopes(model, term, x, second):
+            found["second-slopes"] = Scenario(f"{slopes} second cluster", errors)
     if binary:
         return found
 
@@ -212,6 +215,18 @@ def _clustered(model: Model, term: int, x: Array, name: str, binary: bool) -> di
     }
 
 
+def _random_slopes(model: Model, term: int, x: Array, clusters: Any) -> "_RandomSlopes | None":
+    """Return errors that give each cluster a slope of x, unless x is constant within them."""
+    within = (x - (np.bincount(clusters, x) / np.bincount(clusters))[clusters]) * model.root_weights
+    influence = model.fit.influence(term)
+    pull = np.linalg.norm(np.bincount(clusters, influence * within))
+    if pull <= 1e-9 * np.abs(influence * x * model.root_weights).sum():
+        return None
+    loadings = within * np.linalg.norm(influence) / pull
+    noise = 1 / math.sqrt(1 + np.mean(loadings**2))
+    return _RandomSlopes(clusters, noise * loadings, noise)
+
+
 @dataclass(frozen=True, eq=False)
 class _RandomSlopes:
     """Normal errors, part of which is one draw for each cluster times each row's loading."""
@@ -219,6 +234,8 @@ class _RandomSlopes:
     clusters: Any
     loadings: Array
     noise: float  # the SD of the rest
+    rest: Gaussian = _NORMAL
+    rest_clusters: Clusters = None
 
     @property
     def sd(self) -> Array:
@@ -226,8 +243,10 @@ class _RandomSlopes:
 
     def __call__(self, rng: Generator, n: int, clusters: Clusters = None) -> Array:
         slopes = rng.normal(self.clusters.max() + 1).T[self.clusters].T
-        return rng.normal(n, mean=slopes * self.loadings, sd=self.noise)
+        return np.asarray(
+            slopes * self.loadings + self.noise * self.rest(rng, n, self.rest_clusters)
+        )
 
     def covariance(self, n: int, clusters: Clusters = None) -> Array:
         shared = np.outer(self.loadings, self.loadings) * (self.clusters[:, None] == self.clusters)
-        return np.asarray(shared + self.noise**2 * np.eye(n))
+        return np.asarray(shared + self.noise**2 * self.rest.covariance(n, self.rest_clusters))

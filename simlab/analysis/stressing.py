@@ -1,6 +1,7 @@
 """`simlab stress`: keep the user's design, break the errors, and see which intervals survive."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from simlab.analysis.scenarios import scenarios
 from simlab.analysis.verdict import objection, recommend, refuse, shortfall
 from simlab.checks import DEFAULT_SEED, SimlabError, between, choose, listed
 from simlab.data.files import Codes
-from simlab.data.model_matrix import build
+from simlab.data.model_matrix import build, cluster_columns
 from simlab.methods import METHODS, Dependence, Method
 from simlab.report import short, source_name
 
@@ -33,7 +34,7 @@ def stress(
     coef: str | None = None,
     weights: str | None = None,
     time: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     independent: bool = False,
     lags: int | None = None,
     wild: bool = False,
@@ -55,13 +56,13 @@ def stress(
 
     Args:
         data: A file's path, a built-in table's name, a data frame or a dict of columns.
-        formula: As in R, such as "y ~ x + log(z)".
+        formula: As in R, such as "y ~ x + log(z)". Factors after a | are absorbed.
         coef: The coefficient's name. By default, the first slope.
         weights: The column of inverse variances.
         time: The column that orders the rows. Alone, it makes them one series, for which only
             methods that allow for serial correlation are recommended.
-        cluster: The column of groups whose errors may be correlated. Only cluster-level methods
-            are then recommended.
+        cluster: The column of groups whose errors may be correlated, or two, as "firm,year". Only
+            cluster-level methods are then recommended.
         independent: Declares the rows (or with `cluster`, the clusters) independent. Otherwise
             nothing is recommended if the residuals show dependence that was not named.
         lags: Newey-West's, for one series.
@@ -92,6 +93,8 @@ def stress(
             "--lags is for Newey-West, which needs one series: --time, and no --cluster. "
             "Drop --lags, or change those."
         )
+    if wild and len(cluster_columns(cluster)) > 1:
+        raise SimlabError("--wild takes one --cluster column. Drop it, or the second column.")
     if independent and named is Dependence.SERIAL:
         raise SimlabError("--time names the dependence that --independent denies. Drop one.")
     matrix = build(
@@ -137,18 +140,19 @@ def stress(
         )
     elif reason:
         candidates = []
-    contest = compete(designs, methods, candidates, level, counts, seed, threads)
+    contest = compete(model, designs, methods, candidates, level, counts, seed, threads)
     if winner := contest.winner():
         verdict = recommend(contest, winner, own[winner], name)
     else:
         if not reason:
             reason, worst = shortfall(contest, model, term, cases)
-            reason += " --wild tries the bootstrap." * (not wild and named is not Dependence.SERIAL)
+            if not wild and named is not Dependence.SERIAL and matrix.second_groups is None:
+                reason += " --wild tries the bootstrap."
         verdict = refuse(name, level, reason, worst)
     if contest.undecided():
         verdict["text"] += " That choice is within Monte Carlo error; more --reps may change it."
 
-    notes = [*matrix.notes, *(m.describe(n) for m in methods if m.name in qualified)]
+    notes = [*matrix.notes, *(model.describe(m) for m in methods if m.name in qualified)]
     if left_out := [method for method, why in undefined.items() if why]:
         notes.append(f"Left out: {listed(left_out)}. {undefined[left_out[-1]]}")
     notes += (f"Your {m} interval is endless." for m in own if np.isinf(own[m].high))
@@ -205,9 +209,8 @@ def _term(model: Model, coef: str | None) -> int:
 
 def _methods(model: Model, named: Dependence, lags: int | None, wild: bool) -> list[Method]:
     """Return the intervals for least squares that allow for the named dependence, or for none."""
-    matrix = model.design
     offered = (
-        method.offered(groups=matrix.groups, times=matrix.periods, lags=lags)
+        model.prepared(method).offered(lags=lags)
         for method in METHODS.values()
         if not method.refits and (wild or not method.resamples)
     )

@@ -26,7 +26,10 @@ def objection(model: Model, term: int, named: Dependence, independent: bool) -> 
             "which can bias its slope, and the table holds it fixed. Simulate the whole series "
             "with simlab.simulate, or stress the model without the lag."
         )
-    return "" if independent or named is Dependence.SERIAL else unnamed_dependence(model, term)
+    # The search flips signs by independent units, and a series or a two-way layout has none.
+    if independent or named is Dependence.SERIAL or model.design.second_groups is not None:
+        return ""
+    return unnamed_dependence(model, term)
 
 
 def recommend(contest: Contest, method: str, own: Estimate, name: str) -> dict[str, Any]:

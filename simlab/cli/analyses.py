@@ -16,10 +16,15 @@ File = Annotated[
     ),
 ]
 Formula = Annotated[
-    str, argument("FORMULA", "As in R: 'y ~ x + log(z)'. Use single quotes round backticks.")
+    str,
+    argument(
+        "FORMULA",
+        "As in R: 'y ~ x + log(z)', or 'y ~ x | firm + year' to absorb effects. "
+        "Use single quotes round backticks.",
+    ),
 ]
 Weights = Annotated[str | None, option("COL", "Inverse variances.")]
-Cluster = Annotated[str | None, option("COL", "Groups whose errors may be correlated.")]
+Cluster = Annotated[str | None, option("COL[,COL]", "Groups whose errors may be correlated.")]
 Lags = Annotated[int | None, option("N", "Lags for NW.  [default: 4 (n/100)^(2/9)]")]
 Level = Annotated[float, option("SHARE", "Confidence level.")]
 
@@ -44,6 +49,9 @@ def fit(
     cluster: Cluster = None,
     time: Annotated[str | None, option("COL", "The rows' times, for lag(), diff() and NW.")] = None,
     level: Level = 0.95,
+    test: Annotated[
+        str | None, option("RESTRICTIONS", "Test these together: 'a = 0, b + c = 1'.")
+    ] = None,
     predict: Annotated[
         str | None, option("FILE|ROWS", "New rows: a file, or 'a=1,b=2;a=3,b=4'.")
     ] = None,
@@ -66,6 +74,7 @@ def fit(
             cluster=cluster,
             time=time,
             level=level,
+            test=test,
             predict=predict,
             forms=forms,
             lineup=lineup,
@@ -126,6 +135,7 @@ def retest(
         float | None, option("R", "The two columns' correlation with no treatment.")
     ] = None,
     label: Annotated[str | None, option("COL", "The column that names the rows.")] = None,
+    group: Annotated[str | None, option("COL", "Arms to compare, by change and adjusted.")] = None,
     *,
     reading: Reading,
     output: Output,
@@ -133,6 +143,13 @@ def retest(
     """See how much of a change is regression to the mean."""
     output.deliver(
         lambda: simlab.retest(
-            file, first, second, top=top, reliability=reliability, label=label, **vars(reading)
+            file,
+            first,
+            second,
+            top=top,
+            reliability=reliability,
+            label=label,
+            group=group,
+            **vars(reading),
         )
     )

@@ -24,7 +24,8 @@ class Formula:
         terms: Main effects first, then interactions of two variables, and so on.
         variables: Those that the terms use, in the order in which the formula names them.
         offsets: Each offset().
-        intercept: Whether there is one.
+        intercept: Whether there is one, which absorbed effects always hold.
+        absorbed: The factors after |, each as the columns whose labels it crosses.
     """
 
     response: Node
@@ -32,6 +33,7 @@ class Formula:
     variables: list[Node]
     offsets: list[Node]
     intercept: bool
+    absorbed: list[list[str]]
 
 
 def sides(tree: Node) -> tuple[Node, Node]:
@@ -55,7 +57,11 @@ def expand(tree: Node, others: Sequence[str]) -> Formula:
         (['a', 'b', 'a:b'], False)
     """
     response, right = sides(tree)
-    expander = _Expander(others)
+    absorbed = []
+    if isinstance(right, Call) and right.function == "|":
+        right, factors = right.arguments
+        absorbed = _factors(factors)
+    expander = _Expander([name for name in others if [name] not in absorbed])
     terms = sorted(expander.terms(right), key=len)
     if (_shallow(response),) in terms:
         raise SimlabError("The response is on both sides of ~. Take it off the right.")
@@ -67,7 +73,23 @@ def expand(tree: Node, others: Sequence[str]) -> Formula:
         raise SimlabError(_TOO_MANY)
     used = {*itertools.chain(*terms)}
     variables = [variable for variable in expander.variables if variable in used]
-    return Formula(response, terms, variables, offsets, expander.intercept)
+    if absorbed and not terms:
+        raise SimlabError(
+            "Absorbed effects are not reported. Put a term before |, as in y ~ x | g."
+        )
+    intercept = expander.intercept or bool(absorbed)
+    return Formula(response, terms, variables, offsets, intercept, absorbed)
+
+
+def _factors(node: Node) -> list[list[str]]:
+    match _shallow(node):
+        case Name(name) | Call("C" | "factor" | "as.factor", (Name(name),), ()):
+            return [[name]]
+        case Call("+", (left, right)):
+            return _factors(left) + _factors(right)
+        case Call(":" | "^", (left, right)):
+            return [a + b for a, b in itertools.product(_factors(left), _factors(right))]
+    raise SimlabError("After |, list columns of labels, as in y ~ x | firm + region:year.")
 
 
 class _Expander:
@@ -123,8 +145,8 @@ class _Expander:
                 return [term for lag in lags for term in self._product(lag, adding)]
             case Call("|" | "~"):
                 raise SimlabError(
-                    "| and ~ cannot stand among the terms. For a group's own intercepts write "
-                    "C(group), and for 'or', I(a | b)."
+                    "| and ~ cannot stand among the terms. For groups' own intercepts write "
+                    "y ~ x | firm + year, and for 'or', I(a | b)."
                 )
             case Name() | Call():
                 found = [*map(Name, self._others)] if node == DOT else [_shallow(node)]

@@ -1,8 +1,10 @@
 """From a table and a formula to a response and a model matrix, and from new rows to the same."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +37,8 @@ class ModelMatrix:
         inputs: The columns and lags from which x and the offset are made, by name.
         weights: Each row's weight, or None.
         groups: Each row's cluster, or None.
+        second_groups: The same for a second clustering.
+        absorbed: Each row's level of each factor after |, by name.
         periods: Each row's period, or None. A step of more than 1 is a gap or a new series.
         rows: Each row's number in the table.
         dropped: The numbers of the other rows.
@@ -47,6 +51,8 @@ class ModelMatrix:
     inputs: dict[str, Column]
     weights: Array | None
     groups: NDArray[Any] | None
+    second_groups: NDArray[Any] | None
+    absorbed: dict[str, NDArray[Any]]
     periods: NDArray[np.intp] | None
     rows: NDArray[np.intp]
     dropped: list[int]
@@ -68,8 +74,8 @@ class ModelMatrix:
 
     @property
     def intercept(self) -> bool:
-        """Whether the model has one."""
-        return self.formula.intercept
+        """Whether the model has one, apart from absorbed effects."""
+        return self.formula.intercept and not self.absorbed
 
     @property
     def baselines(self) -> dict[str, str]:
@@ -91,7 +97,12 @@ class ModelMatrix:
     @property
     def lone_predictor(self) -> tuple[str, Array] | None:
         """The name and values of the model's input, if the model is a curve through just one."""
-        if len(self.inputs) != 1 or self.baselines or not self._aliasing.kept.all():
+        if (
+            len(self.inputs) != 1
+            or self.baselines
+            or self.absorbed
+            or not self._aliasing.kept.all()
+        ):
             return None
         ((name, values),) = self.inputs.items()
         return (name, values) if isinstance(values, np.ndarray) and self.names else None
@@ -131,7 +142,7 @@ def build(
     text: str,
     *,
     weights: str | None = None,
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
     time: str | None = None,
     **reading: Any,
 ) -> ModelMatrix:
@@ -141,7 +152,7 @@ def build(
         source: A file, a data frame or a dict of columns.
         text: The formula.
         weights: The column of weights.
-        cluster: The column of groups. With `time`, each is a series.
+        cluster: The column of groups, or two, as "a,b". With `time`, each of the first is a series.
         time: The column of times, which orders the rows and gives lag() and diff() their meaning.
         **reading: Options of `files.read`.
 
@@ -151,7 +162,8 @@ def build(
     """
     tree = syntax.read(text)
     expand(tree, ["`a", "`b"])  # a faulty formula is refused before a large file is read
-    roles = [name for name in (weights, cluster, time) if name is not None]
+    clusters = cluster_columns(cluster)
+    roles = [name for name in (weights, *clusters, time) if name is not None]
     named = [name for name in syntax.names(tree) if name not in CONSTANTS]
     table = files.read(source, [*named, *roles], **reading)
     formula = _formula_for(table, text, roles)
@@ -162,7 +174,9 @@ def build(
             f"{weights} is negative in {name_rows(np.flatnonzero(mass < 0) + 1)}. Weights "
             "must be 0 or more."
         )
-    groups = table.labels(cluster) if cluster else None
+    labels = functools.cache(table.labels)
+    groups, second = [*map(labels, clusters), None, None][:2]
+    factors = {":".join(names): [*map(labels, names)] for names in formula.absorbed}
     calendar = Calendar.of(table, time, groups) if time else None
     variables, predictors = Variables(), [*formula.variables, *formula.offsets]
     inputs = variables.read(table, calendar, predictors)
@@ -171,10 +185,16 @@ def build(
     values |= variables.evaluate(predictors, inputs)
 
     periods = None if calendar is None else calendar.by_row
-    used = [column for column in (*values.values(), mass, groups, periods) if column is not None]
+    used = [*values.values(), mass, groups, second, periods, *itertools.chain(*factors.values())]
+    used = [column for column in used if column is not None]
     keep, dropped, sentence = complete_rows(
         table, used, usable=mass is None or mass != 0, summed=(columns | inputs).values()
     )
+    absorbed = {name: _crossed(parts) for name, parts in factors.items()}
+    if len(lone := _singletons(list(absorbed.values()), keep)):
+        keep, dropped = np.setdiff1d(keep, lone), sorted(dropped + (lone + 1).tolist())
+        sentence = f"{len(keep):,} of {sentence.partition(' of ')[2]}"
+        sentence += f" Alone in an absorbed effect, and so left out: {name_rows(lone + 1)}."
     if periods is not None:
         keep = keep[np.argsort(periods[keep])]
     values = variables.pick(values, keep)
@@ -185,9 +205,9 @@ def build(
             f"The response, {write(formula.response)}, is not one column of numbers. Code it as "
             "one, or compare it with a label, as in I(y == 'yes')."
         )
-    factors = variables.factors(values, formula.variables)
-    coding = Coding(formula, factors, len(keep))
-    x, names = coding.columns(factors, keep + 1)
+    coded = variables.factors(values, formula.variables)
+    coding = Coding(formula, coded, len(keep))
+    x, names = coding.columns(coded, keep + 1)
     y = y - _offset(formula, values, len(keep))
     for name, column in [
         (write(formula.response), y),
@@ -206,6 +226,8 @@ def build(
         {name: take(column, keep) for name, column in inputs.items()},
         None if mass is None else mass[keep],
         None if groups is None else groups.codes[keep],
+        None if second is None else second.codes[keep],
+        {name: pd.factorize(codes[keep])[0] for name, codes in absorbed.items()},
         None if periods is None else periods[keep].astype(np.intp),
         keep + 1,
         dropped,
@@ -215,6 +237,40 @@ def build(
         coding,
         aliasing,
     )
+
+
+def cluster_columns(cluster: str | Sequence[str] | None) -> list[str]:
+    """Return the columns that `cluster` names. A name that holds a comma needs backticks.
+
+    Example:
+        >>> cluster_columns("`City, State`, year")
+        ['City, State', 'year']
+    """
+    if isinstance(cluster, str):
+        cluster = [name.strip().strip("`") for name in re.findall("(?:`[^`]*`|[^,])+", cluster)]
+    if len(names := list(dict.fromkeys(cluster or ()))) > 2:
+        raise SimlabError(f"--cluster takes one column or two, not {len(names)}. Drop some.")
+    return names
+
+
+def _crossed(factors: list[pd.Categorical]) -> NDArray[Any]:
+    """Return a code for each row's combination of labels."""
+    codes = factors[0].codes.astype(np.intp)
+    for factor in factors[1:]:
+        codes = pd.factorize(codes * (len(factor.categories) + 1) + factor.codes)[0]
+    return codes
+
+
+def _singletons(factors: list[NDArray[Any]], keep: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the rows that an effect of their own fits exactly, which tell nothing of any slope."""
+    left, lone = keep, []
+    while np.any(alone := sum(np.bincount(f[left])[f[left]] == 1 for f in factors)):
+        lone.append(left[np.asarray(alone) > 0])
+        if not len(left := left[np.asarray(alone) == 0]):
+            raise SimlabError(
+                "Every row has an absorbed effect of its own. Absorb coarser factors."
+            )
+    return np.sort(np.concatenate([keep[:0], *lone]))
 
 
 @np.errstate(over="ignore", invalid="ignore")  # vast values are refused later, by their size

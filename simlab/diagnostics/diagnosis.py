@@ -103,6 +103,12 @@ class Diagnosis:
         return np.asarray(self.weighted_resid / self.fit.sigma / np.sqrt(spare))
 
     @cached_property
+    def hat_values(self) -> Array:
+        """The leverage of the regressors, without that of any absorbed effects."""
+        effects = self.fit.effects
+        return np.maximum(self.fit.leverage - effects.leverage, 0) if effects else self.fit.leverage
+
+    @cached_property
     def cooks_distance(self) -> Array:
         """Infinite for a row of leverage 1, without which there would be no fit."""
         return np.nan_to_num(self.fit.cooks_distance, nan=np.inf)
@@ -130,7 +136,7 @@ class Diagnosis:
     @cached_property
     def leverage(self) -> Check:
         """Few rows or skewed predictors make high leverage usual, so a row must stand apart too."""
-        h, basis = self.fit.leverage, self.fit.basis
+        h, basis = self.hat_values, self.fit.basis
         top, rows = h.argmax(), np.flatnonzero(h >= FULL_LEVERAGE)
         if not len(rows) and h[top] > HIGH_LEVERAGE:
             # The largest leverage once that row is gone. h / (1 - h) is a squared distance.
@@ -142,12 +148,12 @@ class Diagnosis:
     @cached_property
     def influence(self) -> Check:
         """In small samples some row often passes 1 by chance, so it must be unusual as well."""
-        cook, h = self.cooks_distance, np.clip(self.fit.leverage, 1e-300, FULL_LEVERAGE)
+        cook, h = self.cooks_distance, np.minimum(self.fit.leverage, FULL_LEVERAGE)
         rows = _largest_first(cook, cook > HIGH_COOK)
         if not len(rows):
             return Check(float(cook.max()), np.nan, False)
         # Bonferroni's bound on the chance that any row of this design would get as far
-        squares = cook.max() * len(self.fit.names) * (1 - h) / h
+        squares = cook.max() * len(self.fit.names) * (1 - h) / np.maximum(self.hat_values, 1e-200)
         p = min(1.0, float(_tail(squares, self.fit.df).sum()))
         flagged = p < ALPHA or bool(np.isin(rows, self.leverage.rows).any())
         return Check(float(cook.max()), p, flagged, rows)
@@ -156,7 +162,8 @@ class Diagnosis:
         """Return the diagnosis of the same model, fitted without the rows at these indexes."""
         y, x = np.delete(self.y, rows), np.delete(self.x, rows, axis=0)
         weights = None if self.weights is None else np.delete(self.weights, rows)
-        fit = ols(y, x, self.fit.intercept, weights)
+        absorb = self.fit.effects and [np.delete(codes, rows) for codes in self.fit.effects.factors]
+        fit = ols(y, x, self.fit.intercept, weights, absorb=absorb)
         return replace(self, fit=fit, y=y, x=x, weights=weights, exact_rows=0)
 
     def _beyond_influence(self, test: Callable[["Diagnosis"], Check]) -> Check:

@@ -1,10 +1,13 @@
 """Find the coefficients that rest on a single row or cluster."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simlab.checks import SimlabError
+from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.regression.fit import Fit
 
@@ -23,19 +26,28 @@ class Reliance:
 
     def __init__(self, fit: Fit, groups: NDArray[Any] | None = None) -> None:
         self._fit = fit
-        self._groups = np.arange(fit.n) if groups is None else groups
         self._exact: list[tuple[NDArray[np.intp], NDArray[Any]]] = []
+        leverage, basis = fit.leverage, fit.basis
+        if groups is None:
+            self._exact = [(row, np.eye(1)) for row in np.argwhere(leverage >= FULL_LEVERAGE)]
+            return
+        if fit.effects:  # no slope can lean on those that lie within one group
+            shared = fit.effects.dummies
+            with suppress(SimlabError):  # too many to hold, and so too many to single one out
+                shared = fit.effects.across(groups)
+            leverage = np.vecdot(basis, basis) + np.vecdot(shared, shared)
         # The leverages add up to the number of terms, so no more groups than that are decomposed.
-        for group in np.flatnonzero(np.bincount(self._groups, fit.leverage) >= FULL_LEVERAGE):
-            rows = np.flatnonzero(self._groups == group)
-            vectors, values, _ = np.linalg.svd(fit.basis[rows], full_matrices=False)
+        for group in np.flatnonzero(np.bincount(groups, leverage) >= FULL_LEVERAGE):
+            rows = np.flatnonzero(groups == group)
+            block = np.hstack([basis[rows], shared[rows]]) if fit.effects else basis[rows]
+            vectors, values, _ = np.linalg.svd(block, full_matrices=False)
             if (full := values**2 >= FULL_LEVERAGE).any():
                 self._exact.append((rows, vectors[:, full]))
 
-    def essential(self, term: int) -> list[NDArray[np.intp]]:
-        """Return the rows of each group without which this coefficient would be lost."""
+    def essential(self, contrast: Array) -> list[NDArray[np.intp]]:
+        """Return the rows of each group without which Σ contrast × coefficient would be lost."""
         if not self._exact:
             return []
-        pull = self._fit.influence(term)
+        pull = self._fit.influence(contrast)
         rounding = 1e-6 * np.linalg.norm(pull)
         return [rows for rows, exact in self._exact if np.abs(pull[rows] @ exact).max() > rounding]

@@ -6,7 +6,9 @@ import numpy as np
 from scipy import special
 
 from simlab.checks import SimlabError
+from simlab.diagnostics.span import bases, inner, left_over
 from simlab.kernels.jit import Array
+from simlab.regression.effects import gram_norm
 from simlab.regression.fit import Fit, ols
 from simlab.theory import durbin_watson_cdf
 
@@ -36,15 +38,15 @@ def breusch_godfrey(fit: Fit, resid: Array) -> Test:
 def _f_test(fit: Fit, resid: Array, columns: Array) -> Test:
     """Test whatever `columns` add to the span of the fit's. Both arguments are weighted."""
     size = np.linalg.norm(columns, axis=0)
-    beyond = columns - fit.basis @ (fit.basis.T @ columns)
+    beyond = left_over(fit, columns)
     left, lengths, _ = np.linalg.svd(beyond / np.where(size, size, 1), full_matrices=False)
     extra = left[:, lengths > 1e-8]
     added, df = extra.shape[1], fit.df - extra.shape[1]
     if not added or df < 1:
         return Test()
     effects = extra.T @ (resid / fit.sigma)
-    left_over = max(np.sum((resid / fit.sigma - extra @ effects) ** 2), 1e-200)
-    f = (effects @ effects / added) / (left_over / df)
+    unexplained = max(np.sum((resid / fit.sigma - extra @ effects) ** 2), 1e-200)
+    f = (effects @ effects / added) / (unexplained / df)
     return Test(float(f), float(special.fdtrc(added, df, f)))
 
 
@@ -84,7 +86,8 @@ def durbin_watson(fit: Fit, exact: bool) -> Test:
     if fit.df < 2:
         return Test(statistic)
     if exact:
-        below = durbin_watson_cdf(fit.basis, statistic, intercept=False)
+        basis = np.hstack([block @ np.eye(block.shape[1]) for block in bases(fit)])
+        below = durbin_watson_cdf(basis, statistic, intercept=False)
     else:
         below = durbin_watson_normal_cdf(fit)
     return Test(statistic, 2 * min(below, 1 - below))
@@ -92,11 +95,11 @@ def durbin_watson(fit: Fit, exact: bool) -> Test:
 
 def durbin_watson_normal_cdf(fit: Fit) -> float:
     """Approximate the statistic's null CDF by the normal with its exact mean and variance."""
-    steps, n = np.diff(fit.basis, axis=0), fit.n
-    inner = steps.T @ steps
+    steps, n = [block[1:] - block[:-1] for block in bases(fit)], fit.n
+    trace = sum(inner(step, step) for step in steps)
     # The sum of the squared second differences
-    bends = 2 * (np.trace(inner) - np.einsum("ij,ij", steps[1:], steps[:-1]))
-    first, second = 2 * (n - 1) - np.trace(inner), 2 * (3 * n - 4) - 2 * bends + np.sum(inner**2)
+    bends = 2 * (trace - sum(inner(step[1:], step[:-1]) for step in steps))
+    first, second = 2 * (n - 1) - trace, 2 * (3 * n - 4) - 2 * bends + gram_norm(steps)
     mean = first / fit.df
     variance = 2 * (second - first * mean) / (fit.df * (fit.df + 2))
     return float(special.ndtr((fit.durbin_watson - mean) / np.sqrt(variance)))

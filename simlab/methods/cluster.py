@@ -24,13 +24,13 @@ class Groups:
     starts: NDArray[np.intp]
 
     @classmethod
-    def of(cls, labels: "ArrayLike | Groups | None", n: int) -> "Groups":
+    def of(cls, labels: "ArrayLike | Groups | None", n: int, name: str = "groups") -> "Groups":
         """Return the groups of `n` rows, given a label for each. None may be missing or blank."""
         if isinstance(labels, Groups):
             return labels
         codes = np.asarray(labels)
         if codes.shape != (n,):
-            raise SimlabError(f"groups must hold one label for each of the {n} rows.")
+            raise SimlabError(f"{name} must hold one label for each of the {n} rows.")
         # In a list of text, NumPy would spell a missing label "nan".
         if codes.dtype == object or (codes.dtype.kind == "U" and codes is not labels):
             import pandas as pd
@@ -41,8 +41,8 @@ class Groups:
             missing |= labels.mask
         if missing.any():
             raise SimlabError(
-                f"groups is missing the label of row {missing.argmax() + 1}, counting from 1. "
-                "Give that row a cluster, or drop it."
+                f"{name} is missing the label of row {missing.argmax() + 1}, counting from 1. "
+                "Give that row a label, or drop it."
             )
         order = np.argsort(codes, kind="stable")
         codes = codes[order]
@@ -104,7 +104,7 @@ class ClusterRobust(Method):
     def ready(self, n: int) -> Self:
         given: dict[str, Any] = {"groups": super().ready(n).groups}
         given |= {} if self.second_groups is None else {"second_groups": self.second_groups}
-        return self.using(**{name: Groups.of(labels, n) for name, labels in given.items()})
+        return self.using(**{name: Groups.of(labels, n, name) for name, labels in given.items()})
 
     def ways(self, of: "Coefficients") -> list[Groups]:
         """Return the one or two clusterings."""
@@ -126,7 +126,7 @@ class ClusterRobust(Method):
     def _combined(self, of: "Coefficients", square: Callable[[Array], Array]) -> Array:
         def one_way(groups: Groups) -> Array:
             factor = np.reshape(self.factor(of, groups.clusters(of.weights)), (-1, 1, 1))
-            return square(self.totals(of, groups)) * factor
+            return np.asarray(square(self.totals(of, groups)) * factor)
 
         first, *second = self.ways(of)
         if not second:

@@ -144,7 +144,7 @@ class CR2(_Corrected):
     preference, exponent = 1, 0.5
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array:
-        return np.min([bell_mccaffrey_df(of, groups) for groups in self.ways(of)], axis=0)
+        return np.asarray(np.min([bell_mccaffrey_df(of, way) for way in self.ways(of)], axis=0))
 
     def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
         df = np.min([hotelling_df(of, groups) for groups in self.ways(of)], axis=0)

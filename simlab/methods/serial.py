@@ -51,7 +51,7 @@ class NeweyWest(Method):
     def contributions(self, of: "Coefficients") -> Array:
         lags = self.settings(of.n)["lags"]
         padded = np.pad(self._in_time(of.scores(), lags), [(0, 0), (0, 0), (lags + 1, lags)])
-        running = padded.cumsum(-1)
+        running: Array = padded.cumsum(-1)
         return (running[..., lags + 1 :] - running[..., : -lags - 1]) / math.sqrt(lags + 1)
 
     def standard_errors(self, of: "Coefficients") -> Array:

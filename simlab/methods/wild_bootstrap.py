@@ -117,7 +117,7 @@ class WildBootstrap(Method):
                 drawn, fitted = signs[:, None] * scores, signs @ effects.T
                 left = drawn - np.stack([fitted @ each for each in carried], 1)
                 statistics = wald_statistic(drawn.sum(-1), left @ left.mT)
-                extreme += np.count_nonzero(~(statistics < seen * (1 - 1e-9)))
+                extreme += int(np.sum(~(statistics < seen * (1 - 1e-9))))
             out[row] = (1 + extreme) / (1 + self.draws)
         return out
 
@@ -144,7 +144,8 @@ def _moments(data: tuple[Array, Array], shift: tuple[Array, Array], signs: Array
         """Return Σ multiplier × total, (batch, k, draws), by one product for shared signs."""
         if len(by) > 1:
             return totals @ by.mT
-        return (totals.reshape(-1, totals.shape[-1]) @ by[0].T).reshape(*totals.shape[:2], -1)
+        flat: Array = totals.reshape(-1, totals.shape[-1]) @ by[0].T
+        return flat.reshape(*totals.shape[:2], -1)
 
     carried, squares = shift[1], signs * signs
     # A group's resampled score is its multiplier × its score, less carried · fitted.

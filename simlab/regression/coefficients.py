@@ -91,7 +91,10 @@ class Coefficients(NamedTuple):
     def basis(self, clusters: NDArray[Any]) -> Array:
         """Return Q of the weighted design, (batch, n, p), with effects that the clusters share."""
         own, effects = self.solution.with_rows.basis(), self.solution.effects
-        return np.concatenate([effects.across(clusters)[None], own], -1) if effects else own
+        if not effects:
+            return own
+        shared = effects.across(clusters)
+        return np.concatenate([np.broadcast_to(shared, (len(own), *shared.shape)), own], -1)
 
     @property
     def influences(self) -> Array:
@@ -114,7 +117,10 @@ class Coefficients(NamedTuple):
         """Return the sum of the squares of Q'DQ, for a diagonal matrix D given as (batch, n)."""
         q, effects = self.solution.with_rows.basis(), self.solution.effects
         if effects:
-            return np.array([gram_norm([b * diagonal.T**0.5 for b in (q[0], *effects.bases)])])
+            pairs = zip(q, np.sqrt(diagonal)[..., None], strict=True)
+            return np.array(
+                [gram_norm([b * root for b in (own, *effects.bases)]) for own, root in pairs]
+            )
         return np.asarray(np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2)))
 
     def scores(self, influences: Array | None = None) -> Array:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
 from simlab.kernels.jit import Array
+from simlab.methods.cluster import Groups
+from simlab.regression.problem import Problem, same_rows
 
 Codes = NDArray[Any]
 
@@ -58,6 +60,33 @@ class Effects:
             both = sparse.hstack([columns, self.means], "csr")
             self.dummies = both @ np.vstack([axes, -(shared @ axes)])
         self.count: int = self.means.shape[1] + self.dummies.shape[1]
+
+    @classmethod
+    def of(cls, labels: Any, problem: Problem) -> "Effects":
+        """Return the effects of one column of labels, or of a list or data frame of them."""
+        if hasattr(labels, "columns"):
+            labels = [labels[name] for name in labels.columns]
+        factors = labels if isinstance(labels, list | tuple) and np.ndim(labels[0]) else [labels]
+        same_rows({f"absorb[{j}]": each for j, each in enumerate(factors)}, problem.row_labels)
+        weights, n = problem.weights, problem.y.shape[1]
+        if len(weights) > 1 or not ((weights > 0) & (weights < np.inf)).all():
+            raise SimlabError("absorb needs one set of weights, all above 0. Drop the other rows.")
+        codes = [Groups.of(each, n, "absorb").codes for each in factors]
+        return cls(codes, weights[0] if weights.size else None)
+
+    @np.errstate(invalid="ignore")
+    def taken_from(self, problem: Problem) -> Problem:
+        """Return the problem with the effects taken out of y and x."""
+        x = np.moveaxis(problem.x, 1, 0)
+        within = self.within((x - x[0]).reshape(len(x), -1)).reshape(x.shape)
+        lost = np.ptp(within, axis=0) <= 1e-10 * np.ptp(x, axis=0)
+        if problem.shared and lost.any():
+            raise SimlabError(
+                f"The absorbed effects explain all of {problem.names[lost.argmax()]!r}, as when it "
+                "is constant within a factor's levels. Drop it, or absorb less."
+            )
+        within[:, lost] = 0
+        return problem._replace(y=self.within(problem.y.T).T, x=np.moveaxis(within, 0, 1))
 
     @property
     def bases(self) -> tuple[Any, Array]:

@@ -30,18 +30,24 @@ def ols(
     weights: ArrayLike | None = None,
     *,
     residuals: bool = True,
+    absorb: Any = None,
 ) -> "Fit":
     """Regress `y`, of shape (..., n), on `x`.
 
     `x` is an array (..., n, k), a single column (n,), or a list or dict of columns, and it
     broadcasts against `y`. `weights` are inverse variances. No input is modified.
     `residuals=False` is faster, and keeps only what classical inference and R² need.
+    `absorb` is a column of labels, or a list of them, whose fixed effects replace the intercept.
     Rows are paired by position, so pandas inputs must share one index. Masked values count as NaN.
 
     >>> ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]}).coef.round(2).tolist()
     [0.6, 0.8]
     """
-    return Fit(read_problem(y, x, intercept, weights, residuals))
+    problem = read_problem(y, x, intercept and absorb is None, weights, residuals)
+    if absorb is None:
+        return Fit(problem)
+    effects = Effects.of(absorb, problem)
+    return Fit(effects.taken_from(problem), effects)
 
 
 class Fit:
@@ -277,6 +283,10 @@ class Fit:
 
         With `new`, the interval is instead for a new observation of weight 1.
         """
+        if self.effects:
+            raise SimlabError(
+                "Absorbed effects are not estimated. To predict, fit them as dummies."
+            )
         rows = read_rows(x, self.names[self.intercept :])
         if self.intercept:
             rows = np.concatenate([np.ones_like(rows, shape=(*rows.shape[:-1], 1)), rows], -1)
@@ -287,10 +297,11 @@ class Fit:
         df = self.df if np.ndim(self.df) == 0 else self.df[..., None]
         return Estimate(value, np.asarray(self.sigma)[..., None] * spread, truth, df, level)
 
-    def influence(self, term: int | str) -> Array:
-        """Return each row's pull on a coefficient, (..., n), which is Σ influence·√weight·y."""
-        basis = self._solution.with_rows.basis()
-        return self._shaped(self._solution.influence(self._index(term), basis))
+    def influence(self, term: int | str | Array) -> Array:
+        """Return each row's pull on a term or contrast, (..., n), which is Σ pull·√weight·y."""
+        inverse = self._solution.inverse
+        row = term @ inverse if isinstance(term, np.ndarray) else inverse[:, self._index(term)]
+        return self._shaped((self._solution.with_rows.basis() @ row[..., None])[..., 0])
 
     def _terms(self, contrasts: ArrayLike | None = None) -> Coefficients:
         p = len(self.names)

@@ -123,10 +123,6 @@ class Solution(ABC):
         """Return Q of the weighted design, (batch, n, p)."""
         return self.weighted(self.columns())
 
-    def influence(self, term: int, basis: Array) -> Array:
-        """Return each row's pull on a coefficient, which is Σ influence·√weight·y."""
-        return np.asarray(basis @ self.inverse[:, term, :, None])[..., 0]
-
     def leverage(self) -> Array:
         """Return the diagonal of the hat matrix, (batch, n)."""
         basis = self.basis()

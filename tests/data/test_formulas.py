@@ -219,7 +219,7 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("y ~ x - offset(k)", "can only be added"),
         ("y ~ x * offset(k)", "can only be added"),
         ("y ~ offset(g)", "one column of numbers"),
-        ("y ~ x + (1 | g)", r"C\(group\)"),
+        ("y ~ x + (1 | g)", r"x \| firm"),
         ("y ~ I(x:k)", r"I\(a \* b\)"),
         ("y ~ sqrt(x, k)", r"Write sqrt\(x\)"),
         ("y ~ factor(g, levels = c('a'))", r"Write factor\(x, ref=...\)"),

@@ -9,9 +9,6 @@ from numpy.testing import assert_allclose
 
 from simlab import SimlabError, ols
 from simlab.methods import METHODS, find
-from simlab.regression.effects import Effects
-from simlab.regression.fit import Fit
-from simlab.regression.problem import read_problem
 
 rng = np.random.default_rng(0)
 G = rng.permutation(np.repeat(np.arange(8), [2, 2, 3, 5, 8, 10, 10, 20]))
@@ -104,11 +101,11 @@ def test_restrictions_that_cannot_be_tested():
 @pytest.mark.parametrize("groups", [G, YEAR], ids=["nested", "crossed"])
 @pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.refits])
 def test_absorbed_effects_give_what_their_dummies_do(name, groups):
-    effects, method = Effects([YEAR, G, G // 2], W), find(name).offered(groups=groups)
-    ours = Fit(read_problem(effects.within(Y), effects.within(X), False, W), effects)
+    method, x = find(name).offered(groups=groups), np.stack([X, X**2])
+    ours = ols(Y, x, weights=W, absorb=[YEAR, G, G // 2])
     full = ols(Y, np.column_stack([X, dummies(G), dummies(YEAR)]), weights=W)
-    assert_allclose(ours.leverage, full.leverage)
-    one, other = ours.estimate(0, se=method), full.estimate(1, se=method)
+    assert_allclose(ours.leverage[0], full.leverage)
+    one, other = ours.estimate(0, se=method)[0], full.estimate(1, se=method)
     if name == "cluster":  # nested effects are not counted
         nested = groups.max()
         assert_allclose(one.se, other.se * np.sqrt(full.df / (full.df + nested)))
