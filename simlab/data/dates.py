@@ -37,7 +37,7 @@ def day(text: str) -> float:
 
 def readings(table: Table, name: str) -> list[Array]:
     """Return each way to read a column as dates: none, one, or two if 01/02/2024 is unclear."""
-    column = table.cells_of(table.find(name))
+    column = table.raw(name)
     if column.dtype.kind in "biuf":
         return []
     if column.dtype.kind == "M":
@@ -54,7 +54,7 @@ def readings(table: Table, name: str) -> list[Array]:
 
 def first_cell(table: Table, name: str) -> str:
     """Return the first value in a column, from which its kind can be guessed at little cost."""
-    filled = (cell for cell in table.cells_of(table.find(name)).array if pd.isna(cell) is not True)
+    filled = (cell for cell in table.raw(name).array if pd.isna(cell) is not True)
     is_missing = table.reading.missing.among_numbers
     return next((cells.tidy(cell) for cell in filled if not is_missing(cell)), "")
 
@@ -64,7 +64,7 @@ def trend(table: Table, name: str) -> Array | None:
 
     Categories are labels, and so is a name such as 2024Q1 that rows share, as in a panel.
     """
-    if table.cells_of(table.find(name)).dtype == "category" or not (found := readings(table, name)):
+    if table.raw(name).dtype == "category" or not (found := readings(table, name)):
         return None
     first, known = first_cell(table, name), found[0][np.isfinite(found[0])]
     is_season = re.fullmatch(r"\d{4}-\d\d", first) and all(

@@ -72,7 +72,7 @@ def read_text(data: bytes, reading: Reading) -> Table:
 
 def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, list[str]]:
     """Return the text with plain line ends, and a note if its encoding is a guess."""
-    enough = MAX_LINE if data.isascii() else len(data)  # the first accent may come late
+    enough = 10_000 if data.isascii() else len(data)  # the first accent may come late
     name = given or chardet.detect(data, max_bytes=enough, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise SimlabError(
@@ -87,8 +87,8 @@ def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, list[str]]:
             "cp1250, cp1251, gbk or shift-jis."
         ) from None
     note = (
-        f"The file is read as {name}. If labels look wrong, give --encoding, such as cp1250, "
-        "cp1251, gbk or shift-jis."
+        f"The file is read as {name}. If names or labels look wrong, give --encoding, such as "
+        "cp1250, cp1251, gbk or shift-jis."
     )
     certain = given or text.isascii() or name.lower().startswith("utf")
     return text.removeprefix("\ufeff").replace("\0", "").encode(), [] if certain else [note]

@@ -88,11 +88,18 @@ class Table:
                 raise SimlabError(f"{len(found)} columns are named {name!r}. Rename all but one.")
             if found:
                 return found[0]
-        return self.names.index(choose("column", name, filter(None, self.names)))
+        try:
+            return self.names.index(choose("column", name, filter(None, self.names)))
+        except SimlabError as error:  # a note may hold the cause, such as a guessed encoding
+            raise SimlabError(" ".join([str(error), *self.notes[:1]])) from None
+
+    def raw(self, name: str) -> "pd.Series[Any]":
+        """Return a column's cells as the file's reader gave them."""
+        return self.cells_of(self.find(name))
 
     def column(self, name: str) -> Column:
         """Return a column as numbers or, if it holds text, as labels."""
-        series = self._filled(name)
+        series = _filled(name, self.raw(name))
         if isinstance(series.dtype, pd.CategoricalDtype):
             return self.labels(name)
         if series.dtype.kind in "biuf":
@@ -118,7 +125,7 @@ class Table:
 
     def labels(self, name: str) -> pd.Categorical:
         """Return any column as labels, in numerical or alphabetical order unless it has its own."""
-        series = self._filled(name, self.text_of)
+        series = _filled(name, (self.text_of or self.cells_of)(self.find(name)))
         codes, distinct = _factorize(name, series)
         texts = [cells.label(cell) for cell in distinct]
         missing = self.reading.missing.in_labels(name, texts, self.quotes_labels)
@@ -139,16 +146,6 @@ class Table:
         place = {level: code for code, level in enumerate(levels)}
         recoded = np.array([place.get(meant.get(text, text), -1) for text in texts] + [-1])[codes]
         return pd.Categorical.from_codes(recoded, pd.Index(levels, dtype=object))
-
-    def _filled(
-        self, name: str, read: Callable[[int], "pd.Series[Any]"] | None = None
-    ) -> "pd.Series[Any]":
-        series = (read or self.cells_of)(self.find(name))
-        if series.dtype.kind == "c":
-            raise SimlabError(f"Column {name!r} holds complex numbers. Give their real parts.")
-        if series.isna().all():
-            raise _empty(name)
-        return series
 
     def _checked(self, name: str, values: Array) -> Array:
         if np.isinf(values).any():
@@ -209,6 +206,14 @@ class Table:
             )
             break
         return self.usual_decimal or "."
+
+
+def _filled(name: str, series: "pd.Series[Any]") -> "pd.Series[Any]":
+    if series.dtype.kind == "c":
+        raise SimlabError(f"Column {name!r} holds complex numbers. Give their real parts.")
+    if series.isna().all():
+        raise _empty(name)
+    return series
 
 
 def _empty(name: str) -> SimlabError:

@@ -1,8 +1,11 @@
 """Refuse a trial whose replications depend on the batch that they are computed in."""
 
+import dis
+import functools
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -49,6 +52,23 @@ def audit(trial: BoundTrial, seed: int, size: int, pair: Arrays) -> None:
         differing = first_difference(whole, pair, 1) or first_difference(whole, part, half.start)
     if differing is not None:
         _refuse_unless_redrawing(trial, seed, size, differing)
+
+
+@functools.lru_cache(maxsize=64)
+def assigns_outside(code: CodeType) -> bool:
+    """Say whether some code assigns into a global or enclosing variable, as `frame["y"] = y` does.
+
+    A change that is undone before the trial returns leaves no trace, yet other threads see it.
+    """
+    loads, stores = set(), set()
+    for step in dis.get_instructions(code):
+        start = step.positions and (step.positions.lineno, step.positions.col_offset)
+        is_enclosing = step.opname == "LOAD_DEREF" and step.argval in code.co_freevars
+        if step.opname == "LOAD_GLOBAL" or is_enclosing:
+            loads.add(start)
+        elif step.opname in ("STORE_SUBSCR", "STORE_SLICE", "STORE_ATTR"):
+            stores.add(start)
+    return bool(loads & stores)
 
 
 def _is_coarse(values: NDArray[Any]) -> bool:

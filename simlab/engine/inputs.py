@@ -1,4 +1,4 @@
-"""What a trial's results depend on besides its draws: the values it reaches, and files it reads."""
+"""What a trial's results depend on besides its draws and files: the values that it reaches."""
 
 import copyreg
 import dataclasses
@@ -11,29 +11,21 @@ import sysconfig
 from collections.abc import Mapping
 from contextlib import suppress
 from operator import methodcaller
-from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 import simlab
+from simlab.digests import Digests, digest, file_digest
 
-Digests = dict[str, str]  # by the name of what was digested
-
-TRIAL = "the trial"  # its name among them
+TRIAL = "the trial"  # its name in a snapshot
 
 _FOLDERS = sysconfig.get_path("stdlib"), *simlab.__path__, "/proc", "/sys", "/dev"
 _BUILT_IN = (*(folder + os.sep for folder in _FOLDERS), "<frozen")
 _MOST_PARTS = 300  # to name one by one; further values are taken whole
 _LEGACY_GENERATOR = np.random.mtrand._rand  # seeded anew in each session; SciPy's objects hold it
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
-
-
-def digest(*parts: str | bytes) -> str:
-    """Return 20 hexadecimal digits that change whenever any part does."""
-    joined = b"\0".join(part.encode() if isinstance(part, str) else part for part in parts)
-    return hashlib.sha256(joined).hexdigest()[:20]
 
 
 def is_library(file: str | None) -> bool:
@@ -56,11 +48,6 @@ def snapshot(values: Mapping[str, Any]) -> Digests:
     for name, value in values.items():
         walk.visit(name, value)
     return walk.digests
-
-
-def differences(before: Digests, after: Digests) -> list[str]:
-    """Return the names of the parts that have changed, come or gone."""
-    return [name for name in before | after if before.get(name) != after.get(name)]
 
 
 class _Walk:
@@ -209,20 +196,8 @@ def _release(module: ModuleType | None) -> tuple[Any, ...]:
     package = sys.modules.get(name.partition(".")[0])
     if package in (simlab, None):  # a change that matters shows when a chunk is computed again
         return ()
-    return (
-        name,
-        getattr(package, "__version__", None),
-        file_digest(vars(module).get("__file__") or ""),
-    )
-
-
-def file_digest(file: str) -> str:
-    """Return a digest of a file's content, or "" if it cannot be read."""
-    try:
-        with Path(file).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()[:20]
-    except OSError:
-        return ""
+    source = file_digest(vars(module).get("__file__") or "")
+    return name, getattr(package, "__version__", None), source
 
 
 @functools.lru_cache(maxsize=1024)

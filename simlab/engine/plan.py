@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simlab.engine.audit import Arrays, audit, sample
-from simlab.engine.inputs import TRIAL, Digests, differences, digest, snapshot
+from simlab.digests import Digests, differences, digest
+from simlab.engine.audit import Arrays, assigns_outside, audit, sample
+from simlab.engine.inputs import TRIAL, snapshot
 from simlab.engine.outputs import Key, Trial
 from simlab.engine.trials import BoundTrial, bind
 from simlab.generate.generator import Generator
@@ -82,6 +83,8 @@ def make_plans(
         if len(plans) > _DESIGNS_KEPT:
             plan.trial.release()
     written = tuple(differences(before, _state(plans)))
+    if (code := getattr(plans[0].trial.function, "__code__", None)) and assigns_outside(code):
+        written += ("a variable outside it",)
     return [plan._replace(written=written) for plan in plans]
 
 

@@ -137,14 +137,12 @@ class Results:
             raise SimlabError(
                 "Results record one seed, and these have two. Run both with the same."
             )
-        reps = max(self.reps, other.reps)
-        pictures, failures = self.pictures + other.pictures, self.failures + other.failures
         return Results(
             self.rows + other.rows,
             self.seed,
-            reps,
-            pictures,
-            failures,
+            max(self.reps, other.reps),
+            self.pictures + other.pictures,
+            self.failures + other.failures,
             self.attempts + other.attempts,
         )
 

@@ -19,9 +19,10 @@ import numpy as np
 
 import simlab
 from simlab.checks import listed
+from simlab.digests import Digests, differences, digest, file_digest
 from simlab.engine.chunks import Chunk, chunk_end
 from simlab.engine.grid import Labels
-from simlab.engine.inputs import TRIAL, Digests, differences, digest, file_digest, snapshot
+from simlab.engine.inputs import TRIAL, snapshot
 from simlab.engine.plan import Plan
 from simlab.engine.store import Record, Store, open_store
 from simlab.engine.tallies import Tallies, restore, states
@@ -35,11 +36,10 @@ _MACHINE = {
     "NumPy": np.__version__,
     "simlab": simlab.__version__,
 }
-_ROUTINE = _SEED, _LONGER, _FRESH = (
-    "they have another seed",
-    "a longer run's totals cannot be cut short",
-    "a fresh start was asked for",
-)
+_SEED = "they have another seed"
+_LONGER = "a longer run's totals cannot be cut short"
+_FRESH = "a fresh start was asked for"
+_ROUTINE = _SEED, _LONGER, _FRESH  # reasons that call for no warning
 _log = logging.getLogger("simlab")
 
 

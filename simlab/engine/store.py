@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from simlab.checks import SimlabError
-from simlab.engine.inputs import Digests, digest
+from simlab.digests import Digests, digest
 from simlab.engine.tallies import restore
 
 FORMAT = 3

@@ -48,15 +48,17 @@ class Workers(NamedTuple):
         try:
             for label, arguments in tasks:
                 pending.append((label, self.submit(work, *arguments)))
-                while len(pending) > 4 * self.slots():
-                    label, future = pending.popleft()
-                    yield label, future.result()
-            while pending:
-                label, future = pending.popleft()
-                yield label, future.result()
+                yield from _oldest(pending, leaving=4 * self.slots())
+            yield from _oldest(pending, leaving=0)
         finally:
             for _, future in pending if self.cancels else ():
                 future.cancel()
+
+
+def _oldest(pending: deque[tuple[T, Any]], leaving: int) -> Iterator[tuple[T, Any]]:
+    while len(pending) > leaving:
+        label, future = pending.popleft()
+        yield label, future.result()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import numpy as np
 from simlab.checks import MAX_SEED, SimlabError, choose, listed, whole
 from simlab.data import cells, files
 from simlab.data.table import name_rows
-from simlab.engine.inputs import digest
+from simlab.digests import digest
 from simlab.homework import pages, quizzes
 from simlab.homework.assignment import QUESTIONS, Assignment
 from simlab.homework.drawing import draw

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from simlab.engine.inputs import digest
+from simlab.digests import digest
 from simlab.homework.assignment import QUESTIONS, Assignment, shown
 from simlab.homework.flaws import FLAWS, LETTERS
 from simlab.homework.key import Key

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simlab.checks import MAX_SEED, SimlabError
-from simlab.engine.inputs import digest
+from simlab.digests import digest
 from simlab.engine.workers import process_pool
 from simlab.lab import course, page, pictures
 from simlab.lab.course import Document

@@ -44,7 +44,7 @@ def pile(
         The factor that puts a probability density on the scale of the pile.
 
     Example:
-        >>> plot.pile(axes, np.array([1.8, 2.1, 2.2]), (0, 4))
+        >>> scale = plot.pile(axes, np.array([1.8, 2.1, 2.2]), (0, 4))
     """
     room(axes, left=-0.5, right=0.15)
     drawn = np.asarray(values, float)

@@ -53,14 +53,32 @@ def highlight(axes: Axes, x: float) -> None:
 
 
 def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
-    """Scatter one sample, in dots that shrink as it grows. It is thinned to at most 2,000."""
+    """Scatter one sample, in dots that shrink as it grows. It is thinned to at most 2,000.
+
+    Args:
+        axes: The panel.
+        x, y: The points.
+        color, **style: As in Matplotlib's `scatter`.
+
+    Example:
+        >>> plot.sample(axes, [1, 2, 3], [2, 1, 4])
+    """
     size, step = np.clip(2500 / len(x), 7, 42), math.ceil(len(x) / 2000)
     style = {"s": size, "alpha": 0.75, "linewidths": 0} | style
     axes.scatter(x[::step], y[::step], color=color, **style)
 
 
 def line(axes: Axes, intercept: float, slope: float, **style: Any) -> None:
-    """Rule a line across the panel without moving its limits. Unstyled, it is the truth."""
+    """Rule a line across the panel without moving its limits. Unstyled, it is the truth.
+
+    Args:
+        axes: The panel.
+        intercept, slope: The line's.
+        **style: As in Matplotlib's `plot`.
+
+    Example:
+        >>> plot.line(axes, 1, 2, color=plot.BLUE)
+    """
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
     x = np.array(limits["xlim"])
     axes.plot(x, intercept + slope * x, **(style or BENCHMARK))
@@ -68,7 +86,14 @@ def line(axes: Axes, intercept: float, slope: float, **style: Any) -> None:
 
 
 def highest(rows: Iterable[Row]) -> float:
-    """Return the largest simulated or exact value, for setting an axis that starts at zero."""
+    """Return the largest simulated or exact value, for setting an axis that starts at zero.
+
+    `rows` are results, as from `Results.select`.
+
+    Example:
+        >>> plot.highest([{"value": 0.4, "theory": 0.5}])
+        0.5
+    """
     return max(max(row["value"] or 0, row["theory"] or 0) for row in rows)
 
 
@@ -83,6 +108,16 @@ def bars(
     """Draw a bar from zero for each named row, with its value and ±1.96 MCSE.
 
     With `exact`, a dash marks any exact value.
+
+    Args:
+        axes: The panel.
+        rows: The results, by the label under each bar.
+        colors: One for each bar.
+        text: Writes a value.
+
+    Example:
+        >>> rows = {"usual": {"value": 0.9, "mcse": 0.003, "theory": None}}
+        >>> plot.bars(axes, rows, [plot.BLUE], "{:.0%}".format)
     """
     for x, (row, color) in enumerate(zip(rows.values(), colors, strict=True)):
         value, reach = row["value"] or 0.0, 1.96 * (row["mcse"] or 0)
@@ -100,7 +135,17 @@ def bars(
 
 
 def density(axes: Axes, bins: Bins, color: str = PALE, **style: Any) -> None:
-    """Draw a streamed histogram, filled unless `style` says otherwise."""
+    """Draw a streamed histogram, filled unless `style` says otherwise.
+
+    Args:
+        axes: The panel.
+        bins: From `Results.histogram`.
+        color, **style: As in Matplotlib's `stairs`.
+
+    Example:
+        >>> results = simulate(lambda rng: {"z": Histogram(rng.normal(), -3, 3)})
+        >>> plot.density(axes, results.histogram("z"))
+    """
     style.setdefault("fill", True)
     axes.stairs(bins.density, bins.edges, color=color, **style)
     axes.set_yticks([])
@@ -113,6 +158,15 @@ def ridge(
     """Draw one of a stack of histograms, from `base` up to `base + height`.
 
     Return the factor that puts a density on the same scale.
+
+    Args:
+        axes: The panel.
+        bins: From `Results.histogram`.
+        color, **style: As in Matplotlib's `stairs`.
+
+    Example:
+        >>> results = simulate(lambda rng: {"z": Histogram(rng.normal(), -3, 3)})
+        >>> scale = plot.ridge(axes, results.histogram("z"), 1, plot.BLUE)
     """
     scale = height / (float(bins.density.max()) or 1)
     outline = base + scale * bins.density
@@ -142,7 +196,8 @@ def curves(
             under the simulated points. Or True, for a short dash at each row's own exact value.
 
     Example:
-        >>> plot.curves(axes, results.select(None, "rejection"), "n", exact=theory)
+        >>> results = simulate(Design(LinearModel((1, 0.5)), 10), {"n": [10, 30]}, reps=100)
+        >>> plot.curves(axes, results.select(None, "rejection"), "n")
     """
     if rows:
         over = choose("condition", over, rows[0]["condition"])
@@ -213,6 +268,10 @@ def coverage(
         level: The coverage promised.
         lowest: Where the axis starts, unless the rows go lower.
         **labels: As in `curves`.
+
+    Example:
+        >>> results = simulate(Design(LinearModel((1, 2)), 30), {"gamma": [0, 1]}, reps=100)
+        >>> plot.coverage(axes, results.select(None, "coverage"), "gamma", 0.95)
     """
     if not rows:
         raise SimlabError("There are no rows to plot. Check the names given to results.select.")
@@ -236,7 +295,19 @@ def intervals(
     looks: Mapping[str, dict[str, Any]] = {},
     title: str = "{method}: {missed} of {count} miss",
 ) -> None:
-    """Draw each method's first 100 intervals in its own panel, on one scale, marking misses."""
+    """Draw each method's first 100 intervals in its own panel, on one scale, marking misses.
+
+    Args:
+        panels: One for each method.
+        kept: Each method's rows of (low, value, high), from `Results.kept`.
+        truth: What the intervals should cover.
+        what: Its name, for the axis.
+        looks: Styles by method, in place of their own.
+        title: Over each panel.
+
+    Example:
+        >>> plot.intervals([axes], {"HC3": np.array([[1.0, 2, 3], [3, 4, 5]])}, 2, "Slope")
+    """
     shown = np.array([bounds[:100] for bounds in kept.values()])
     gaps = np.nan_to_num(np.abs(shown - truth))
     reach = 1.05 * max(np.quantile(gaps, 0.995), gaps[..., 1].max())

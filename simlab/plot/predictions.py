@@ -25,7 +25,8 @@ def predictions(
         what: The name of the response.
 
     Example:
-        >>> plot.predictions(axes, np.array([55, 70]), np.array([48, 81]), (0, 100), plot.RED, "mark")
+        >>> predicted, marks = np.array([55, 70]), np.array([48, 81])
+        >>> plot.predictions(axes, predicted, marks, (0, 100), plot.RED, "mark")
     """
     axes.vlines(predicted, predicted, actual, color=color, alpha=0.35, linewidth=1.2)
     sample(axes, predicted, actual, color, alpha=1)

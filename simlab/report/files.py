@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from simlab.checks import SimlabError
-from simlab.engine.inputs import digest
+from simlab.digests import digest, file_digest
 
 LEDGER = ".simlab-files"
 _LONGEST_STEM = 120  # bytes
@@ -132,13 +132,7 @@ def safe_name(text: str) -> str:
 
 def _fingerprint(path: Path) -> str:
     """Return the SHA-256 of an ordinary file, or "" for anything else."""
-    if path.is_symlink() or not path.is_file():
-        return ""
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except PermissionError:
-        return ""
+    return file_digest(path) if path.is_file() and not path.is_symlink() else ""
 
 
 @contextmanager

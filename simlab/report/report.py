@@ -11,7 +11,7 @@ from markupsafe import Markup
 from rich.cells import cell_len, set_cell_size
 
 from simlab.checks import SimlabError, choose, printable
-from simlab.engine.inputs import digest
+from simlab.digests import digest
 from simlab.plot.slide import Slide, make_figure, render
 from simlab.report import documents, html, papers, terminal
 from simlab.report.files import Folder, safe_name

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from simlab.engine.inputs import digest
+from simlab.digests import digest
 from simlab.engine.results import Failure, Row
 from simlab.report import Section, short
 from simlab.report.digits import as_text, with_mcse

@@ -77,7 +77,7 @@ def durbin_watson_cdf(x: ArrayLike, statistic: float, *, intercept: bool = True)
     a constant if `intercept` is true. The errors are normal (Durbin and Watson 1950).
 
     Example:
-        >>> round(durbin_watson_cdf(range(15), 1.36), 2)  # at the 5% upper bound of their 1951 table
+        >>> round(durbin_watson_cdf(range(15), 1.36), 2)  # the 5% upper bound in their 1951 table
         0.05
     """
     design = _design(x, intercept)

@@ -310,6 +310,8 @@ def test_durations_are_seconds():
 def test_a_code_page_is_a_guess_until_it_is_given(encoding, label):
     data = f"x,y\n{label},1\n".encode(encoding)
     assert "--encoding" in read(data).notes[0]
+    with pytest.raises(SimlabError, match=r"Unknown column.*--encoding"):
+        read(f"{label},y\n1,1\n".encode(encoding)).find(label)
     table = read(data, encoding=encoding)
     assert ([*table.labels("x")], table.notes) == ([label], [])
     for wrong in "utf-8", "klingon", "hex":

@@ -284,3 +284,19 @@ def test_a_function_can_follow_and_stop_a_run():
     with pytest.raises(SystemExit):
         simulate(lambda rng: {"z": rng.normal(3)[:, 0]}, reps=1e9, progress=follow)
     assert seen == [(done, 10**9, 3 * 10**9) for done in (0, 1000, 2000)]
+
+
+def test_a_trial_that_changes_a_shared_frame_and_restores_it_gets_one_thread():
+    frame = pd.DataFrame({"x": np.arange(5.0)})
+
+    def borrowing(rng):
+        frame["y"] = rng.fixed.normal(5)
+        return {"z": rng.normal() + frame.pop("y").mean()}
+
+    def copying(rng):
+        own = frame.copy()
+        own["y"] = np.zeros(5)
+        return {"z": rng.normal() + own["y"].mean()}
+
+    assert make_plans(borrowing, [{}], seed=1)[0].written
+    assert not make_plans(copying, [{}], seed=1)[0].written

@@ -147,6 +147,7 @@ def saved_reps(folder):
 
 
 @posix
+@pytest.mark.exhaustive
 def test_a_run_killed_at_random_moments_ends_with_the_same_numbers(tmp_path, uninterrupted):
     moments = random.Random(0)
     for how in signal.SIGKILL, signal.SIGINT, signal.SIGKILL:
@@ -206,6 +207,7 @@ def test_a_full_disk_loses_nothing(tmp_path, uninterrupted):
 
 
 @posix
+@pytest.mark.exhaustive
 def test_a_dask_cluster_that_loses_a_worker_matches_the_threads(tmp_path, uninterrupted):
     from distributed import Client, LocalCluster
 
