@@ -48,7 +48,11 @@ def benchmark(
 
 
 def highlight(axes: Axes, x: float) -> None:
-    """Shade an upright band behind the curves at `x`, to show where the control stands."""
+    """Shade an upright band of the panel `axes` at `x`, to show where the control stands.
+
+    Example:
+        >>> plot.highlight(axes, 30)
+    """
     axes.axvline(x, color=PALE, linewidth=16, alpha=0.4, zorder=0)
 
 

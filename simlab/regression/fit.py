@@ -40,8 +40,14 @@ def ols(
     `absorb` is a column of labels, or a list of them, whose fixed effects replace the intercept.
     Rows are paired by position, so pandas inputs must share one index. Masked values count as NaN.
 
-    >>> ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]}).coef.round(2).tolist()
-    [0.6, 0.8]
+    The estimate is (X'WX)⁻¹X'Wy, where X starts with a column of ones if `intercept` is true.
+
+    Returns:
+        The `Fit`, with its coefficients, standard errors and residuals.
+
+    Example:
+        >>> ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]}).coef.round(2).tolist()
+        [0.6, 0.8]
     """
     problem = read_problem(y, x, intercept and absorb is None, weights, residuals)
     if absorb is None:
@@ -55,6 +61,13 @@ class Fit:
 
     A replication that is rank-deficient or holds a non-finite value is NaN throughout, apart from
     what it has from a shared design.
+
+    `ols` makes one, from the checked `problem` and any absorbed `effects`.
+
+    Example:
+        >>> fit = ols([1, 3, 2, 5, 4], {"dose": [1, 2, 3, 4, 5]})
+        >>> fit.names, round(float(fit.r2), 2)
+        (('intercept', 'dose'), 0.64)
     """
 
     def __init__(self, problem: Problem, effects: Effects | None = None) -> None:
