@@ -17,7 +17,7 @@ from simlab.regression.estimate import Estimate
 
 REPS, WILD_REPS, EXACT_ROWS = 20_000, 4000, 600
 # Rows times replications in one scenario, unless reps is given: to start with, and at most
-FIRST_DRAWS, MOST_DRAWS = 10**7, 2 * 10**8
+FIRST_DRAWS, MOST_DRAWS = 2 * 10**7, 2 * 10**8
 TOLERANCE = 0.02
 CLEARLY_NARROWER = 0.15  # less than this is mostly bought with coverage
 MOST_FAILURES = 0.005  # a sample with no finite interval is left out of the coverage
@@ -123,14 +123,20 @@ def compete(
                 return {} if model.fit.effects else design.exact(seed, most_rows=EXACT_ROWS)
 
             runs[scenario, resampling] = simulate(
-                trial, {"scenario": [scenario]}, reps, seed, theory=theory, threads=threads
+                trial,
+                {"scenario": [scenario]},
+                reps,
+                seed,
+                theory=theory,
+                threads=threads,
+                audit=False,
             )
 
     runs: dict[tuple[str, bool], Results] = {}
     reps, most = budget
     for scenario in designs:
         run(scenario, False, reps)
-        run(scenario, True, min(reps if reps == most else reps // 2, WILD_REPS))
+        run(scenario, True, min(reps if reps == most else reps // 5, WILD_REPS))
     while True:
         contest = Contest(functools.reduce(Results.__add__, runs.values()), candidates, level)
         close = {

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Groups:
     """An order that brings each cluster's rows together, and where in it each cluster starts."""
 

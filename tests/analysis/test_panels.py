@@ -1,6 +1,7 @@
 """`fit` on panels: absorbed effects, cluster errors and joint tests, against R and statsmodels."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -61,6 +62,15 @@ def test_two_way_errors_and_joint_tests_match_r(panels, cli):
     both = fit("--se", "HC3", "--test", "log(pcap) = 0, unemp = 0")["test"]
     total = fit("--se", "HC3", "--test", "log(pcap) + log(pc) + log(emp) = 1")["test"]
     assert_allclose([both["f"], total["f"], *both["df"]], [40.93101, 343.54771, 2, 811], 1e-7)
+
+
+def test_cr2_and_its_joint_test_match_clubsandwich():
+    data = Path(__file__).parents[1] / "fixtures" / "r" / "data.csv"
+    report = simlab.fit(data, "y ~ x + z", cluster="cl")
+    assert_allclose(numbers(report.coefficients[1], "se", "df"), [0.05933733674, 3.833586379])
+    assert_allclose(
+        [report.f, *report.f_df, report.f_p], [544.7305596, 2, 2.941133883, 1.6627899e-4]
+    )
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
