@@ -1,0 +1,182 @@
+"""What is a year of school worth, if the able stay longer anyway?
+
+A year of school adds $1 to hourly pay, but unseen ability raises both, so a regression overstates
+it. A lottery for a grant keeps its winners in school, and touches pay in no other way. Their extra
+pay over their extra schooling is the estimate of two-stage least squares. A weak lottery makes it
+wild, and drags it towards the regression's. Only Anderson and Rubin's (1949) test is then exact.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import simlab
+from simlab import lesson, plot, theory
+from simlab.lesson import Control, Exercise, Guess, Step, number, option
+
+TOPIC, ORDER, TABLE = lesson.Topic.CAUSE_AND_EFFECT, 3, ("bias", "too_high", "coverage", "F")
+NOTE = lesson.Note(
+    "Any instrument that is truly random gives the right answer, if a little less precisely.",
+    "Winners and losers are equally able, so any gap in their pay came through school. Divide one "
+    "gap by the other. Now shrink the grant: the gap in schooling is then mostly the luck of which "
+    "group got the abler people, and we are back to measuring ability, while dividing by nearly "
+    "zero. Always ask how far the instrument moves the cause, and what else it could move.",
+)
+EFFECT, SCHOOL_SD, PAY_SD, LEVEL, SLOPES = 1.0, 2.0, 3.0, 0.95, (-2, 5)
+OLS, IV, ROBUST = "regression", "lottery", "Anderson-Rubin"
+
+
+class Parameters(lesson.Parameters):
+    n: int = option(200, "People; half win the grant.", label="People", low=10, high=100_000)
+    rho: float = option(0.8, "How ability links school and pay.", label="Ability", low=0, high=0.95)
+    push: tuple[float, ...] = option(
+        (0.1, 0.25, 0.5, 1, 2), "Years that the grant adds.", label="Grant", low=0.01, high=4
+    )
+
+    @property
+    def won(self) -> Any:
+        return np.arange(self.n) % 2
+
+
+View = lesson.View[Parameters, simlab.Results]
+
+
+def people(p: Parameters, rng: simlab.Generator, push: float) -> tuple[Any, Any]:
+    ability = rng.normal(p.n)
+    school = 12 + push * p.won + SCHOOL_SD * ability
+    unseen = rng.normal(p.n, mean=p.rho * ability, sd=(1 - p.rho**2) ** 0.5)
+    return school, 10 + EFFECT * school + PAY_SD * unseen
+
+
+def exact(p: Parameters, push: float) -> dict[tuple[str, str], float]:
+    known = theory.Instrument(p.n, (push / SCHOOL_SD) ** 2 * p.n * p.won.var(), p.rho)
+    return {
+        (OLS, "bias"): known.ols_bias * PAY_SD / SCHOOL_SD,
+        (IV, "too_high"): known.too_high,
+        (IV, "F"): known.mean_f,
+        (ROBUST, "coverage"): LEVEL,
+    }
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    def trial(rng: simlab.Generator, push: float) -> dict[Any, Any]:
+        school, pay = people(p, rng, push)
+        fit = simlab.two_stage_least_squares(pay, [school], [p.won])
+        slope = fit.estimate(1, EFFECT)  # it has no mean, so only shares are scored
+        unexplained = simlab.ols(pay - EFFECT * school, p.won, residuals=False)
+        return {
+            OLS: simlab.ols(pay, [school], residuals=False).estimate(1, EFFECT),
+            (IV, "too_high"): slope.value > EFFECT,
+            (IV, "coverage"): slope.covers,
+            (IV, "F"): fit.first_stage_f[:, 0],
+            (IV, "first"): simlab.Keep(slope.value, 10_000),
+            (ROBUST, "coverage"): unexplained.estimate(1, 0).covers,
+        }
+
+    return simulate(trial, {"push": p.push}, theory=partial(exact, p))
+
+
+def verdict(results: simlab.Results, push: float) -> str:
+    high, covered = (results.value(IV, name, push=push) for name in ("too_high", "coverage"))
+    return (
+        f"With a grant worth {push:g} years, the lottery's estimate is too high {high:.0%} of the "
+        f"time, and its 95% interval covers {covered:.0%}."
+    )
+
+
+def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
+    naive = EFFECT + results.theory(OLS, "bias", push=max(p.push))
+    middle = money(np.median(results.kept((IV, "first"), push=max(p.push))))
+    title = f"A year of school adds $1 an hour: regression says {money(naive)}, a lottery {middle}"
+    ends = " ".join(verdict(results, push) for push in sorted({max(p.push), min(p.push)}))
+    return lesson.Message(title, f"{title}. {ends}", ["F: of schooling on the lottery."])
+
+
+def money(dollars: float) -> str:
+    return f"{'−' * int(dollars < 0)}${abs(dollars):,.2f}"
+
+
+def workers(axes: plot.Axes, view: View, push: float, colors: Any) -> tuple[Any, Any]:
+    (school,), (pay,) = people(view.p, view.rng(), push)
+    axes.set(xlim=(6, 20), ylim=(8, 38), xlabel="Years of school", ylabel="Hourly pay")
+    plot.dollar_axis(axes)
+    for won, color in enumerate(colors):
+        plot.sample(axes, school[won::2], pay[won::2], color, s=22, alpha=0.5)
+    plot.line(axes, 10, EFFECT)
+    plot.label(axes, "dashed: the truth, $1 a year", 20, 8, at=(-1, 5))
+    return school, pay
+
+
+def regression(axes: plot.Axes, view: View) -> str:
+    school, pay = workers(axes, view, max(view.p.push), [plot.GREY] * 2)
+    intercept, slope = simlab.ols(pay, school).coef
+    plot.line(axes, intercept, slope, color=plot.RED, linewidth=3)
+    axes.set_title(f"Regression says {money(slope)} for a year of school")
+    return "The more that unseen ability raises both schooling and pay, the steeper the line."
+
+
+def lottery(axes: plot.Axes, view: View) -> str:
+    school, pay = workers(axes, view, view.value, [plot.ORANGE, plot.BLUE])
+    x, y = ([values[won::2].mean() for won in (0, 1)] for values in (school, pay))
+    years, dollars = x[1] - x[0], y[1] - y[0]
+    plot.line(axes, y[0] - dollars / years * x[0], dollars / years, color=plot.GREEN, linewidth=3)
+    axes.scatter(x, y, 170, [plot.ORANGE, plot.BLUE], edgecolors=plot.INK, linewidths=2, zorder=4)
+    plot.key(axes, {"won a grant by lot": plot.BLUE, "lost": plot.ORANGE})
+    axes.set_title(f"The lottery says {money(dollars / years)} for a year of school")
+    return f"The big dots are averages: {money(dollars)} apart in pay, and {number(years)} years."
+
+
+def heap(axes: plot.Axes, view: View, piling: bool = False) -> str:
+    push, count = (max(view.p.push), view.value) if piling else (view.value, None)
+    slopes = view.found.kept((IV, "first"), push=push)[:count]
+    naive = EFFECT + view.found.theory(OLS, "bias", push=push)
+    plot.pile(axes, slopes, SLOPES, plot.GREEN, columns=56)
+    plot.benchmark(axes, x=EFFECT)
+    plot.label(axes, "truth", EFFECT, 1, at=(-6, -1), xycoords=("data", "axes fraction"))
+    plot.benchmark(axes, x=naive, words=OLS, color=plot.RED, linestyle="-")
+    plot.dollar_axis(axes, "x")
+    axes.set_xlabel("The lottery's estimate for a year of school")
+    f, middle = view.found.theory(IV, "F", push=push), money(np.median(slopes))
+    axes.set_title(f"A {'strong' if f > 10 else 'weak'} lottery: the middle estimate is {middle}")
+    lost = f"{np.sum(slopes.clip(*SLOPES) != slopes):,} of {lesson.count(len(slopes), 'estimate')}"
+    return f"The grant adds {push:g} years (a first-stage F of {f:,.0f}). Off the picture: {lost}."
+
+
+def coverage(axes: plot.Axes, view: View) -> str:
+    plot.room(axes, right=1.1)
+    plot.log_axis(axes, "x", view.p.push)
+    rows = view.found.select(IV, "coverage") + view.found.select(ROBUST, "coverage")
+    looks = {IV: {"color": plot.GREEN, "marker": "o"}, ROBUST: plot.look("HC3")}
+    names = {IV: "the usual\ninterval", ROBUST: "Anderson-\nRubin"}
+    plot.coverage(axes, rows, "push", LEVEL, names=names, looks=looks)
+    plot.highlight(axes, view.value)
+    covered = view.found.value(IV, "coverage", push=view.value)
+    axes.set_xlabel("Years of school that the grant adds")
+    axes.set_title(f"95% is promised; the usual interval covers {covered:.0%}")
+    return "Anderson-Rubin keeps every slope that explains the gap in pay, even if all of them do."
+
+
+def answer(view: View) -> str:
+    return verdict(view.found, *view.p.push)
+
+
+PUSH = Control("push", lambda p: sorted(p.push), start=lambda p: max(p.push))
+WEAK = Control("push", lambda p: sorted(p.push), start=lambda p: min(p.push))
+DRIFT = Guess(
+    "The grant is cut to almost nothing. The lottery is still fair. Where is the middle estimate?",
+    lambda view: np.median(view.found.kept((IV, "first"), push=view.value)),
+    "What gap in schooling remains is mostly chance in who is able, and ability raises pay too.",
+    between=(-1, 3), unit="dollars", decimals=1, axis="x",
+)  # fmt: skip
+STEPS = [
+    Step("School and pay", regression, Control("rho", (0, 0.2, 0.4, 0.6, 0.8)), summary=True),
+    Step("A lottery for grants", lottery, PUSH, summary=True, resample=True),
+    Step("Sample after sample", partial(heap, piling=True), lesson.pile_up()),
+    Step("A smaller grant", heap, WEAK, DRIFT, summary=True),
+    Step("Two intervals", coverage, WEAK, summary=True),
+]
+EXERCISES = [
+    Exercise("How does a small grant do with 3,000 people?", answer, {"push": 0.25, "n": 3000}),
+    Exercise("And with 200, if ability matters little?", answer, {"push": 0.25, "rho": 0.2}),
+]
