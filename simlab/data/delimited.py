@@ -13,7 +13,7 @@ import pandas as pd
 
 from simlab.checks import SimlabError
 from simlab.data import cells
-from simlab.data.dialect import SPACES, Dialect, split_rows
+from simlab.data.dialect import SPACES, Dialect, split_rows, unpadded
 from simlab.data.layout import SAMPLE_ROWS, Layout
 from simlab.data.table import Reading, Table, check_shape, name_rows
 
@@ -40,6 +40,7 @@ def read_text(data: bytes, reading: Reading) -> Table:
     # A heading of our own gives the frame a spare column, which shows any row that is too long.
     heading = delimiter.join(map(str, range(width + 1))) + "\n"
     data = heading.encode() + memoryview(data)[len("".join(above).encode()) :]
+    data = unpadded(data) if dialect.padded else data
     has_quotes, quotes_labels = b'"' in data, False
     if has_quotes and b'"NA"' in data and reading.missing.usual and not reading.verbatim:
         data, quotes_labels = _without_bare_na(data, delimiter, sample, layout.numeric)
@@ -64,7 +65,7 @@ def read_text(data: bytes, reading: Reading) -> Table:
     if has_quotes:
         _check_quotes(frame, delimiter, named, bool(layout.numeric))
     if frame[named - 1].hasnans:
-        notes += _short_rows(data, delimiter, named, frame.index)
+        notes += _short_rows(data, dialect, named, frame.index)
     return Table(
         layout.names, len(frame), frame.__getitem__, reading, notes, usual, spelled, quotes_labels
     )
@@ -180,13 +181,13 @@ def _check_quotes(frame: pd.DataFrame, delimiter: str, width: int, has_numbers: 
                 )
 
 
-def _short_rows(data: bytes, delimiter: str, width: int, kept: pd.Index) -> list[str]:
+def _short_rows(data: bytes, dialect: Dialect, width: int, kept: pd.Index) -> list[str]:
     """Warn of rows that lack a cell, since their later values may be in the wrong columns."""
-    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
-    widths = pd.Series(len(row) for row, _ in split_rows(lines, delimiter)).reindex(kept + 1)
+    rows = split_rows(io.TextIOWrapper(io.BytesIO(data), "utf-8"), dialect.delimiter)
+    widths = pd.Series(len(row) for row, _ in rows).reindex(kept + 1)
     if not len(short := np.flatnonzero(widths < width) + 1):
         return []
-    if delimiter == SPACES:
+    if dialect.delimiter == SPACES or dialect.padded:
         raise SimlabError(
             f"The header has more cells than {name_rows(short)}, and spaces do not show which is "
             "missing. Write NA in each gap."

@@ -5,7 +5,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from simlab.data import cells
 from simlab.data.layout import find_header
@@ -23,13 +23,17 @@ class Dialect:
     row_names: bool  # so that a blank name was put before the header's own
     sample: list[list[str]]  # the rows below the header
     starts: list[int]  # how many lines lie above each of those
+    padded: bool = False  # so that the text is to be read `unpadded`
 
     @classmethod
     def detect(cls, lines: list[str], wanted: frozenset[str]) -> "Dialect":
         """Return the split that finds the most names and, of those, lines up the most rows."""
         *marked, spaced = (cls._split(lines, each, wanted) for each in [*";\t,|", SPACES])
+        tabbed = cls._split([unpadded(line.encode()).decode() for line in lines], "\t", wanted)
         # Spaces part the words of a title or a name too, so they must find all the names to win.
-        return max([*marked, spaced] if 0 < len(wanted) == spaced.found else marked, key=cls._score)
+        aligned = [spaced, replace(tabbed, padded=True)]
+        marked += [dialect for dialect in aligned if 0 < len(wanted) == dialect.found]
+        return max(marked, key=cls._score)
 
     @classmethod
     def _split(cls, lines: list[str], delimiter: str, wanted: frozenset[str]) -> "Dialect":
@@ -49,12 +53,17 @@ class Dialect:
 
         def lines_up(row: list[str]) -> bool:
             filled = {j for j, cell in enumerate(row) if cell}
-            run_together = self.delimiter == "\t" and "" in row and any(map(_is_two_numbers, row))
+            run_together = self.delimiter == "\t" and "" in row and any(map(_is_two_cells, row))
             return len(row) > last and filled <= named | {0} and not run_together
 
         lined_up = sum(map(lines_up, self.sample))
         # Of two splits that both line up, the one that cuts no name in two, and assumes less
         return self.found, len(named) > 1, last > 0, lined_up, -len(named), not self.row_names
+
+
+def unpadded(text: bytes) -> bytes:
+    """Put one tab between aligned columns, and leave the single spaces in labels like New York."""
+    return re.sub(rb"[ \t]{2,}", b"\t", re.sub(rb"(?m)^[ \t]+", b"", text))
 
 
 def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str], int]]:
@@ -66,9 +75,11 @@ def split_rows(lines: Iterable[str], delimiter: str) -> Iterator[tuple[list[str]
         yield from ((row, reader.line_num) for row in reader)
 
 
-def _is_two_numbers(cell: str) -> bool:
-    parts = cell.split()
-    return len(parts) > 1 and all(map(cells.is_number, parts)) and not cells.is_number(cell)
+def _is_two_cells(cell: str) -> bool:
+    """Whether spaces part two numbers, or a label and a measurement, unlike in "Site 1"."""
+    numbers = [*filter(cells.is_number, parts := cell.split())]
+    measured = numbers == parts or any("." in number for number in numbers)
+    return len(parts) > 1 and measured and not cells.is_number(cell)
 
 
 def _uncommented(lines: list[str], delimiter: str, wanted: frozenset[str]) -> Iterator[str]:

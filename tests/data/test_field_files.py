@@ -401,3 +401,21 @@ def test_a_total_is_refused_whatever_it_is_called():
     with pytest.raises(SimlabError, match="Row 4 is the sum of those above"):
         simlab.fit(files.File("f", b"a,y,x\nb,1,2\nc,2,3\nd,4,7\nGesamt,7,12\n"), "y ~ x")
     assert simlab.fit({"y": [0, 0, 1, 0, 0, 0, 0, 0, 1]}, "y ~ 1").n == 9
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "g\t\tx\ty\tw\nNew York\t1\t3\t1\nOhio\t\t2\t5\t1\n",
+        "g\tx\ty\nNew York\t1\t3\nOhio\t\t2\t5\n",
+        "  g         x   y\n  New York  1   3\n  Ohio      2   5  \n",
+        "g\tx\ty\tw\nIowa 1.0\t3\t1\t\nOhio\t2\t5\t1\n",
+    ],
+)
+def test_labels_do_not_shift_aligned_columns(text):
+    table = read(text)
+    assert (table.numbers("x").tolist(), table.numbers("y").tolist()) == ([1, 2], [3, 5])
+
+
+def test_a_gap_between_tabs_stays_a_gap_beside_a_label_with_a_number():
+    assert np.isnan(read("g\tx\ty\nSite 1\t\t3\nOhio\t2\t5\n").numbers("x")[0])
