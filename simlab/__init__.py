@@ -25,6 +25,7 @@ _HOMES = {
     "Lognormal": "generate.distributions.common",
     "StudentT": "generate.distributions.common",
     "Uniform": "generate.distributions.common",
+    "Treatment": "generate.treatment",
     "ar1": "generate.processes",
     "lognormal_sum": "generate.processes",
     "random_walk": "generate.processes",
@@ -81,6 +82,7 @@ if TYPE_CHECKING:
     from simlab.generate.processes import lognormal_sum as lognormal_sum
     from simlab.generate.processes import random_walk as random_walk
     from simlab.generate.processes import skill_plus_luck as skill_plus_luck
+    from simlab.generate.treatment import Treatment as Treatment
     from simlab.lesson.running import run as run
     from simlab.regression.estimate import Estimate as Estimate
     from simlab.regression.fit import Fit as Fit

@@ -90,6 +90,7 @@ class Output:
     ] = "png"
     no_figure: Annotated[bool, switch("--no-figure", "Save only the table and the record.")] = False
     html: Annotated[bool, switch("--html", "Also save the results as one web page.")] = False
+    bare: Annotated[bool, switch("--bare", "Leave the title and footer off figures.")] = False
     as_json: Json = False
 
     def deliver(self, make: Callable[[], "Report"]) -> None:
@@ -107,7 +108,7 @@ class Output:
     def save(self, report: "Report") -> dict[str, Any]:
         """Save a report and say where. Return its JSON document, which lists the files."""
         format = None if self.no_figure else self.format
-        files = [*map(str, report.save(self.out, format=format, html=self.html))]
+        files = [*map(str, report.save(self.out, format=format, html=self.html, bare=self.bare))]
         print(f"Saved {', '.join(files)}", file=sys.stderr)
         return report.facts | {"files": files}
 

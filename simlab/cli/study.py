@@ -22,6 +22,9 @@ def study(
         str | None, option("X|MEASURE=X,...", "Run each condition until its MCSEs are this small.")
     ] = None,
     power: Annotated[float | None, option("SHARE", "Find the n that gives this power.")] = None,
+    solve: Annotated[
+        str | None, option("KEY", "What --power finds, such as clusters.  [default: n]")
+    ] = None,
     replay: Annotated[
         int | None, option("N", "Rerun one replication, counted from 0, and save its data.")
     ] = None,
@@ -47,11 +50,12 @@ def study(
         write_starter(file)
         print(f"Wrote {file}. Edit it, then give it to simlab study.", file=sys.stderr)
         return
-    given = counts.given() | {
+    given: dict[str, Any] = counts.given() | {
         "target_mcse": _target(target_mcse),
         "estimates": estimates,
         "fresh": fresh,
         "power": power,
+        "solve": solve,
         "replay": replay,
         "where": _pairs(where or ""),
     }

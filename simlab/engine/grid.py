@@ -55,10 +55,12 @@ def _plain(value: Any) -> Any:
 class Labels:
     """Conditions as plain data, for files and tables, with no two values under one label.
 
-    A function or object goes by its name, and different ones of the same name are numbered.
+    A function or object goes by its name, and different ones of the same name are numbered. An
+    array of over `most` values goes by its shape, in the same way.
     """
 
-    def __init__(self, conditions: list[dict[str, Any]]) -> None:
+    def __init__(self, conditions: list[dict[str, Any]], most: float = math.inf) -> None:
+        self._most = most
         self.values: dict[tuple[str, str], Any] = {}  # by factor and the label's repr
         self._namesakes: dict[tuple[str, str], list[Any]] = {
             (name, repr(value)): [value]  # text is its own label, so it comes first
@@ -77,6 +79,8 @@ class Labels:
             return value
         if (name, id(value)) not in self._known:
             label, content = _as_data(value), _content(value)
+            if isinstance(label, list) and (array := np.array(label, object)).size > self._most:
+                label = f"array{list(array.shape)}"
             namesakes = self._namesakes.setdefault((name, repr(label)), [])
             if content not in namesakes:
                 namesakes.append(content)

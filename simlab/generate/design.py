@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from simlab.checks import SimlabError, between, choose, whole
 from simlab.generate import exact, fused, terms, words
-from simlab.generate.distributions.base import Clusters
+from simlab.generate.distributions.base import Clusters, places
 from simlab.generate.generator import MAX_VALUES, Generator
 from simlab.generate.keep import Keep
+from simlab.generate.treatment import Treatment
 from simlab.kernels.jit import Array
 from simlab.methods import Method, find
 from simlab.methods.cluster import Groups
@@ -52,6 +53,8 @@ class Design:
         level: Of the intervals.
         clusters: How many equal groups of neighbouring rows there are, or each row's label.
         weights: Of the rows, in every fit.
+        absorb: Fixed effects that replace the fit's intercept: "cluster", "period" (a row's place
+            in its cluster), or columns of labels.
         keep: How many first intervals to keep, as `results.kept((method, "first"))`.
         score: Returns further outputs. Its arguments name what it needs: `fit`, `sample`,
             `estimates`, `rng`, or any attribute of `Fit`.
@@ -71,6 +74,7 @@ class Design:
     level: float = 0.95
     clusters: ArrayLike | None = None
     weights: ArrayLike | None = None
+    absorb: Sequence[Any] = ()
     keep: int = 0
     score: Callable[..., Mapping[Any, Any]] | None = None
 
@@ -79,6 +83,8 @@ class Design:
             raise SimlabError(
                 "A design starts with a model, as in Design(LinearModel((1, 2)), 50)."
             )
+        one = isinstance(self.absorb, str)
+        vars(self)["absorb"] = (self.absorb,) if one else tuple(self.absorb)
         by_row = {"weights": self.weights, "clusters": self.clusters, "variance": model.variance}
         same_rows(by_row, model.x.row_labels)
         matrix, p = model.x.matrix, len(self.fitted)
@@ -92,17 +98,23 @@ class Design:
         vars(self)["n"] = n
         between("level", self.level, 0, 1)
         whole("keep", self.keep, 0, 10**8)
-        _ = self.term, self.labelled, self.wanted  # so that a mistake is refused now
+        _ = self.term, self.labelled, self.wanted, self._absorbed  # to refuse a mistake now
+        for process in model.x.processes:
+            if isinstance(process, Treatment):
+                process.count(n, self.groups)
 
     @cached_property
     def fitted(self) -> list[str]:
         """The terms that are fitted, in the order of `Fit.coef`."""
-        if self.terms is None:
-            return list(self.model.truth)
-        if not len(self.terms):
+        spelt = list(self.model.truth)
+        if self.terms is not None:
+            given, names = (
+                [self.terms] if isinstance(self.terms, str) else self.terms,
+                self.model.x.names,
+            )
+            spelt = list(dict.fromkeys(terms.standard_form(str(term), names) for term in given))
+        if not (spelt := [term for term in spelt if term != "intercept" or not self.absorb]):
             raise SimlabError("terms is empty. List at least one term.")
-        given = [self.terms] if isinstance(self.terms, str) else self.terms
-        spelt = dict.fromkeys(terms.standard_form(str(term), self.model.x.names) for term in given)
         return sorted(spelt, key=lambda term: term != "intercept")
 
     @property
@@ -138,6 +150,20 @@ class Design:
         return Groups.of(self.clusters, self.n).codes
 
     @cached_property
+    def _absorbed(self) -> list[Any] | None:
+        """Return each absorbed factor's labels, as `ols` takes them."""
+        known = {}
+        if any(isinstance(factor, str) for factor in self.absorb):
+            if self.groups is None:
+                raise SimlabError("absorb needs groups of rows. Set clusters to their number.")
+            known = {"cluster": self.groups, "period": places(self.groups)[1]}
+        labels = [
+            known[choose("effect", factor, known)] if isinstance(factor, str) else factor
+            for factor in self.absorb
+        ]
+        return labels or None
+
+    @cached_property
     def labelled(self) -> dict[str, Method]:
         """The methods by their labels in the results, with the clusters for those that use them."""
         given: Any = [self.methods] if isinstance(self.methods, str | Method) else self.methods
@@ -150,6 +176,8 @@ class Design:
         for method in found.values():
             if "groups" in method.needs and self.groups is None:
                 raise SimlabError(f"{method.name} needs groups. Set clusters to their number.")
+            if method.refits and self.absorb:
+                raise SimlabError(f"{method.name} cannot absorb effects. Use another method.")
             method.settings(self.n)
         return found
 
@@ -197,7 +225,13 @@ class Design:
         residuals = any(method.uses_residuals for method in methods)
         residuals |= not {*self.wanted} <= {"estimates", "rng", "sample", "coef", "r2"}
         regression = Regression(
-            y, columns, self.intercept, self.weights, residuals=residuals, factors=self._factors(x)
+            y,
+            columns,
+            self.intercept,
+            self.weights,
+            residuals=residuals,
+            absorb=self._absorbed,
+            factors=self._factors(x),
         )
         estimates = {}
         for label, method in self.labelled.items():
@@ -243,7 +277,7 @@ class Design:
     def fit(self, sample: tuple[Array, Array]) -> Fit:
         """Fit the design's terms to a sample, or a batch of them, by least squares."""
         y, x = sample
-        return ols(y, self.columns(x), self.intercept, self.weights)
+        return ols(y, self.columns(x), self.intercept, self.weights, absorb=self._absorbed)
 
     def data(self, seed: int, replication: int = 0) -> dict[str, Any]:
         """Return a replication's y and fitted terms, with any weights and clusters, as columns."""
@@ -253,6 +287,8 @@ class Design:
             weights = self.model.scale(x) ** -2
         columns = {"y": y} | {term: terms.column(term, self.model.x.names, x) for term in slopes}
         further = {"weight": weights, "cluster": self.groups}
+        for j, (name, labels) in enumerate(zip(self.absorb, self._absorbed or (), strict=True), 1):
+            further[name if isinstance(name, str) else f"effect{j}"] = labels
         return columns | {name: values for name, values in further.items() if values is not None}
 
     def exact(self, seed: int, *, most_rows: int = 200) -> dict[tuple[str, str], float]:
@@ -262,7 +298,7 @@ class Design:
             seed: The run's, which decides regressors that are drawn once and then fixed.
             most_rows: The largest n for answers that need n by n matrices.
         """
-        return exact.measures(self, seed, most_rows)
+        return {} if self.absorb else exact.measures(self, seed, most_rows)
 
     def describe(self) -> str:
         """Return a paragraph on how the data arise and how they are analysed."""

@@ -34,8 +34,9 @@ class LinearModel:
             size. Or a list or dict of one process each. Or your own matrix, data frame or columns.
         errors: A process. A distribution is centred on 0.
         gamma: How fast the errors' SD grows.
-        variance: "x1" as above, or "mean" to multiply the errors by |E y|^gamma. Or what
-            multiplies each row's variance: an array, or a function of x.
+        variance: "x1" as above, or any other term in its place. "|x2|" multiplies the errors by
+            |x2|^gamma, and "mean" by |E y|^gamma. Or what multiplies each row's variance: an
+            array, or a function of x.
         correlation: Between any two regressors, or their correlation matrix.
         fixed: Whether to draw the regressors once, for all replications.
 
@@ -64,11 +65,23 @@ class LinearModel:
                 f"coef must hold a finite intercept and at least one slope, not {self.coef!r}."
             )
         if isinstance(self.variance, str):
-            vars(self)["variance"] = choose("variance", self.variance, ("x1", "mean"))
+            vars(self)["variance"] = self._spelt(self.variance)
         elif self.gamma:
             raise SimlabError("gamma has no part in a variance of your own. Leave it out.")
         if self.x.matrix is not None:
             _ = self._of_own_matrix  # so that a mistake is refused now
+
+    def _spelt(self, variance: str) -> str:
+        names, term = self.x.names, variance.strip("| ")
+        if variance.lower() in ("x1", "mean") and variance not in names:
+            return variance.lower()
+        try:
+            term = terms.standard_form(term, names)
+        except SimlabError:
+            term = "intercept"
+        if term == "intercept":
+            choose("variance", variance, [*names, "mean"])  # which says what is nearest
+        return f"|{term}|" if "|" in variance else term
 
     @cached_property
     def x(self) -> Regressors:
@@ -98,8 +111,14 @@ class LinearModel:
     @property
     def plain(self) -> bool:
         """Whether the terms are just the regressors, and the SD is exp(gamma·x1)."""
-        by_x1 = isinstance(self.variance, str) and self.variance == "x1"
-        return by_x1 and tuple(self.truth)[1:] == self.x.names
+        by_x1 = isinstance(self.variance, str) and self.x.names and self.driver == self.x.names[0]
+        return bool(by_x1) and tuple(self.truth)[1:] == self.x.names
+
+    @property
+    def driver(self) -> str:
+        """The term that `variance` names. "x1" is the first regressor, whatever it is called."""
+        name = str(self.variance)
+        return self.x.names[0] if name == "x1" and name not in self.x.names else name
 
     def mean(self, x: Array) -> Array:
         """Return E y, (..., n), for regressors of shape (..., n, k)."""
@@ -119,9 +138,10 @@ class LinearModel:
             return np.sqrt(variance)
         if not self.gamma:
             return np.ones(x.shape[-2])
-        if self.variance == "x1":
-            return np.exp(self.gamma * x[..., 0])
-        return np.abs(self.mean(x) if mean is None else mean) ** self.gamma
+        if self.variance == "mean":
+            return np.abs(self.mean(x) if mean is None else mean) ** self.gamma
+        column = terms.column(self.driver.strip("|"), self.x.names, x)
+        return np.abs(column) ** self.gamma if "|" in self.driver else np.exp(self.gamma * column)
 
     @np.errstate(all="ignore")  # a sample that overflows fails, and is counted
     def draw(self, rng: Generator, n: int, clusters: Clusters = None) -> Sample:

@@ -10,6 +10,7 @@ from simlab.checks import SimlabError
 from simlab.generate.distributions.base import Clusters, Distribution
 from simlab.generate.generator import Generator
 from simlab.generate.terms import numbered
+from simlab.generate.treatment import Treatment
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
 from simlab.regression.problem import numbers, same_rows
@@ -33,6 +34,8 @@ class Regressors:
         if hasattr(given, "columns") or isinstance(given, Mapping):
             keys = list(getattr(given, "columns", given))
             given = [given[key] for key in keys]
+        if isinstance(given, Treatment):
+            given = [given] * count
         parts = given if isinstance(given, list | tuple) else [given]
         self.row_labels = same_rows({f"regressor {j}": part for j, part in enumerate(parts, 1)})
         self.one_by_one = parts is given and any(map(callable, parts))
@@ -100,6 +103,8 @@ class Regressors:
     ) -> Array:
         if isinstance(process, Distribution):
             return (process if self._root is None else process.centred)(rng, size, clusters)
+        if isinstance(process, Treatment):
+            return process(rng, size[0], clusters)
         values = process(rng, size if len(size) > 1 else size[0])
         return checked_shape("regressors", values, (rng.batch,), *size)
 

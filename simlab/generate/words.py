@@ -6,6 +6,7 @@ import numpy as np
 
 from simlab.checks import listed
 from simlab.generate.distributions.base import Distribution
+from simlab.generate.treatment import Treatment
 
 if TYPE_CHECKING:
     from simlab.generate.design import Design
@@ -19,19 +20,31 @@ def describe(design: "Design") -> str:
         f"{b:.4g}" + f"·{term}" * (term != "intercept") for term, b in model.truth.items() if b
     ]
     equation = " + ".join([*parts, "error"]).replace("+ -", "- ")
-    clusters = "" if groups is None else f" in {groups.max() + 1:,} clusters"
-    if isinstance(model.variance, str):
-        scale = f"exp({model.gamma:g}·{model.x.names[0]})" if model.gamma else ""
-        scale = f"|E y|^{model.gamma:g}" if scale and model.variance == "mean" else scale
-    else:
-        scale = "the root of each row's given variance"
+    clusters, scale = "", _scale(model)
+    if groups is not None:
+        sizes = np.bincount(groups)
+        clusters = f" in {len(sizes):,} clusters"
+        clusters += f" of {sizes.min():,} to {sizes.max():,} rows" * bool(np.ptp(sizes))
+    effects = [f"{name} effects" for name in design.absorb if isinstance(name, str)]
+    if others := len(design.absorb) - len(effects):
+        effects.append(f"the effects of {others} given factor{'s' * (others > 1)}")
+    fitted = listed([*design.fitted, *effects])
     return (
         f"Each sample has {design.n:,} rows{clusters}, with y = {equation}. {_regressors(model)} "
         f"The errors are {_process(model.errors, centred=True)}{scale and f', times {scale}'}. "
-        f"The {'weighted ' * (design.weights is not None)}fit has {listed(design.fitted)}, and "
+        f"The {'weighted ' * (design.weights is not None)}fit has {fitted}, and "
         f"the {100 * design.level:g}% intervals for {design.fitted[design.term]}, whose true "
         f"coefficient is {design.truth:.4g}, come from {listed(design.labelled)}."
     )
+
+
+def _scale(model: "LinearModel") -> str:
+    if not isinstance(model.variance, str):
+        return "the root of each row's given variance"
+    if not model.gamma:
+        return ""
+    driver = "|E y|" if model.variance == "mean" else model.driver
+    return f"{driver}^{model.gamma:g}" if "|" in driver else f"exp({model.gamma:g}·{driver})"
 
 
 def _regressors(model: "LinearModel") -> str:
@@ -53,5 +66,7 @@ def _regressors(model: "LinearModel") -> str:
 def _process(process: Any, centred: bool = False) -> str:
     if isinstance(process, Distribution):
         return process.describe(centred=centred)
+    if isinstance(process, Treatment):
+        return process.describe()
     name = getattr(process, "__name__", "")
     return f"drawn by {name if name.isidentifier() else 'a function'}"

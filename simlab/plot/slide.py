@@ -52,6 +52,20 @@ def make_figure(title: str, footer: str, draw: Callable[["Slide"], None]) -> "Fi
     return slide.figure
 
 
+def without_words(figure: "Figure") -> "Figure":
+    """Take a slide's title and footer off, and cut away the room that they had."""
+    with styled():
+        for text in [*figure.texts]:
+            text.remove()
+        used, (width, height) = figure.get_tightbbox().padded(0.1), figure.get_size_inches()
+        for axes in figure.axes:
+            x, y, across, up = axes.get_position(original=True).bounds
+            shrink = height / used.height
+            axes.set_position((x, (y - used.y0 / height) * shrink, across, up * shrink))
+        figure.set_size_inches(width, used.height)
+    return figure
+
+
 def render(figure: "Figure", format: str) -> bytes:
     """Return a figure as a png, svg or pdf file with no date in it, so reruns are identical."""
     file = io.BytesIO()

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from simlab.kernels.jit import Array
 from simlab.methods import Method, find
+from simlab.regression.effects import Effects
 from simlab.regression.estimate import Estimate
 from simlab.regression.fit import Fit, ols
 from simlab.regression.problem import Columns, read_problem, same_rows
@@ -32,16 +33,19 @@ class Regression:
         weights: ArrayLike | None = None,
         *,
         residuals: bool = True,
+        absorb: Any = None,
         factors: dict[bytes, Any] | None = None,
     ) -> None:
-        problem = read_problem(y, x, intercept, weights, residuals)
+        problem = read_problem(y, x, intercept and absorb is None, weights, residuals)
+        self._effects = None if absorb is None else Effects.of(absorb, problem)
         self._problem = problem = problem._replace(factors=factors)
         self.y, self.x = self._shaped(problem.y), self._shaped(problem.x)
 
     @functools.cached_property
     def fit(self) -> Fit:
         """The ordinary fit."""
-        return Fit(self._problem)
+        problem, effects = self._problem, self._effects
+        return Fit(effects.taken_from(problem) if effects else problem, effects)
 
     def whitened(self, column: Array) -> Array:
         """Return a column, (..., n), times the roots of any weights."""

@@ -12,16 +12,17 @@ from rich.cells import cell_len, set_cell_size
 
 from simlab.checks import SimlabError, choose, printable
 from simlab.digests import digest
-from simlab.plot.slide import Slide, make_figure, render
-from simlab.report import documents, html, papers, terminal
+from simlab.plot.slide import Slide, make_figure, render, without_words
+from simlab.report import documents, html, latex, markdown, terminal
 from simlab.report.files import Folder, safe_name
-from simlab.report.sections import Section, abridged
+from simlab.report.sections import Listing, Section, abridged
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # A report holds each row that it lists as a dict: a kilobyte, and 200 bytes for each further value.
 MAX_LISTED, MAX_LISTED_CELLS = 10**6, 10**7
+_MOST_PUBLISHED = 1000  # of a listing's rows, in Markdown and LaTeX
 
 Content = Callable[[], Iterable[bytes]]  # a file, made only when it is written
 
@@ -89,11 +90,12 @@ class Report:
             if (value := getattr(self, fact.name)) is not None or fact.default is not None
         }
 
-    def figure(self) -> "Figure":
-        """Return the figure, as Matplotlib's. Nothing is saved."""
+    def figure(self, *, bare: bool = False) -> "Figure":
+        """Return the figure, as Matplotlib's, and if `bare` without its title and footer."""
         if not self.draw:
             raise SimlabError(f"A {self.kind} report has no figure. Print it, or save it.")
-        return make_figure(self.title, f"simlab {self.kind}  ·  {self.footer}", self.draw)
+        figure = make_figure(self.title, f"simlab {self.kind}  ·  {self.footer}", self.draw)
+        return without_words(figure) if bare else figure
 
     def __repr__(self) -> str:
         return terminal.as_text(filter(None, [self.preamble, *self.sections]))
@@ -115,11 +117,11 @@ class Report:
 
     def to_markdown(self) -> str:
         """Return the words and tables as Markdown."""
-        return papers.as_markdown(self._opening(), self.sections)
+        return markdown.as_markdown(self._opening(), self._published())
 
     def to_latex(self) -> str:
         """Return the tables as LaTeX, for the packages booktabs and longtable."""
-        return papers.as_latex(self._opening(), self.sections)
+        return latex.as_latex(self._opening(), self._published())
 
     def to_html(self) -> str:
         """Return one web page, with the figures in it, that needs no other file."""
@@ -129,7 +131,12 @@ class Report:
         return html.page(heading, *top, self._content(self.sections))
 
     def save(
-        self, out: str | Path = "figures", *, format: str | None = "png", html: bool = False
+        self,
+        out: str | Path = "figures",
+        *,
+        format: str | None = "png",
+        html: bool = False,
+        bare: bool = False,
     ) -> list[Path]:
         """Save the figure, the CSV table and the JSON record, and return their paths.
 
@@ -140,6 +147,7 @@ class Report:
             out: The folder, which is made if need be.
             format: The figure's: "png", "svg" or "pdf", or None for no figure.
             html: Whether to save a web page too.
+            bare: Whether to leave the title and footer off the figures, for a paper.
         """
         format = format and choose("format", format, ("png", "svg", "pdf"))
         texts: dict[str, Callable[[], str]] = {
@@ -152,7 +160,7 @@ class Report:
             suffix: functools.partial(_encoded, text) for suffix, text in texts.items()
         }
         for name, figure in self._figures().items() if format else ():
-            files[f"{name}.{format}"] = functools.partial(_drawn, figure, str(format))
+            files[f"{name}.{format}"] = functools.partial(_drawn, figure, str(format), bare)
         if html:
             files[".html"] = functools.partial(_encoded, self.to_html)
         files |= self.attachments
@@ -186,6 +194,15 @@ class Report:
     def _opening(self) -> Section:
         return self.preamble or Section(self.title or f"simlab {self.kind}")
 
+    def _published(self) -> list[Section]:
+        """Return the sections for a paper: any laid out for it, or else all, with listings cut."""
+        return [section for section in self.sections if section.caption] or [
+            abridged([section._replace(shown=_MOST_PUBLISHED)])[0]
+            if isinstance(section.table, Listing)
+            else section
+            for section in self.sections
+        ]
+
     def _content(self, sections: Sequence[Section]) -> Markup:
         pictures = (html.picture(figure(), self.title) for figure in self._figures().values())
         words = (html.tag("p", text) for text in self._opening().text)
@@ -196,8 +213,8 @@ def _encoded(text: Callable[[], str]) -> Iterable[bytes]:
     yield text().encode()
 
 
-def _drawn(figure: Callable[[], "Figure"], format: str) -> Iterable[bytes]:
-    yield render(figure(), format)
+def _drawn(figure: Callable[[], "Figure"], format: str, bare: bool) -> Iterable[bytes]:
+    yield render(without_words(figure()) if bare else figure(), format)
 
 
 def source_name(data: object) -> str:

@@ -17,6 +17,10 @@ class Section(NamedTuple):
     text: Sequence[str] = ()
     labels: int = 1  # how many of the table's columns are words rather than numbers
     shown: int | None = None  # the most rows that a terminal shows; 0 leaves the section to files
+    # For LaTeX
+    caption: str = ""  # in place of one made from the report's title
+    label: str = ""  # to refer to it by
+    groups: Sequence[str] = ()  # over each column whose header starts with "group: "
 
 
 @dataclass(frozen=True)

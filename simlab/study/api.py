@@ -23,6 +23,7 @@ def run_study(
     target_mcse: Target | None = None,
     estimates: bool = False,
     power: float | None = None,
+    solve: str | None = None,
     replay: int | None = None,
     where: Mapping[str, Any] | None = None,
     store: str | Path | None = None,
@@ -38,6 +39,7 @@ def run_study(
         target_mcse: Ends each condition once its MCSEs are this small.
         estimates: Whether to save every replication's estimates with the report.
         power: Find each method's least n for this power, in place of a full run.
+        solve: The key to find instead of n, such as "clusters" or "coefficients.x1".
         replay: Rerun this one replication, in the conditions that match `where`, for its data.
         store: A file that keeps progress. `fresh`, `threads` and `executor` are as in `simulate`.
 
@@ -53,6 +55,8 @@ def run_study(
         raise SimlabError(
             "--power, --replay with --where, and a full run are separate commands. Choose one."
         )
+    if solve and power is None:
+        raise SimlabError("--solve needs a power to aim at. Add --power 0.8.")
     study = loading.load(Path(file))
     if reps is None:
         reps = study.reps if target_mcse is None else _REPS_FOR_A_TARGET
@@ -60,7 +64,7 @@ def run_study(
     seed = whole("seed", study.seed if seed is None else seed, 0, MAX_SEED)
     run = Run(study, reps, seed, store, threads, executor, fresh)
     if power is not None:
-        report = planning.plan(run, power)
+        report = planning.plan(run, power, solve or "n")
     elif replay is not None:
         report = replications.report_replay(
             run, whole("--replay", replay, 0, MAX_REPS), where or {}

@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from simlab import plot
+from simlab.checks import listed
 from simlab.engine.results import Results, Row
 from simlab.plot.style import distinct_looks
 from simlab.report import short
@@ -18,7 +19,30 @@ Heading = tuple[tuple[str, str], ...]  # the factors that are fixed in a column,
 Facet = list[tuple[Any, Condition]]  # each condition, after its number or name along the x axis
 
 MOST_METHODS, _MOST_FACETS, _LETTERS_ACROSS, _HEADING = 8, 3, 72, 26
+_LETTER = 0.105  # inches in a curve's label
 _SHARES = ("coverage", "rejection")
+
+
+def pages(methods: Sequence[str]) -> list[Sequence[str]]:
+    """Share methods evenly among as many figures as they need."""
+    size = math.ceil(len(methods) / math.ceil(len(methods) / MOST_METHODS)) if methods else 1
+    return [methods[first : first + size] for first in range(0, len(methods) or 1, size)]
+
+
+def plotted(results: Results) -> tuple[list[str], list[str]]:
+    """Return the measures that a study's curves show, and the methods that have them."""
+    found = list(dict.fromkeys(row["measure"] for row in results.rows if row["value"] is not None))
+    measures = [share for share in _SHARES if share in found] or found[:2]
+    methods = (row["method"] for row in results.rows if row["measure"] in measures)
+    return measures, list(dict.fromkeys(methods))
+
+
+def draw_power(
+    results: Results, conditions: list[Condition], factors: Factors, aim: float, slide: plot.Slide
+) -> None:
+    """Plot power against the key that was solved for."""
+    methods = pages(plotted(results)[1])[0]
+    draw_curves(results, conditions, factors, lambda _: {}, methods, slide, aim)
 
 
 def draw_curves(
@@ -26,12 +50,14 @@ def draw_curves(
     conditions: list[Condition],
     factors: Factors,
     levels: Callable[[Condition], Mapping[str, float]],
+    methods: Sequence[str],
     slide: plot.Slide,
+    aim: float | None = None,
 ) -> None:
     """Plot against the first factor that varies, with a column for each of the first few others."""
     defined = [row for row in results.rows if row["value"] is not None]
-    found = list(dict.fromkeys(row["measure"] for row in defined))
-    measures = [share for share in _SHARES if share in found] or found[:2]
+    measures, every = plotted(results)
+    measures = ["rejection"] if aim else measures
     if not measures:
         (axes,) = slide.panels("A")
         axes.set_axis_off()
@@ -40,8 +66,6 @@ def draw_curves(
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in defined:
         rows[row["measure"], repr(row["condition"])].append(row)
-    every = list(dict.fromkeys(row["method"] for row in defined if row["measure"] in measures))
-    methods = every[:MOST_METHODS]
     over, all_facets = _facets(conditions, factors)
     facets = dict(itertools.islice(all_facets.items(), _MOST_FACETS))
     promised = {heading: _promised(facet, levels) for heading, facet in facets.items()}
@@ -49,13 +73,19 @@ def draw_curves(
     key = "Whiskers: ±1.96 Monte Carlo SEs."
     if any(promised.values()):
         key += " Dashed: the promised coverage, and the test's level."
+    if aim:
+        key += " Dashed: the power aimed at."
+    drawn = {row["method"] for row in defined if row["measure"] in measures}
+    if empty := [short(method, 14) for method in methods if method not in drawn]:
+        key += f" No replication gave a value for {listed(empty)}."
     left_out = [f"{len(every)} methods"] if len(every) > len(methods) else []
     if len(all_facets) > len(facets):
         left_out.append(f"{len(all_facets):,} settings")
     if left_out:
         key += f" The tables have all {' and '.join(left_out)}."
     across = len(facets) if len(facets) > 1 else len(measures)
-    panels = slide.panels(_layout(len(measures) * len(facets), across), right=1.4, key=key)
+    panels = slide.panels(_layout(len(measures) * len(facets), across), key=key)
+    margin = 0.3 + _LETTER * max(len(short(method, 14)) for method in methods)
 
     places = itertools.product(measures, facets.items())
     for index, (axes, (measure, (heading, facet))) in enumerate(zip(panels, places, strict=True)):
@@ -65,22 +95,28 @@ def draw_curves(
             plot.percent_axis(axes)
             if level := promised[heading]:
                 plot.benchmark(axes, y=level if measure == "coverage" else 1 - level)
+            if aim:
+                plot.benchmark(axes, y=aim)
         lines = [rows[measure, repr(condition)] for _, condition in facet]
         if len(conditions) == 1:
             _draw_methods(axes, lines[0], methods, _LETTERS_ACROSS // across)
         else:
-            named = index % across == across - 1
+            plot.room(axes, right=margin if index % across == across - 1 else margin - 0.3)
             values = [value for value, _ in facet]
-            _draw_lines(axes, values, lines, methods, named, _LETTERS_ACROSS // across)
+            _draw_lines(axes, values, lines, methods, _LETTERS_ACROSS // (across + 1))
             axes.set_xlabel(short(over))
-        label = "Rejects zero" if measure == "rejection" else short(measure).capitalize()
+        label = (
+            ("Power" if aim else "Rejects zero")
+            if measure == "rejection"
+            else short(measure).capitalize()
+        )
         axes.set_ylabel("" if column else label)
         if heading and measure == measures[0]:
             axes.set_title("\n".join(map(_fitted, heading[:3])), size="small")
 
 
 def _draw_lines(
-    axes: Any, values: list[Any], rows: list[list[Row]], methods: list[str], named: bool, room: int
+    axes: Any, values: list[Any], rows: list[list[Row]], methods: Sequence[str], room: int
 ) -> None:
     """Draw a curve for each method, given the rows at each of a factor's values."""
     numeric = all(type(value) in (int, float) for value in values)
@@ -91,13 +127,13 @@ def _draw_lines(
         for row in here
         if row["method"] in methods
     ]
-    names = {method: short(method, 14) if named else "" for method in methods}
+    names = {method: short(method, 14) for method in methods}
     plot.curves(axes, points, "x", names=names, looks=distinct_looks(methods))
     if not numeric:
         _name_places(axes, values, room)
 
 
-def _draw_methods(axes: Any, rows: list[Row], methods: list[str], room: int) -> None:
+def _draw_methods(axes: Any, rows: list[Row], methods: Sequence[str], room: int) -> None:
     """Set one condition's methods side by side."""
     points = [_at(methods.index(row["method"]), row) for row in rows if row["method"] in methods]
     plot.curves(axes, points, "x", names=dict.fromkeys(methods, ""), looks=distinct_looks(methods))
@@ -124,7 +160,7 @@ def _promised(facet: Facet, levels: Callable[[Condition], Mapping[str, float]]) 
     return found.pop() if len(found) == 1 else None
 
 
-def _name_places(axes: Any, names: list[str], room: int) -> None:
+def _name_places(axes: Any, names: Sequence[str], room: int) -> None:
     """Write names under the x axis, slanted if `room` letters will not hold them side by side."""
     if (max(map(len, names)) + 1) * len(names) <= room:
         axes.set_xticks(range(len(names)), names)

@@ -4,6 +4,7 @@ import ast
 import importlib
 import json
 import sys
+from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
@@ -12,16 +13,18 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from simlab.checks import DEFAULT_SEED, SimlabError
+from simlab.digests import digest
 from simlab.engine.grid import Labels, conditions_of
-from simlab.engine.inputs import digest, snapshot
+from simlab.engine.inputs import snapshot
 from simlab.engine.outputs import Trial
 from simlab.study import varying
+from simlab.study.keys import RUN_KEYS, Data, Layout, Spec, spell_key, within
+from simlab.study.own_design import read_own_design
 from simlab.study.settings import read_settings
-from simlab.study.spec import RUN_KEYS, Spec, spell_key
 from simlab.user_files import import_file
 
 MAX_BYTES = 10**7
-_REPS = 10_000
+_REPS, _LONGEST_LIST = 10_000, 12
 
 
 class Study(NamedTuple):
@@ -35,7 +38,9 @@ class Study(NamedTuple):
     seed: Any
     batch: Any
     theory: Any = None
-    n: Any = None  # where the file fixes it outside the grid
+    fixed: Mapping[str, Any] | None = None  # what a TOML file sets outside the grid, by dotted key
+    layout: Layout | None = None
+    data: str = ""  # the name of the file that holds the regressors
 
 
 def load(path: Path) -> Study:
@@ -65,18 +70,29 @@ def _load_toml(path: Path) -> Study:
     base = {spell_key(key, [*RUN_KEYS, *Spec.model_fields]): given[key] for key in given}
     run = {key: base.pop(key) for key in RUN_KEYS if key in base}
     conditions = _distinct(varying.conditions(run.get("grid", {}), run.get("cases", [{}])))
-    trial = varying.Designs(base)
+    with within("data"):
+        own = read_own_design(Data.read(run["data"]), path.parent) if "data" in run else None
+    trial = varying.Designs(base, own)
     trial.check(conditions)
     return Study(
         str(run.get("title", path.stem)),
         trial,
         conditions,
-        digest(json.dumps(base, sort_keys=True)),
+        digest(
+            json.dumps(base, sort_keys=True), *(snapshot({"data": own}).values() if own else ())
+        ),
         run.get("reps", _REPS),
         run.get("seed", DEFAULT_SEED),
         run.get("batch"),
-        n=base.get("n"),
+        fixed=dict(varying.dotted(base)),
+        layout=_layout(run.get("table")),
+        data=own.source if own else "",
     )
+
+
+def _layout(given: Any) -> Layout | None:
+    with within("table"):
+        return None if given is None else Layout.read(given)
 
 
 def _distinct(conditions: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -97,7 +113,7 @@ def _load_python(path: Path) -> Study:
     for each in module, *neighbours:
         cloudpickle.register_pickle_by_value(each)  # workers elsewhere do not have these files
 
-    labels = Labels(conditions_of(getattr(module, "grid", None)))
+    labels = Labels(conditions_of(getattr(module, "grid", None)), _LONGEST_LIST)
     trial = labels.adapt(module.trial)
     reached = snapshot({"trial": trial, "neighbours": neighbours})
     theory = getattr(module, "theory", None)
@@ -110,6 +126,7 @@ def _load_python(path: Path) -> Study:
         getattr(module, "seed", DEFAULT_SEED),
         getattr(module, "batch", None),
         labels.adapt(theory) if callable(theory) else None,  # it may be simlab.theory, imported
+        layout=_layout(getattr(module, "paper_table", None)),
     )
 
 

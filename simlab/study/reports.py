@@ -11,15 +11,17 @@ from simlab.study.estimates import Estimates
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class StudyReport(Report):
-    """What a study returns. The last three fields belong to a full run, `power` and `replay`."""
+    """What a study returns. The optional fields belong to a full run, `power` or `replay`."""
 
     kind: str = "study"
     seed: int
     reps: int
     params: dict[str, Any]
     results: list[Row]
+    design: list[str] | None = None
     failures: list[Failure] | None = None
     sample_sizes: list[dict[str, Any]] | None = None
+    power_curve: list[Row] | None = None
     replication: list[dict[str, Any]] | None = None
 
     def rsimsum_call(self, file: str | Path) -> str:

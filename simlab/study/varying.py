@@ -10,7 +10,9 @@ from simlab.checks import SimlabError
 from simlab.engine.grid import check_count, conditions_of
 from simlab.generate.design import Design
 from simlab.generate.distributions import DISTRIBUTIONS
-from simlab.study.spec import as_methods, read_design
+from simlab.study.keys import as_methods
+from simlab.study.own_design import OwnDesign
+from simlab.study.spec import read_design
 
 MAX_SCORED = 300_000  # methods in all conditions; the rows of each take some 10 kB
 
@@ -21,21 +23,22 @@ def conditions(grid: Any, cases: Any) -> list[dict[str, Any]]:
         raise SimlabError(
             "Write [grid] over keys with lists of values, and [[cases]] over each case."
         )
-    points = [dict(_dotted(point)) for point in conditions_of(dict(_dotted(grid)))]
-    cases = [dict(_dotted(case)) for case in cases]
+    points = [dict(dotted(point)) for point in conditions_of(dict(dotted(grid)))]
+    cases = [dict(dotted(case)) for case in cases]
     check_count(len(points) * len(cases))
     if both := set().union(*points) & set().union(*cases):
         raise SimlabError(f"{min(both)} is under both [grid] and [[cases]]. Keep one.")
     return [case | point for case in cases for point in points]
 
 
-def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value in nested tables, after its dotted key."""
     for key, value in table.items():
         name = prefix + key
         is_method = name.lower().startswith("methods.")  # whose name keeps its letter case
         name = "methods" + name[len("methods") :] if is_method else name.lower()
         if isinstance(value, dict) and (value or not is_method):
-            yield from _dotted(value, f"{name}.")
+            yield from dotted(value, f"{name}.")
         else:
             yield name, value
 
@@ -43,13 +46,14 @@ def _dotted(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 class Designs:
     """Called with a condition, lays its dotted keys over a file's settings to give a `Design`."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
+    def __init__(self, settings: dict[str, Any], own: OwnDesign | None = None) -> None:
+        self._own = own
         self._settings = json.dumps(settings)  # from which each condition reads its own copy
 
     def __call__(self, /, **condition: Any) -> Design:
         settings = json.loads(self._settings)
-        for dotted, value in condition.items():
-            *tables, key = dotted.split(".")
+        for path, value in condition.items():
+            *tables, key = path.split(".")
             if tables[:1] == ["methods"] and "methods" in settings:
                 settings["methods"] = as_methods(settings["methods"])
             table = settings
@@ -57,10 +61,10 @@ class Designs:
                 table = table.setdefault(_as_in(table, name), {})
                 if not isinstance(table, dict):
                     raise SimlabError(
-                        f"The grid's {dotted} does not exist, as {name} is not a table. Check it."
+                        f"The grid's {path} does not exist, as {name} is not a table. Check it."
                     )
             table[_as_in(table, key)] = copy.deepcopy(value)
-        return read_design(settings)
+        return read_design(settings, self._own)
 
     def check(self, conditions: list[dict[str, Any]]) -> None:
         """Refuse any invalid condition, and point out a factor that no distribution takes."""

@@ -38,7 +38,7 @@ def test_each_key_of_the_json_is_a_real_attribute(make, tmp_path):
     assert set(document) <= set(dir(report))
     assert str(pickle.loads(pickle.dumps(report.sections))[0]) == str(report.sections[0])
     assert document["n"] == report.n == 8
-    table, record = report.save(tmp_path, format=None)
+    table, record, *_ = report.save(tmp_path, format=None)
     assert table.read_bytes().decode() == report.to_csv()
     assert json.loads(record.read_text())["n"] == 8
     assert r"\begin{longtable}" in report.to_latex()
