@@ -143,11 +143,12 @@ class Generator:
             edges = np.cumsum(mass)[:-1] / mass.sum()
             return np.asarray(options[np.searchsorted(edges, self.uniform(size).T).T])
         shape = () if size is None else np.atleast_1d(size).tolist()
-        count = whole("The sample size", math.prod(shape), 1, int(np.count_nonzero(mass)))
+        options, mass = options[mass > 0], mass[mass > 0]
+        count = whole("Without replacement, the sample size", math.prod(shape), 1, len(options))
         # The options that wait least are a weighted sample (Efraimidis and Spirakis 2006).
-        waits = self.exponential(np.count_nonzero(mass), scale=1 / mass[mass > 0])
+        waits = self.exponential(len(options), scale=1 / mass)
         first = np.argsort(waits)[..., :count]
-        return np.asarray(options[mass > 0][first.reshape((*waits.shape[:-1], *shape))])
+        return np.asarray(options[first.reshape((*waits.shape[:-1], *shape))])
 
     def permutation(self, values: ArrayLike) -> NDArray[Any]:
         """Shuffle the numbers below a count, or the values of a column, (n,) or (batch, n)."""

@@ -80,8 +80,7 @@ class LessonReport(Report):
     def __post_init__(self) -> None:
         """Leave the fields as they are: `facts` is plain already."""
 
-    def figure(self) -> "Figure":
-        """Return the summary figure, as Matplotlib's. Nothing is saved."""
+    def _figure(self) -> "Figure":
         return self.lecture.figure()
 
     def _figures(self) -> dict[str, Callable[[], "Figure"]]:

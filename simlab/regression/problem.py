@@ -90,7 +90,7 @@ def read_problem(
     return problem
 
 
-def read_columns(y: ArrayLike, **parts: Columns) -> list[dict[str, Array]]:
+def read_columns(y: ArrayLike, **parts: Any) -> list[dict[str, Array]]:
     """Return each part's columns by name. Those that have none are numbered after their part."""
     named: list[dict[str, Array]] = []
     labels = same_rows({"y": y})

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 
 from simlab.report.sections import Section
 
-# In ems of the tables' type
-_PAGE, _PADDING, _WIDEST_LABEL, _WIDEST_HEADER = 40.0, 0.95, 14.0, 9.0
+# In ems of the tables' type: the page's width, and the room between columns
+_PAGE, _PADDING, _SMALL_PAGE, _SMALL_PADDING = 40.0, 0.95, 43.0, 0.63
+_WIDEST_LABEL, _WIDEST_HEADER = 14.0, 9.0
 
 _MARKS = {
     "\\": r"\textbackslash{}",
@@ -56,9 +57,9 @@ def as_latex(preamble: Section, sections: Sequence[Section]) -> str:
         if not section.table:
             lines += [rf"\paragraph{{{escape(section.heading)}}}"] * bool(section.heading) + notes
             continue
-        # A table's caption stands alone, so it repeats the preamble.
-        title = preamble.heading.removesuffix(".")
-        title = f"{title} ({section.heading})." if section.heading else preamble.heading
+        title = section.heading or preamble.heading
+        if preamble.text and section.heading:  # a caption stands alone, so it repeats these
+            title = f"{preamble.heading} ({section.heading})."
         caption = escape(section.caption or " ".join([title, *preamble.text]))
         label = rf"\label{{{section.label}}}" * bool(section.label)
         lines += [r"\begingroup\footnotesize\setlength{\tabcolsep}{4pt}"]
@@ -88,11 +89,10 @@ def _tables(section: Section, caption: str) -> Iterator[str]:
             header[j] = _boxed(name, widths[j], "b", j < labels)
         else:
             header[j] = escape(name)
-    parts: list[list[int]] = [[*range(labels)]]
-    for j in range(labels, len(header)):
-        if len(parts[-1]) > labels and sum(widths[k] + _PADDING for k in [*parts[-1], j]) > _PAGE:
-            parts.append([*range(labels)])
-        parts[-1].append(j)
+    parts = _parts(widths, labels)
+    if len(parts) > 1 and sum(width + _SMALL_PADDING for width in widths) <= _SMALL_PAGE:
+        parts = [[*range(len(header))]]
+        yield r"\scriptsize\setlength{\tabcolsep}{2.5pt}"
 
     def cell(text: str, j: int) -> str:
         wraps = widths[j] > _WIDEST_HEADER / 2 and _ems(text) > widths[j]
@@ -108,6 +108,17 @@ def _tables(section: Section, caption: str) -> Iterator[str]:
         yield from [*head, r"\endhead", r"\bottomrule", r"\endfoot"]
         yield from (" & ".join(cell(line[j], j) for j in part) + r" \\" for line in body)
         yield r"\end{longtable}"
+
+
+def _parts(widths: list[float], labels: int) -> list[list[int]]:
+    """Share the columns evenly among as few parts as fit the page. Each starts with the labels."""
+    rest, parts = range(labels, len(widths)), [[*range(labels)]]
+    for count in range(1, len(rest) + 1):
+        ends = [len(rest) * part // count for part in range(count + 1)]
+        parts = [[*range(labels), *rest[start:stop]] for start, stop in itertools.pairwise(ends)]
+        if all(sum(widths[j] + _PADDING for j in part) <= _PAGE for part in parts):
+            break
+    return parts
 
 
 def _boxed(text: str, width: float, edge: str, left: bool) -> str:

@@ -92,10 +92,12 @@ class Report:
 
     def figure(self, *, bare: bool = False) -> "Figure":
         """Return the figure, as Matplotlib's, and if `bare` without its title and footer."""
+        return without_words(self._figure()) if bare else self._figure()
+
+    def _figure(self) -> "Figure":
         if not self.draw:
             raise SimlabError(f"A {self.kind} report has no figure. Print it, or save it.")
-        figure = make_figure(self.title, f"simlab {self.kind}  ·  {self.footer}", self.draw)
-        return without_words(figure) if bare else figure
+        return make_figure(self.title, f"simlab {self.kind}  ·  {self.footer}", self.draw)
 
     def __repr__(self) -> str:
         return terminal.as_text(filter(None, [self.preamble, *self.sections]))

@@ -66,7 +66,7 @@ def draw_curves(
     rows: dict[tuple[str, str], list[Row]] = defaultdict(list)
     for row in defined:
         rows[row["measure"], repr(row["condition"])].append(row)
-    over, all_facets = _facets(conditions, factors)
+    over, all_facets = _facets(conditions, factors, crossed=bool(aim))
     facets = dict(itertools.islice(all_facets.items(), _MOST_FACETS))
     promised = {heading: _promised(facet, levels) for heading, facet in facets.items()}
 
@@ -175,8 +175,13 @@ def _layout(count: int, across: int) -> str:
     return ";".join(letters[i : i + across] for i in range(0, len(letters), across))
 
 
-def _facets(conditions: list[Condition], factors: Factors) -> tuple[str, dict[Heading, Facet]]:
-    """Return the factor to plot against, and the conditions under headings that give the rest."""
+def _facets(
+    conditions: list[Condition], factors: Factors, crossed: bool
+) -> tuple[str, dict[Heading, Facet]]:
+    """Return the factor to plot against, and the conditions under headings that give the rest.
+
+    A factor that moves in step with the first gets no headings, unless they are `crossed`.
+    """
     written = list(map(factors.written, conditions))
 
     def count(*names: str) -> int:
@@ -191,7 +196,9 @@ def _facets(conditions: list[Condition], factors: Factors) -> tuple[str, dict[He
     if varying and not everywhere:  # cases that each set keys of their own
         return "Case", {(): list(zip(map(case_name, written), conditions, strict=True))}
     over = (everywhere or [*factors, ""])[0]
-    free = [name for name in varying if count(over, name) > count(over)]
+    free = [
+        name for name in varying if name != over and (crossed or count(over, name) > count(over))
+    ]
     numeric = all(type(condition.get(over)) in (int, float) for condition in conditions)
     facets: dict[Heading, Facet] = defaultdict(list)
     for condition, texts in zip(conditions, written, strict=True):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.checks import SimlabError, between, choose
+from simlab.checks import SimlabError, between, choose, listed
 from simlab.engine.results import Row
 from simlab.report import Section, documents, short
 from simlab.report.digits import significant
@@ -41,16 +41,18 @@ def plan(run: Run, power: float, key: str = "n") -> StudyReport:
     lines = [line for line, _ in found]
 
     points = [point for search in searches for point in search.curve()]
-    curves = run.simulate(points)
+    curves = replace(run, store=None).simulate(points)
     curve = curves.select(None, "rejection")
-    aim = f"{'The least n' if key == 'n' else f'The {short(key)}'} for {100 * power:g}% power"
+    aim = f"{'The least n' if key == 'n' else f'The value of {short(key)}'} for {100 * power:g}% power"
+    failing = dict.fromkeys(line["method"] for line in lines if line["holds_level"] is False)
+    warning = f". Too many false rejections: {short(listed(failing), 60)}" * bool(failing)
     return StudyReport(
         **run.facts(power=power, solve=key),
         kind="power",
         sample_sizes=lines,
         results=[row for _, row in found if row],
         power_curve=curve,
-        title=aim,
+        title=aim + warning,
         footer=f"{short(run.study.title, 100)}  ·  {run.reps:,} replications, seed {run.seed}",
         sections=[_table(aim, run, key, lines)],
         rows=lines,
@@ -69,14 +71,14 @@ def _table(heading: str, run: Run, key: str, lines: list[dict[str, Any]]) -> Sec
         shares = significant(line["power"], 3), significant(line["coverage"], 3)
         table.append([run.factors.describe(line["condition"]), line["method"], *solved, *shares])
     notes = [
-        f"{run.reps:,} replications at each {key}, seed {run.seed}. The range allows ±{_Z} Monte "
+        f"{run.reps:,} replications at each value, seed {run.seed}. The range allows ±{_Z} Monte "
         "Carlo standard errors in the power."
         + " Sizes below the study's smallest n were not tried."
         * (key == "n")
     ]
     if any(line["holds_level"] is False for line in lines):
         notes.append(
-            f"A method gets none if its intervals miss too often at the {key} that gives the "
+            "A method gets none if its intervals miss too often where it reaches the "
             "power, since it would reject a true null too often as well. Use another method, or "
             "raise the study's smallest n to see whether it holds in larger samples."
         )
@@ -136,7 +138,7 @@ class _Search:
         """Return conditions that reach some way to either side of the solutions."""
         found = sorted(self._solutions or [self._start], key=abs)
         values = map(self._rounded, np.linspace(found[0] / 4, found[-1] * 1.5, _POINTS))
-        return [self._with(value) for value in sorted({*filter(self._allowed, values), *found})]
+        return [self._with(value) for value in sorted({*filter(self._allowed, values), found[-1]})]
 
     def _with(self, value: float) -> Condition:
         return {self._key: value} | self._condition

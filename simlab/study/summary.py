@@ -39,7 +39,7 @@ def summarise(run: Run, target: Target | None) -> tuple[Results, StudyReport]:
     results = run.simulate(study.conditions, theory=study.theory, target_mcse=target)
     many = f"{results.reps:,} replications, seed {run.seed}"
     many = many if target is None else f"Up to {many}"
-    basis = f"{many}. Monte Carlo standard errors are in brackets."
+    basis = f"{many}." + " Monte Carlo standard errors are in brackets." * (not study.layout)
     if target is not None and results.reps == run.reps:
         basis += " The limit on replications was reached, so some may miss the target."
     sections = tables.by_measure(results.rows, run.factors)
@@ -107,7 +107,7 @@ def _describe(run: Run, many: str) -> list[str]:
         for label, method in design.labelled.items():
             sentence = label + method.describe(design.n).removeprefix(method.name)
             own = "normal critical values" if method.df == np.inf else f"t on {method.df} df"
-            sentences.append(f"{sentence[:-1]}; here with {own}." if method.df else sentence)
+            sentences.append(f"{sentence[:-1]}, but here with {own}." if method.df else sentence)
         words.append(" ".join(sentences))
     return words
 
@@ -127,9 +127,9 @@ def _zips(run: Run, levels: dict[str, float], methods: Sequence[str]) -> "Figure
     trial = bind(run.study.trial, condition)
 
     def centred(rng: Generator) -> dict[str, Keep]:
-        found = {method: estimate for method, estimate in trial(rng).items() if method in methods}
+        found = {method: each for method, each in trial(rng).items() if method in methods}
         return {
-            method: Keep((np.array([each.low, each.value, each.high]) - each.truth).T, reps)
+            str(method): Keep((np.array([each.low, each.value, each.high]) - each.truth).T, reps)
             for method, each in found.items()
         }
 

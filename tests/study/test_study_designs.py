@@ -151,3 +151,9 @@ def test_power_is_solved_for_clusters_and_its_curve_is_saved(cli):
     assert not layout_faults(
         simlab.run_study("study.toml", reps=50, power=0.8, solve="clusters").figure()
     )
+
+
+def test_each_condition_has_a_power_curve_of_its_own(write):
+    file = write("n = 20\nreps = 200\ncoefficients.x1 = 1\ngrid.errors.sd = [1, 7]")
+    figure = simlab.run_study(file, power=0.5, solve="coefficients.x1").figure()
+    assert [axes.get_title("left") for axes in figure.axes] == ["errors.sd = 1", "errors.sd = 7"]

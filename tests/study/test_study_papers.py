@@ -28,14 +28,14 @@ def test_one_table_has_the_chosen_measures_and_layout(report):
         label = "tab:size_1"\n"""
     )
     header, *lines = found.sections[0].table
-    assert header[:4] == ["errors.gamma", "method", "coverage: n = 20", "coverage: n = 40"]
+    assert header[:4] == ["errors.gamma", "method", "coverage, n: 20", "coverage, n: 40"]
     assert [line[:2] for line in lines[:3]] == [["0", "HC3"], ["0", "classical"], ["0.5", "HC3"]]
     results = simlab.Results(found.results, 1, 200)
     row = results.row("classical", "rmse", **{"n": 40, "errors.gamma": 0.5})
     assert lines[3][5] == f"{row['value']:.2f}"
     latex = found.to_latex()
     assert latex.count(r"\begin{longtable}") == latex.count(r"\label{tab:size_1}") == 1
-    assert r"\multicolumn{2}{c}{RMSE}" in latex
+    assert r"\multicolumn{2}{c}{RMSE, n}" in latex
 
 
 def test_every_form_says_what_was_simulated(report):
