@@ -43,7 +43,8 @@ def plan(run: Run, power: float, key: str = "n") -> StudyReport:
     points = [point for search in searches for point in search.curve()]
     curves = replace(run, store=None).simulate(points)
     curve = curves.select(None, "rejection")
-    aim = f"{'The least n' if key == 'n' else f'The value of {short(key)}'} for {100 * power:g}% power"
+    sought = "The least n" if key == "n" else f"The value of {short(key)}"
+    aim = f"{sought} for {100 * power:g}% power"
     failing = dict.fromkeys(line["method"] for line in lines if line["holds_level"] is False)
     warning = f". Too many false rejections: {short(listed(failing), 60)}" * bool(failing)
     return StudyReport(
