@@ -38,9 +38,11 @@ def serving(own):
             text = response.read().decode()
         return SimpleNamespace(status=response.status, text=text, json=lambda: json.loads(text))
 
-    yield client
-    running.should_exit = True
-    thread.join()
+    try:
+        yield client
+    finally:
+        running.should_exit = True
+        thread.join()
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +148,7 @@ def test_a_users_file_is_reloaded_and_its_faults_and_hangs_stay_its_own(tmp_path
     own = OwnFile(str(file))
 
     def ask(name="mine", **request):
-        return client("/api/lesson", {"name": name, "quick": True} | request).json()
+        return client("/api/lesson", {"name": name, "page": name, "quick": True} | request).json()
 
     with closing(own), serving({"mine": own}) as client:
         line = LESSON[: LESSON.index('["classical"]')].count("\n") + 1
