@@ -75,7 +75,8 @@ def fit(
     )
     _check_request(design, forms, predict)
     model = Model.of(design)
-    method = model.reported(method)
+    no_default = "" if se else model.why_undefined(method)
+    method = model.reported("cluster" if no_default else method)
     if model.fit.df == 0 and predict is not None:
         raise SimlabError(f"Predictions need intervals. {model.no_noise}")
 
@@ -98,7 +99,7 @@ def fit(
         "coefficients": coefficients,
         "correlations": _correlations(model),
         "checks": [] if model.no_noise else assumptions.check_assumptions(model, method),
-        "notes": [*design.notes, *dict.fromkeys(filter(None, [*notes, no_overall]))],
+        "notes": [*design.notes, *dict.fromkeys(filter(None, [no_default, *notes, no_overall]))],
     }
     sections = fit_tables.describe(design, facts)
     if test is not None:
@@ -231,7 +232,10 @@ def _overall_test(model: Model, method: Method) -> tuple[dict[str, Any], str]:
         return dict.fromkeys(["f", "f_df", "f_p"]), ""
     if not method.uses_residuals:  # the sums of squares keep more digits
         return {"f": fit.f, "f_df": (slopes, fit.df), "f_p": fit.f_p}, ""
-    test, reason = model.wald(np.eye(len(fit.names))[fit.intercept :], 0.0, method)
+    try:
+        test, reason = model.wald(np.eye(len(fit.names))[fit.intercept :], 0.0, method)
+    except SimlabError as error:  # a limit on this test need not stop the rest
+        return dict.fromkeys(["f", "f_df", "f_p"]), f"The model's F is undefined. {error}"
     note = f"The model's F is undefined under {method.name}. Use --test on the terms that matter."
     return {"f": test["f"], "f_df": test["df"], "f_p": test["p"]}, reason and note
 

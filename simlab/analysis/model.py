@@ -102,6 +102,13 @@ class Model:
         return [Reliance(self.fit, groups.codes) for groups in self._clusterings.values()]
 
     @cached_property
+    def _too_many_effects(self) -> str:
+        if not self.fit.effects:
+            return ""
+        ways = [groups.codes for groups in self._clusterings.values()] or [self.units]
+        return max(map(self.fit.effects.too_many, ways))
+
+    @cached_property
     def no_noise(self) -> str:
         """Why the residuals say nothing about the errors, or "" if they do."""
         if self.fit.df == 0:
@@ -131,12 +138,14 @@ class Model:
                 f"some term fits that row alone. {method.name} divides by 1 - leverage, so it is "
                 "undefined. Drop the row or the term."
             )
+        if method.uses_hat_matrix and self._too_many_effects:
+            return self._too_many_effects
         if term is None or not method.uses_residuals:
             return ""
         clustered = method.allows is Dependence.CLUSTER
         contrast = self._contrast(term)
-        ways = self._on_clusters if clustered else [self._on_rows]
-        essential = [members for way in ways for members in way.essential(contrast)]
+        reliances = self._on_clusters if clustered else [self._on_rows]
+        essential = [members for way in reliances for members in way.essential(contrast)]
         if not essential:
             return ""
         row = rows[essential[0][0]]

@@ -19,6 +19,7 @@ from simlab.methods import METHODS, Dependence, Method
 from simlab.report import short, source_name
 
 MAX_ROWS, MAX_WILD_ROWS = 200_000, 5000
+MAX_WILD_CELLS = 10**5
 MAX_CELLS = 10**7  # every thread holds a few copies of the design
 _CANNOT_CHECK = (
     "Simulation takes the fitted model as true and varies only its errors. It cannot check for a "
@@ -117,6 +118,11 @@ def stress(
     model = Model.of(matrix)
     if model.no_noise:
         raise SimlabError(model.no_noise)
+    if wild and not cluster and model.fit.effects and n * model.fit.effects.count > MAX_WILD_CELLS:
+        raise SimlabError(
+            f"By row, --wild takes {MAX_WILD_CELLS:,} rows times absorbed effects. Add --cluster, "
+            "or drop --wild."
+        )
     term = _term(model, coef)
     name, counts = model.fit.names[term], budget(n, reps)
 

@@ -1,5 +1,6 @@
 """Read CSV, TSV and other delimited text."""
 
+import functools
 import io
 import itertools
 import re
@@ -8,6 +9,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import chardet
+import numpy as np
 import numpy as np
 import pandas as pd
 
@@ -52,9 +54,13 @@ def read_text(data: bytes, reading: Reading) -> Table:
     gaps = _USUAL_GAPS if reading.missing.usual else []
     frame = _parse(data, delimiter, range(width + 1), typed, mark, gaps)
 
+    padded = functools.cache(lambda: _pads_numbers(data))
+
     def spelled(j: int) -> "pd.Series[Any]":
         """Parsing alters codes such as 007 and 1.10, so a column used as labels is read again."""
-        return (_parse(data, delimiter, [j]) if j in typed else frame)[j].loc[frame.index]
+        if j not in typed or (frame[j].dtype.kind == "i" and not padded()):
+            return frame[j]
+        return _parse(data, delimiter, [j])[j].loc[frame.index]
 
     filled = frame.count(axis=1)
     if not filled.all():  # a row that seems blank may be one of NAs
@@ -118,6 +124,17 @@ def _without_bare_na(
     unquoted = re.sub(rb'"[^"]*"', b"", data[data.index(b"\n") : MAX_LINE])
     among_numbers = any(row[j : j + 1] == ["NA"] for row in sample for j in numeric)
     return data, bool(bare or (re.search(rb"\d", unquoted) and not among_numbers))
+
+
+def _pads_numbers(data: bytes) -> bool:
+    """Whether any cell may be a whole number with a leading zero or plus sign."""
+    for start in range(0, len(data), 2**18):  # a block stays in the cache
+        block = np.frombuffer(data[start : start + 2**18 + 2], np.uint8)
+        before, first, second = block[:-2], block[1:-1], block[2:]
+        opens = before - ord(".") > ord("9") - ord(".")  # bytes wrap round below zero
+        if (opens & ((first == ord("0")) | (first == ord("+"))) & (second - ord("0") < 10)).any():
+            return True
+    return False
 
 
 def _is_clear(sample: list[list[str]], j: int, mark: str, usual: str | None) -> bool:

@@ -126,6 +126,9 @@ class Table:
     def labels(self, name: str) -> pd.Categorical:
         """Return any column as labels, in numerical or alphabetical order unless it has its own."""
         series = _filled(name, (self.text_of or self.cells_of)(self.find(name)))
+        if series.dtype.kind in "iu" and not self.reading.missing.codes:  # nothing to mend
+            codes, distinct = pd.factorize(series, sort=True)
+            return pd.Categorical.from_codes(codes, pd.Index([*map(str, distinct)], dtype=object))
         codes, distinct = _factorize(name, series)
         texts = [cells.label(cell) for cell in distinct]
         missing = self.reading.missing.in_labels(name, texts, self.quotes_labels)

@@ -1,15 +1,15 @@
 """Find the coefficients that rest on a single row or cluster."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simlab.checks import SimlabError
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.regression.fit import Fit
+
+_MOST_EFFECTS = 500  # past it the largest factor's are left out, which is exact if they are nested
 
 
 class Reliance:
@@ -27,19 +27,18 @@ class Reliance:
     def __init__(self, fit: Fit, groups: NDArray[Any] | None = None) -> None:
         self._fit = fit
         self._exact: list[tuple[NDArray[np.intp], NDArray[Any]]] = []
-        leverage, basis = fit.leverage, fit.basis
         if groups is None:
-            self._exact = [(row, np.eye(1)) for row in np.argwhere(leverage >= FULL_LEVERAGE)]
+            self._exact = [(row, np.eye(1)) for row in np.argwhere(fit.leverage >= FULL_LEVERAGE)]
             return
-        if fit.effects:  # no slope can lean on those that lie within one group
-            shared = fit.effects.dummies
-            with suppress(SimlabError):  # too many to hold, and so too many to single one out
-                shared = fit.effects.across(groups)
-            leverage = np.vecdot(basis, basis) + np.vecdot(shared, shared)
+        bases = [fit.basis]
+        if effects := fit.effects:
+            few = effects.count <= _MOST_EFFECTS and not effects.too_many(groups)
+            bases += effects.across(groups) if few else [effects.dummies]
+        leverage = sum(np.vecdot(basis, basis) for basis in bases)
         # The leverages add up to the number of terms, so no more groups than that are decomposed.
         for group in np.flatnonzero(np.bincount(groups, leverage) >= FULL_LEVERAGE):
             rows = np.flatnonzero(groups == group)
-            block = np.hstack([basis[rows], shared[rows]]) if fit.effects else basis[rows]
+            block = np.hstack([basis[rows] for basis in bases])
             vectors, values, _ = np.linalg.svd(block, full_matrices=False)
             if (full := values**2 >= FULL_LEVERAGE).any():
                 self._exact.append((rows, vectors[:, full]))

@@ -15,7 +15,7 @@ from simlab.methods.method import Array, hotelling
 if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
-_LIGHT, _ORDERS = 0.003, 5  # below this total leverage, so many terms of a series leave 1e-15
+_LIGHT, _ORDERS = 0.003, 3  # below this total leverage, so many terms of a series leave 1e-10
 _MOST_PRODUCTS = 2 * 10**10
 
 
@@ -26,26 +26,32 @@ class Blocks:
     power series spares them the eigendecomposition.
     """
 
-    def __init__(self, basis: Array, groups: Groups) -> None:
-        basis = np.nan_to_num(basis) if np.isnan(basis[:, 0]).any() else basis  # a failed fit
+    def __init__(self, bases: list[Array], groups: Groups) -> None:
+        bases = [np.nan_to_num(bases[0]), *bases[1:]]  # a failed fit's is NaN
         sizes = np.diff(groups.starts, append=len(groups.order))
-        light = groups.totals(np.vecdot(basis, basis)).max(0) < _LIGHT
+        leverage = sum(groups.totals(np.vecdot(basis, basis)) for basis in bases)
+        light = np.max(leverage, axis=0) < _LIGHT
         self._stacks = []
         for kind in np.unique(kinds := 2 * sizes + light):
             rows = groups.order[groups.starts[kinds == kind, None] + np.arange(kind // 2)]
-            block = basis.take(rows, axis=1)
-            self._stacks.append((rows, block, None if kind % 2 else _principal(block)))
+            if np.array_equal(rows.ravel(), np.arange(len(groups.order))):  # a sorted, even panel
+                blocks = [basis.reshape(len(basis), *rows.shape, -1) for basis in bases]
+            else:
+                blocks = [basis.take(rows, axis=1) for basis in bases]
+            principal = None if kind % 2 else _principal(np.concatenate(blocks, -1))
+            self._stacks.append((rows, blocks, principal))
 
     def power(self, exponent: float, influences: Array) -> Array:
         """Return (I - H)^-exponent times the influences. Singular directions are left out."""
         from simlab.kernels.residuals import FULL_LEVERAGE
 
-        out = np.empty_like(influences)
-        for rows, block, principal in self._stacks:
+        out = np.empty(influences.shape)
+        for rows, blocks, principal in self._stacks:
             total = step = np.moveaxis(influences.take(rows, axis=2), 1, -1)
             if principal is None:
                 for order in range(_ORDERS):
-                    step = block @ (block.mT @ step) * ((exponent + order) / (order + 1))
+                    step = np.asarray(sum(block @ (block.mT @ step) for block in blocks))
+                    step *= (exponent + order) / (order + 1)
                     total = total + step
             else:
                 vectors, values = principal
@@ -57,10 +63,10 @@ class Blocks:
     def sums(self, adjusted: Array) -> tuple[Array, Array]:
         """Return each cluster's a'a and a'F, (batch, clusters, terms, terms or p)."""
         own, fitted = [], []
-        for rows, block, _ in self._stacks:
+        for rows, blocks, _ in self._stacks:
             pulls = adjusted.take(rows, axis=2).swapaxes(1, 2)
             own.append(pulls @ pulls.mT)
-            fitted.append(pulls @ block)
+            fitted.append(np.concatenate([pulls @ block for block in blocks], -1))
         return np.concatenate(own, 1), np.concatenate(fitted, 1)
 
 
@@ -76,13 +82,16 @@ def _principal(block: Array) -> tuple[Array, Array]:
 
 
 def _blocks(of: "Coefficients", groups: Groups) -> Blocks:
-    return of.from_design((groups.key, "blocks"), lambda: Blocks(of.basis(groups.codes), groups))
+    return of.from_design((groups.key, "blocks"), lambda: Blocks(of.bases(groups.codes), groups))
 
 
 def _adjusted(of: "Coefficients", groups: Groups, exponent: float) -> Array:
     """Return the influences times (I - H)^-exponent."""
-    key = groups.key, of.key, exponent
-    return of.from_design(key, lambda: _blocks(of, groups).power(exponent, of.influences))
+
+    def of_columns() -> Array:
+        return _blocks(of, groups).power(exponent, of.columns)
+
+    return of.loadings @ of.from_design((groups.key, exponent), of_columns)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -127,6 +136,7 @@ def hotelling_df(of: "Coefficients", groups: Groups) -> Array:
 
 class _Corrected(ClusterRobust):
     exponent: ClassVar[float]
+    uses_hat_matrix = True
 
     def totals(self, of: "Coefficients", groups: Groups) -> Array:
         return groups.totals(of.resid, _adjusted(of, groups, self.exponent))

@@ -50,6 +50,7 @@ class Method:
     needs: ClassVar[tuple[str, ...]] = ()  # the options that have no default
     recommendable: ClassVar[bool] = True
     uses_leverage: ClassVar[bool] = False  # and so is undefined where a row's leverage is 1
+    uses_hat_matrix: ClassVar[bool] = False  # and so needs absorbed effects as columns
     uses_residuals: ClassVar[bool] = True
     refits: ClassVar[bool] = False  # has an estimate of its own, from `refit`
     resamples: ClassVar[bool] = False  # has an interval of its own, from `resample`

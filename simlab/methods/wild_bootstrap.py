@@ -36,7 +36,7 @@ class WildBootstrap(Method):
 
     name, plain_name, rank, look = "wild", "the wild bootstrap", 40, Look(PURPLE, "*", "-.")
     sentence = "the bootstrap t test inverted, with the null imposed and {draws} draws"
-    resamples = True
+    resamples = uses_hat_matrix = True
 
     groups: ArrayLike | Groups | None = None
     draws: int = 399
@@ -68,7 +68,7 @@ class WildBootstrap(Method):
         count, own = len(groups.starts), None
         if self.rng:
             own = _multipliers(self.rng.uniform((self.settings(of.n)["draws"], count)))
-        return groups, of.basis(groups.codes).mT, own
+        return groups, np.concatenate(of.bases(groups.codes), -1).mT, own
 
     def _draws(self, own: Array | None, part: slice, count: int, step: int) -> Iterator[Array]:
         """Yield the multipliers for a part of the batch, (batch or 1, step or fewer, count)."""
@@ -148,11 +148,13 @@ def _moments(data: tuple[Array, Array], shift: tuple[Array, Array], signs: Array
         return flat.reshape(*totals.shape[:2], -1)
 
     carried, squares = shift[1], signs * signs
+    wide = carried.shape[1] > carried.shape[2]
     # A group's resampled score is its multiplier × its score, less carried · fitted.
     parts = []
     for scores, effects in data, shift:
         fitted = summed(effects)
-        cross = summed(scores[:, None] * carried) - carried @ carried.mT @ fitted / 2
+        twice = carried @ (carried.mT @ fitted) if wide else carried @ carried.mT @ fitted
+        cross = summed(scores[:, None] * carried) - twice / 2
         parts.append((scores[:, None], fitted, cross))
 
     def product(one: tuple[Array, ...], other: tuple[Array, ...]) -> Array:

@@ -88,20 +88,21 @@ class Coefficients(NamedTuple):
         leverage = self.from_design("leverage", self.solution.with_rows.leverage)
         return np.where(leverage < FULL_LEVERAGE, leverage, np.nan)
 
-    def basis(self, clusters: NDArray[Any]) -> Array:
-        """Return Q of the weighted design, (batch, n, p), with effects that the clusters share."""
+    def bases(self, clusters: NDArray[Any]) -> list[Array]:
+        """Return Q of the weighted design, (batch, n, p), and of effects that clusters share."""
         own, effects = self.solution.with_rows.basis(), self.solution.effects
-        if not effects:
-            return own
-        shared = effects.across(clusters)
-        return np.concatenate([np.broadcast_to(shared, (len(own), *shared.shape)), own], -1)
+        shared = effects.across(clusters) if effects else []
+        return [own, *(np.broadcast_to(block, (len(own), *block.shape)) for block in shared)]
+
+    @property
+    def columns(self) -> Array:
+        """The regressors' weighted orthonormal columns, (batch, p, n)."""
+        return self.solution.with_rows.basis().mT
 
     @property
     def influences(self) -> Array:
         """Each term's, of length 1, (batch, terms, n)."""
-        return self.from_design(
-            self.key, lambda: self.loadings @ self.solution.with_rows.basis().mT
-        )
+        return self.from_design(self.key, lambda: self.loadings @ self.columns)
 
     @property
     def resid(self) -> Array:

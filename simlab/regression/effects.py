@@ -1,6 +1,7 @@
 """Fixed effects that are taken out of a regression instead of being estimated."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from simlab.regression.problem import Problem, same_rows
 Codes = NDArray[Any]
 
 MAX_DUMMIES, MAX_CELLS = 2000, 10**8  # of the effects that are held as columns
+MAX_CROSSED_CELLS = 2 * 10**7
 
 
 class Effects:
@@ -48,7 +50,7 @@ class Effects:
         self.means, self.dummies = _indicators(largest, roots), np.empty((len(roots), 0))
         if others:
             columns = sparse.hstack([_indicators(codes, roots) for codes in others], "csr")
-            if not _fits(*columns.shape):
+            if columns.shape[1] > MAX_DUMMIES or math.prod(columns.shape) > MAX_CELLS:
                 raise SimlabError(
                     f"Beside the largest, absorbed factors may have {MAX_DUMMIES:,} levels and "
                     f"{MAX_CELLS:,} rows times levels, not {columns.shape[1]:,} levels on "
@@ -77,9 +79,10 @@ class Effects:
     @np.errstate(invalid="ignore")
     def taken_from(self, problem: Problem) -> Problem:
         """Return the problem with the effects taken out of y and x."""
-        x = np.moveaxis(problem.x, 1, 0)
-        within = self.within((x - x[0]).reshape(len(x), -1)).reshape(x.shape)
-        lost = np.ptp(within, axis=0) <= 1e-10 * np.ptp(x, axis=0)
+        x = np.moveaxis(problem.x - problem.x[:, :1], 1, 0)
+        within = self.within(x.reshape(len(x), -1)).reshape(x.shape)
+        left, whole = (np.einsum("ibk,ibk->bk", each, each) for each in (within, x))
+        lost = (left <= 1e-20 * whole) & (whole < np.inf)
         if problem.shared and lost.any():
             raise SimlabError(
                 f"The absorbed effects explain all of {problem.names[lost.argmax()]!r}, as when it "
@@ -119,16 +122,22 @@ class Effects:
             return (self if len(inside) == len(self.factors) else Effects(inside)).count - 1
         return sum(int(codes.max()) for codes in inside)
 
-    def across(self, clusters: Codes) -> Array:
-        """Return orthonormal columns that span all the effects that these clusters may share."""
-        if _nests(self.factors[-1], clusters):
-            return self.dummies
-        if not _fits(len(clusters), self.count):
-            raise SimlabError(
-                f"The {self.count:,} absorbed effects cut across the clusters, and are too many "
-                "for this standard error. Use --se cluster, or HC3 if there are no clusters."
-            )
-        return np.hstack([self.means.toarray(), self.dummies])
+    def too_many(self, clusters: Codes) -> str:
+        """Say why `across` cannot hold the effects, or "" if it can."""
+        few = self.count <= MAX_DUMMIES and self.count * len(clusters) <= MAX_CROSSED_CELLS
+        if few or _nests(self.factors[-1], clusters):
+            return ""
+        return (
+            f"The {self.count:,} absorbed effects cut across the clusters or rows, and are too "
+            "many to correct for or resample. CR1 (--se cluster) and HC3 have no such limit."
+        )
+
+    def across(self, clusters: Codes) -> list[Array]:
+        """Return blocks of orthonormal columns that span the effects that clusters may share."""
+        if reason := self.too_many(clusters):
+            raise SimlabError(reason)
+        crossed = [] if _nests(self.factors[-1], clusters) else [self.means.toarray()]
+        return [block for block in (*crossed, self.dummies) if block.size]
 
 
 def gram_norm(blocks: Sequence[Any]) -> float:
@@ -142,10 +151,6 @@ def _indicators(codes: Codes, roots: Array) -> Any:
 
     lengths = np.sqrt(np.bincount(codes, roots**2))
     return sparse.csr_array((roots / lengths[codes], codes, np.arange(len(codes) + 1)))
-
-
-def _fits(n: int, columns: int) -> bool:
-    return columns <= MAX_DUMMIES and n * columns <= MAX_CELLS
 
 
 def _nests(codes: Codes, clusters: Codes) -> bool:

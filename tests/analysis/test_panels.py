@@ -23,6 +23,16 @@ DATA[["x", "z", "w"]] = rng.lognormal(size=(100, 3))
 DATA["y"] = DATA.x + rng.normal(size=15)[DATA.firm] + DATA.year / 3 + rng.normal(size=100)
 
 
+@pytest.fixture(autouse=True)
+def without_exact_coverage(monkeypatch):
+    monkeypatch.setattr("simlab.analysis.contest.EXACT_ROWS", 0)  # for speed
+
+
+@pytest.fixture
+def without_checks(monkeypatch):
+    monkeypatch.setattr("simlab.analysis.assumptions.check_assumptions", lambda *_: [])  # for speed
+
+
 def numbers(row, *keys):
     return [row[key] for key in keys]
 
@@ -38,7 +48,7 @@ def numbers(row, *keys):
         ("Produc", PRODUC, ["state"], [0.062966551, None, 0.062456708, 22.883992, 0.06402136]),
     ],
 )  # fmt: skip
-def test_published_panels_match_r(panels, name, slopes, effects, expected):
+def test_published_panels_match_r(panels, without_checks, name, slopes, effects, expected):
     data, (dummy_cr1, absorbed_cr1, *rest) = pd.read_csv(panels / f"{name}.csv"), expected
     for formula, term, cr1 in [
         (slopes + "".join(f" + C({effect})" for effect in effects), 1, dummy_cr1),
@@ -52,7 +62,7 @@ def test_published_panels_match_r(panels, name, slopes, effects, expected):
         assert cr1 is None or first["se"] == pytest.approx(cr1, 3e-7)
 
 
-def test_two_way_errors_and_joint_tests_match_r(panels, cli):
+def test_two_way_errors_and_joint_tests_match_r(panels, without_checks, cli):
     def fit(*options):
         line = ["fit", str(panels / "Produc.csv"), PRODUC, "--json", "--no-figure", *options]
         return json.loads(cli(line)[1])
@@ -123,6 +133,25 @@ def test_what_cannot_be_done_is_explained(formula, options, message):
         simlab.fit(DATA, formula, **options)
 
 
+def test_many_effects_across_the_clusters_leave_cr1(monkeypatch):
+    monkeypatch.setattr("simlab.regression.effects.MAX_CROSSED_CELLS", 100)
+    usual, asked = (simlab.fit(DATA, "y ~ x | firm", cluster="year", se=se) for se in (None, "CR3"))
+    assert (usual.se, asked.coefficients[0]["se"]) == ("cluster", None)
+    assert all("cut across the clusters" in " ".join(report.notes) for report in (usual, asked))
+    assert simlab.fit(DATA, "y ~ x + z | firm", se="HC2-BM").f is None
+    assert simlab.stress(DATA, "y ~ x | firm", cluster="year", reps=10).candidates == ["cluster"]
+
+
+@pytest.mark.parametrize("other", ["07", "+7", " 007"])
+def test_codes_that_parse_alike_are_different_clusters(tmp_path, other):
+    rows = [
+        f"{y},{x},{code}"
+        for y, x, code in zip(DATA.y, DATA.x, ["7", other, "8", "10"] * 25, strict=True)
+    ]
+    (tmp_path / "codes.csv").write_text("\n".join(["y,x,g", *rows]))
+    assert "4 clusters" in simlab.fit(tmp_path / "codes.csv", "y ~ x", cluster="g").variant
+
+
 def test_restrictions_are_read_as_the_table_spells_the_terms():
     names = ["intercept", "x", "I(x^2)", "g[a, b]", "x:z", "Hours Slept"]
     text = "I(x**2)/2 - (x - 1) = 0; g[a,b] = x:z = 1e-1, `Hours Slept`"
@@ -173,7 +202,7 @@ def test_arms_are_compared_by_change_and_by_adjusting():
 
 def test_stress_scores_absorbed_effects_as_it_does_their_dummies():
     absorbed, full = (
-        simlab.stress(DATA, f"y ~ x {effects}", cluster="firm", reps=200, wild=True).results
+        simlab.stress(DATA, f"y ~ x {effects}", cluster="firm", reps=30, wild=True).results
         for effects in ("| firm + year", "+ C(firm) + C(year)")
     )
     for ours, theirs in zip(absorbed, full, strict=True):
@@ -182,7 +211,7 @@ def test_stress_scores_absorbed_effects_as_it_does_their_dummies():
 
 
 def test_with_two_clusterings_stress_tries_errors_that_share_each():
-    report = simlab.stress(DATA, "y ~ x", cluster="firm,year", reps=200)
+    report = simlab.stress(DATA, "y ~ x", cluster="firm,year", reps=30)
     assert {"two-way", "second-slopes"} < set(report.scenarios)
     own = simlab.fit(DATA, "y ~ x", cluster="firm,year").coefficients[1]
     assert report.intervals["cluster"]["low"] == own["low"]

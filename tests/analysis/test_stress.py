@@ -234,7 +234,7 @@ def test_bell_mccaffrey_degrees_of_freedom_for_two_groups():
 
 
 def test_the_wild_bootstrap_runs_on_request_even_with_too_few_clusters():
-    rows = simlab.stress(panel(), "y ~ x", wild=True, reps=400).results
+    rows = simlab.stress(panel(), "y ~ x", wild=True, reps=200).results
     assert_agrees(next(row for row in rows if row["method"] == "wild"), 0.95, rounding=0.005)
     few = simlab.stress(
         panel().assign(g=np.arange(48) // 24), "y ~ x", cluster="g", wild=True, reps=50

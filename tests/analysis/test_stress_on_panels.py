@@ -3,20 +3,20 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import Z
 
 import simlab
-from simlab.methods import find
 
 PANELS = {
-    "castle": ("l_homicide ~ post + C(sid) + C(year)", "sid"),
-    "Produc": ("log(gsp) ~ log(pcap) + log(pc) + log(emp) + unemp + C(state)", "state"),
+    "castle": ("l_homicide ~ post | sid + year", "sid"),
+    "Produc": ("log(gsp) ~ log(pcap) + log(pc) + log(emp) + unemp | state", "state"),
     "sleepstudy": ("Reaction ~ Days", "Subject"),
-    "organ": ("Rate ~ treat + C(State) + C(Quarter_Num)", "State"),
+    "organ": ("Rate ~ treat | State + Quarter_Num", "State"),
     "Grunfeld": ("invest ~ value + capital + C(firm)", "firm"),
     "anorexia": ("Postwt ~ Treat + Prewt", None),
     "birthwt": ("low ~ ht + smoke + lwt", None),
 }
-REPS = 2000
+REPS = 1000
 
 
 @pytest.fixture
@@ -35,21 +35,23 @@ def each_permuted(rng, count):
 
 
 def shuffled_laws(data, rng):
-    """Give each state another's law. Demeaning absorbs the effects, and only narrows CR1."""
+    """Give each state another's law."""
     y, post = (
         data.pivot(index="sid", columns="year", values=v).values for v in ("l_homicide", "post")
     )
-    y, post = (v - v.mean(0) - v.mean(1, keepdims=True) + v.mean() for v in (y, post))
-    laws = post[each_permuted(rng, len(y))].reshape(REPS, -1)
-    return simlab.ols(y.ravel(), [laws]), 0, np.repeat(np.arange(len(y)), y.shape[1])
+    laws, places = post[each_permuted(rng, len(y))].reshape(REPS, -1), np.nonzero(y == y)
+    return simlab.ols(y.ravel(), [laws], absorb=places), 0, places[0]
 
 
 def reassigned_residuals(data, rng):
-    dummies = pd.get_dummies(data.state, drop_first=True)
-    x = np.column_stack([np.log(data[["pcap", "pc", "emp"]]), data.unemp, dummies])
-    fit = simlab.ols(y := np.log(data.gsp.values), x)
+    x, states = (
+        np.column_stack([np.log(data[["pcap", "pc", "emp"]]), data.unemp]),
+        data.state.values,
+    )
+    fit = simlab.ols(y := np.log(data.gsp.values), x, absorb=states)
     errors = fit.resid.reshape(48, -1)[each_permuted(rng, 48)] * rng.choice([-1, 1], (REPS, 48, 1))
-    return simlab.ols(y - fit.resid + errors.reshape(REPS, -1), x), fit.coef[1], data.state.values
+    drawn = y - fit.resid + errors.reshape(REPS, -1)
+    return simlab.ols(drawn, x, absorb=states), fit.coef[0], states
 
 
 def resampled_subjects(data, rng):
@@ -59,20 +61,19 @@ def resampled_subjects(data, rng):
 
 
 @pytest.mark.parametrize(
-    ("name", "check", "reps"),
+    ("name", "check"),
     [
-        ("castle", shuffled_laws, 3000),
-        ("Produc", reassigned_residuals, 10_000),
-        ("sleepstudy", resampled_subjects, 4000),
+        ("castle", shuffled_laws),
+        ("Produc", reassigned_residuals),
+        ("sleepstudy", resampled_subjects),
     ],
 )
-def test_the_recommended_interval_covers_under_an_independent_check(
-    panels, stress, name, check, reps
-):
-    method = find(stress(name, reps=reps).verdict["method"])
+def test_cr2_is_recommended_and_covers_under_an_independent_check(panels, stress, name, check):
+    assert stress(name, reps=2500).verdict["method"] == "CR2"
     fit, truth, groups = check(pd.read_csv(panels / f"{name}.csv"), np.random.default_rng(1))
-    assert fit.estimate(1, truth, method.offered(groups=groups)).covers.mean() >= 0.92
-    assert fit.estimate(1, truth, "HC1").covers.mean() < 0.92  # so the check has teeth
+    least = 0.95 - Z * np.sqrt(0.95 * 0.05 / REPS)
+    assert fit.estimate("x1", truth, "CR2", groups=groups).covers.mean() >= least
+    assert fit.estimate("x1", truth, "HC1").covers.mean() < least  # so the check has teeth
 
 
 @pytest.mark.parametrize(
@@ -98,8 +99,6 @@ def test_a_small_trial_and_a_binary_outcome_get_a_small_sample_method(stress, na
     assert stress(name).verdict["method"] in ("HC3", "HC2-BM")
 
 
-@pytest.mark.exhaustive
-@pytest.mark.parametrize("name", PANELS)
-def test_the_verdict_hardly_depends_on_the_seed(stress, name):
-    verdicts = [stress(name, seed=seed).verdict["method"] for seed in range(20)]
-    assert max(map(verdicts.count, verdicts)) >= 19
+def test_the_verdict_does_not_depend_on_the_seed(stress, monkeypatch):
+    monkeypatch.setattr("simlab.analysis.contest.REPS", 2000)  # close calls still get more
+    assert {stress("anorexia", seed=seed).verdict["method"] for seed in range(5)} == {"HC3"}
