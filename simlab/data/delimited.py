@@ -10,7 +10,6 @@ from typing import Any
 
 import chardet
 import numpy as np
-import numpy as np
 import pandas as pd
 
 from simlab.checks import SimlabError

@@ -1,7 +1,6 @@
 """Fixed effects that are taken out of a regression instead of being estimated."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -41,26 +40,25 @@ class Effects:
     """
 
     def __init__(self, factors: Sequence[Codes], weights: Array | None = None) -> None:
-        from scipy import sparse
-
         self.factors = sorted((codes.astype(np.intp) for codes in factors), key=np.max)
         *others, largest = self.factors
+        n, width = len(largest), sum(int(codes.max()) + 1 for codes in others)
+        if width > MAX_DUMMIES or n * width > MAX_CELLS:
+            raise SimlabError(
+                f"Beside the largest, absorbed factors may have {MAX_DUMMIES:,} levels and "
+                f"{MAX_CELLS:,} rows times levels, not {width:,} levels on {n:,} rows. "
+                "Absorb a coarser factor."
+            )
         self._weighted = weights is not None
-        self._roots = roots = np.ones(len(largest)) if weights is None else np.sqrt(weights)
-        self.means, self.dummies = _indicators(largest, roots), np.empty((len(roots), 0))
+        self._roots = roots = np.ones(n) if weights is None else np.sqrt(weights)
+        self.means, self.dummies = _indicators([largest], roots), np.empty((n, 0))
         if others:
-            columns = sparse.hstack([_indicators(codes, roots) for codes in others], "csr")
-            if columns.shape[1] > MAX_DUMMIES or math.prod(columns.shape) > MAX_CELLS:
-                raise SimlabError(
-                    f"Beside the largest, absorbed factors may have {MAX_DUMMIES:,} levels and "
-                    f"{MAX_CELLS:,} rows times levels, not {columns.shape[1]:,} levels on "
-                    f"{len(roots):,} rows. Absorb a coarser factor."
-                )
-            shared = self.means.T @ columns
-            lengths, axes = np.linalg.eigh((columns.T @ columns - shared.T @ shared).toarray())
+            columns = _indicators(self.factors, roots)
+            products = (columns.T @ columns)[:, :width]
+            shared = products[width:]
+            lengths, axes = np.linalg.eigh((products[:width] - shared.T @ shared).toarray())
             axes = axes[:, lengths > 1e-10] / np.sqrt(lengths[lengths > 1e-10])
-            both = sparse.hstack([columns, self.means], "csr")
-            self.dummies = both @ np.vstack([axes, -(shared @ axes)])
+            self.dummies = columns @ np.vstack([axes, -(shared @ axes)])
         self.count: int = self.means.shape[1] + self.dummies.shape[1]
 
     @classmethod
@@ -146,11 +144,15 @@ def gram_norm(blocks: Sequence[Any]) -> float:
     return float(sum((1 + (a is not b)) * ((a.T @ b) ** 2).sum() for a, b in pairs))
 
 
-def _indicators(codes: Codes, roots: Array) -> Any:
+def _indicators(factors: Sequence[Codes], roots: Array) -> Any:
+    """Return the factors' weighted dummies side by side, sparse and each of length 1."""
     from scipy import sparse
 
-    lengths = np.sqrt(np.bincount(codes, roots**2))
-    return sparse.csr_array((roots / lengths[codes], codes, np.arange(len(codes) + 1)))
+    firsts = np.cumsum([0, *(codes.max() + 1 for codes in factors[:-1])])
+    columns = np.column_stack(factors) + firsts
+    values = np.column_stack([roots / np.bincount(f, roots**2)[f] ** 0.5 for f in factors])
+    starts = np.arange(0, columns.size + 1, len(factors))
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts))
 
 
 def _nests(codes: Codes, clusters: Codes) -> bool:
