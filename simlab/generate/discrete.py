@@ -17,7 +17,7 @@ def binomial(uniforms: Array, trials: Array | float, p: Array | float) -> Array:
     """Return the binomial quantiles of these uniforms."""
 
     def cdf(k: Array, trials: Array, p: Array) -> Array:
-        return np.where(k < trials, special.betaincc(k + 1, trials - k, p), 1.0)
+        return np.where(k < trials, special.betainc(trials - k, k + 1, 1 - p), 1.0)
 
     return _invert(cdf, uniforms, (trials, p), trials * p, trials * p * (1 - p), 1 - 2 * p)
 

@@ -22,6 +22,7 @@ from simlab.regression.solvers import solve
 
 MOST_STEPS = 60
 _SETTLED = 2e-4  # in the log odds. The error that such a step leaves is about its square.
+_SAFE = 1.75  # a step that moves no log odds further is sure to raise the likelihood
 _USUAL_STEPS = 6  # after which separation is worth looking for
 
 
@@ -29,7 +30,7 @@ def logit(y: ArrayLike, x: Columns, intercept: bool = True) -> "LogitFit":
     """Fit P(y = 1) = 1 / (1 + exp(-x·b)) by maximum likelihood.
 
     Newton's method takes the steps, each a weighted least squares fit (McCullagh and Nelder 1989,
-    section 4.4). Where a line separates the ones from the zeros, ties allowed, no maximum exists
+    section 4.4), and halved if it overshoots. Where a line separates the ones from the zeros, ties allowed, no maximum exists
     (Albert and Anderson 1984). That fails a replication, and is an error for one data set.
 
     Args:
@@ -70,7 +71,7 @@ class LogitFit(LinearisedFit):
             log_odds, separated[part] = _maximise(some, coef[part])
             z[part], weights[part] = _linearise(some.y, log_odds)
 
-        in_parts(climb, split(batch, 4 * n * len(problem.names), WIDTH))
+        in_parts(climb, split(batch, n * len(problem.names), WIDTH))
         causes = {
             "rank-deficient design": start.rank_deficient,
             "separation": separated,
@@ -111,15 +112,17 @@ class LogitFit(LinearisedFit):
 def _signs(y: Array) -> Array:
     signs = np.multiply(y, 2, order="F")
     signs -= 1
-    if (np.abs(np.abs(signs) - 1) > 0).any():
+    if not ((y == 0) | (y == 1) | np.isnan(y)).all():
         raise SimlabError("y has values besides 0 and 1. Code it so, as in y > 50.")
     return signs
 
 
-def _linearise(signs: Array, log_odds: Array) -> tuple[Array, Array]:
+def _linearise(signs: Array, log_odds: Array, rough: bool = False) -> tuple[Array, Array]:
     """Return the working response and its weights p(1 - p), in a form in which nothing cancels."""
     against = np.multiply(signs, log_odds)
-    np.exp(np.negative(against, out=against), out=against)  # the odds against what happened
+    np.negative(against, out=against)
+    # The odds against what happened. Single precision is several times as fast, and ends at e⁸⁸.
+    np.exp(np.minimum(against, 80, dtype=np.float32) if rough else against, out=against)
     total = against + 1
     z = signs * total
     z += log_odds
@@ -129,9 +132,10 @@ def _linearise(signs: Array, log_odds: Array) -> tuple[Array, Array]:
 
 def _log_odds(problem: Problem, coef: Array) -> Array:
     total = empty(*problem.y.shape)
-    total[...] = coef[:, :1] * problem.intercept
-    for j, slope in enumerate(coef[:, problem.intercept :].T):
-        total += np.multiply(problem.x[..., j], slope[:, None], order="F")
+    x = np.broadcast_to(problem.x, (len(coef), *problem.x.shape[1:]))
+    np.einsum("bij,bj->bi", x, coef[:, problem.intercept :], out=total)
+    if problem.intercept:
+        total += coef[:, :1]
     return total
 
 
@@ -144,11 +148,13 @@ def _maximise(problem: Problem, coef: Array) -> tuple[Array, NDArray[np.bool_]]:
     found, separated = np.full_like(log_odds, np.nan), np.zeros(batch, bool)
     going = np.arange(batch)
     for steps in range(MOST_STEPS):
-        z, weights = _linearise(problem.y, log_odds)
+        z, weights = _linearise(problem.y, log_odds, rough=steps < _USUAL_STEPS - 1)
         step = problem._replace(y=z, weights=weights, shape=(len(z),), shared=False)
         moved = _log_odds(problem, solve(step._replace(residuals=False)).coef)
         change = np.subtract(moved, log_odds, out=log_odds)
         size, log_odds = np.maximum(change.max(axis=1), -change.min(axis=1)), moved
+        if (bold := size > _SAFE).any():
+            log_odds[bold] = _shortened(problem.y[bold], log_odds[bold], change[bold])
         settled, more = size < _SETTLED, size >= _SETTLED
         if steps >= _USUAL_STEPS:  # a step that fits no row worse can be repeated for ever
             separated[going] = more & ((problem.y * change).min(axis=1) > -1e-7 * size)
@@ -161,6 +167,17 @@ def _maximise(problem: Problem, coef: Array) -> tuple[Array, NDArray[np.bool_]]:
             problem = problem._replace(y=_rows(problem.y, more), x=x)
             going, log_odds = going[more], _rows(log_odds, more)
     return found, separated
+
+
+def _shortened(signs: Array, moved: Array, change: Array) -> Array:
+    """Halve each step to `moved`, for as long as it lowers the likelihood."""
+    before = special.log_expit(signs * (moved - change)).sum(axis=1)
+    for _ in range(MOST_STEPS):
+        if not (worse := special.log_expit(signs * moved).sum(axis=1) < before).any():
+            break
+        change[worse] /= 2
+        moved[worse] -= change[worse]
+    return moved
 
 
 def _rows(batch: Array, chosen: NDArray[np.bool_]) -> Array:

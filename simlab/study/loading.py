@@ -40,7 +40,7 @@ class Study(NamedTuple):
     theory: Any = None
     fixed: Mapping[str, Any] | None = None  # what a TOML file sets outside the grid, by dotted key
     layout: Layout | None = None
-    data: str = ""  # the name of the file that holds the regressors
+    data: str = ""  # where the regressors are read from
 
 
 def load(path: Path) -> Study:

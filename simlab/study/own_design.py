@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simlab.checks import listed
 from simlab.kernels.jit import Array
 from simlab.study.keys import Data
 
@@ -13,7 +14,7 @@ from simlab.study.keys import Data
 class OwnDesign(NamedTuple):
     """The complete rows of the columns that the table [data] names."""
 
-    source: str
+    source: str  # in words
     regressors: dict[str, Array]
     clusters: Any
     absorb: list[Any]
@@ -46,4 +47,7 @@ def read_own_design(data: Data, folder: Path) -> OwnDesign:
             regressors |= {f"{name}[{level}]": np.asarray(kept == level, float) for level in levels}
     codes = {name: column.codes[keep] for name, column in labels.items()}
     absorb = [codes[name] for name in data.absorb]
-    return OwnDesign(path.name, regressors, codes.get(data.cluster or ""), absorb)
+    roles = [f"clusters by {data.cluster}"] * bool(data.cluster)
+    roles += [f"effects for {listed(data.absorb)}"] * bool(data.absorb)
+    source = ", with ".join(filter(None, [path.name, " and ".join(roles)]))
+    return OwnDesign(source, regressors, codes.get(data.cluster or ""), absorb)

@@ -100,6 +100,15 @@ def test_failures_are_counted_by_cause(monkeypatch):
     assert {row["cause"] for row in simulate(trial, reps=300).failures} == {"no convergence"}
 
 
+def test_logit_converges_where_newtons_steps_overshoot():
+    rng = Generator(1, 4000)
+    x = rng.student_t((50, 2), df=1)
+    y = rng.bernoulli(50, p=special.expit(x[..., 0] - 1))
+    fit = logit(y, x)
+    assert fit.failures == 0
+    assert np.abs(np.einsum("bi,bij->bj", y - fit.predict(x), x)).max() < 1e-6
+
+
 def test_logit_refuses_other_outcomes():
     with pytest.raises(SimlabError, match="besides 0 and 1"):
         logit([1, 2, 1, 2], [1, 2, 3, 4])
