@@ -38,7 +38,7 @@ _HOMES = {
     "logit": "regression.logistic",
     "prais_winsten": "regression.prais_winsten",
     "Histogram": "engine.outputs",
-    "Keep": "engine.outputs",
+    "Keep": "generate.keep",
     "Results": "engine.results",
     "each": "engine.adapter",
     "saved_results": "engine.saved",
@@ -60,7 +60,6 @@ if TYPE_CHECKING:
     from simlab.datasets import dataset as dataset
     from simlab.engine.adapter import each as each
     from simlab.engine.outputs import Histogram as Histogram
-    from simlab.engine.outputs import Keep as Keep
     from simlab.engine.results import Results as Results
     from simlab.engine.saved import saved_results as saved_results
     from simlab.engine.simulation import simulate as simulate
@@ -76,6 +75,7 @@ if TYPE_CHECKING:
     from simlab.generate.distributions.common import Uniform as Uniform
     from simlab.generate.fused import summarise_scores as summarise_scores
     from simlab.generate.generator import Generator as Generator
+    from simlab.generate.keep import Keep as Keep
     from simlab.generate.model import LinearModel as LinearModel
     from simlab.generate.model import heteroscedastic as heteroscedastic
     from simlab.generate.processes import ar1 as ar1

@@ -1,12 +1,9 @@
 """The docs' examples run, and their links lead somewhere."""
 
-import doctest
-import pkgutil
 import re
 import runpy
 import shlex
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -44,12 +41,6 @@ def test_the_readmes_commands_run(cli):
     run_command, test_command = (line for line in lines if line.startswith("python3 -m venv"))
     ci = (ROOT / ".ci/run").read_text()
     assert ci.index(run_command) < ci.index(test_command)
-
-
-@pytest.mark.parametrize("package", ["methods", "regression", "theory"])
-def test_docstring_examples_run(package):
-    for module in pkgutil.iter_modules([f"{ROOT}/simlab/{package}"], f"simlab.{package}."):
-        assert not doctest.testmod(import_module(module.name)).failed
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,8 @@ from simlab.analysis import arms, retest_figure, retest_tables
 from simlab.analysis.reports import RetestReport
 from simlab.checks import SimlabError
 from simlab.data import files
-from simlab.data.model_matrix import check_size, complete_rows
+from simlab.data.model_matrix import check_size
+from simlab.data.rows import complete_rows
 from simlab.kernels.jit import Array
 from simlab.regression.fit import ols
 from simlab.report import check_listable, short, source_name

@@ -2,9 +2,8 @@
 
 import functools
 import itertools
-import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from simlab.data import dates, files, syntax
 from simlab.data.coding import Aliasing, Coding
 from simlab.data.expressions import CONSTANTS
 from simlab.data.formula import Formula, expand, sides
+from simlab.data.rows import complete_rows
 from simlab.data.syntax import Call, Node, write
 from simlab.data.table import Column, Table, name_rows
 from simlab.data.times import Calendar
@@ -168,12 +168,7 @@ def build(
     table = files.read(source, [*named, *roles], **reading)
     formula = _formula_for(table, text, roles)
 
-    mass = table.numbers(weights) if weights else None
-    if mass is not None and (mass < 0).any():
-        raise SimlabError(
-            f"{weights} is negative in {name_rows(np.flatnonzero(mass < 0) + 1)}. Weights "
-            "must be 0 or more."
-        )
+    mass = _weights(table, weights) if weights else None
     labels = functools.cache(table.labels)
     groups, second = [*map(labels, clusters), None, None][:2]
     factors = {":".join(names): [*map(labels, names)] for names in formula.absorbed}
@@ -187,14 +182,14 @@ def build(
     periods = None if calendar is None else calendar.by_row
     used = [*values.values(), mass, groups, second, periods, *itertools.chain(*factors.values())]
     used = [column for column in used if column is not None]
-    keep, dropped, sentence = complete_rows(
-        table, used, usable=mass is None or mass != 0, summed=(columns | inputs).values()
-    )
     absorbed = {name: _crossed(parts) for name, parts in factors.items()}
-    if len(lone := _singletons(list(absorbed.values()), keep)):
-        keep, dropped = np.setdiff1d(keep, lone), sorted(dropped + (lone + 1).tolist())
-        sentence = f"{len(keep):,} of {sentence.partition(' of ')[2]}"
-        sentence += f" Alone in an absorbed effect, and so left out: {name_rows(lone + 1)}."
+    keep, dropped, sentence = complete_rows(
+        table,
+        used,
+        usable=mass is None or mass != 0,
+        summed=(columns | inputs).values(),
+        absorbed=[*absorbed.values()],
+    )
     if periods is not None:
         keep = keep[np.argsort(periods[keep])]
     values = variables.pick(values, keep)
@@ -209,10 +204,8 @@ def build(
     coding = Coding(formula, coded, len(keep))
     x, names = coding.columns(coded, keep + 1)
     y = y - _offset(formula, values, len(keep))
-    for name, column in [
-        (write(formula.response), y),
-        *zip(names, x.T[formula.intercept :], strict=True),
-    ]:
+    check_size(write(formula.response), y)
+    for name, column in zip(names, x.T[formula.intercept :], strict=True):
         check_size(name, column)
     aliasing = Aliasing(x, optional=coding.crossed)
     if left_out := [name for name, kept in zip(names, aliasing.kept, strict=True) if not kept]:
@@ -253,57 +246,21 @@ def cluster_columns(cluster: str | Sequence[str] | None) -> list[str]:
     return names
 
 
+def _weights(table: Table, name: str) -> Array:
+    weights = table.numbers(name)
+    if len(negative := np.flatnonzero(weights < 0) + 1):
+        raise SimlabError(
+            f"{name} is negative in {name_rows(negative)}. Weights must be 0 or more."
+        )
+    return weights
+
+
 def _crossed(factors: list[pd.Categorical]) -> NDArray[Any]:
     """Return a code for each row's combination of labels."""
     codes = factors[0].codes.astype(np.intp)
     for factor in factors[1:]:
         codes = pd.factorize(codes * (len(factor.categories) + 1) + factor.codes)[0]
     return codes
-
-
-def _singletons(factors: list[NDArray[Any]], keep: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return the rows that an effect of their own fits exactly, which tell nothing of any slope."""
-    left, lone = keep, []
-    while np.any(alone := sum(np.bincount(f[left])[f[left]] == 1 for f in factors)):
-        lone.append(left[np.asarray(alone) > 0])
-        if not len(left := left[np.asarray(alone) == 0]):
-            raise SimlabError(
-                "Every row has an absorbed effect of its own. Absorb coarser factors."
-            )
-    return np.sort(np.concatenate([keep[:0], *lone]))
-
-
-@np.errstate(over="ignore", invalid="ignore")  # vast values are refused later, by their size
-def complete_rows(
-    table: Table, columns: list[Any], *, usable: Any = True, summed: Iterable[Column] = ()
-) -> tuple[NDArray[np.intp], list[int], str]:
-    """Return the indexes of the rows with no gaps, the others' numbers, and a sentence on both.
-
-    A last row that is a total of the first two `summed` columns, or else `columns`, is refused.
-    """
-    keep = (
-        ~np.any([pd.isna(column.T[0] if column.ndim > 1 else column) for column in columns], axis=0)
-        & usable
-    )
-    dropped = (np.flatnonzero(~keep) + 1).tolist()
-    if not keep.any():
-        raise SimlabError("No row has a value in every column used. Drop the emptiest column.")
-    kept = np.flatnonzero(keep)
-    why = "a missing value" if np.all(usable) else "a missing value or a weight of 0"
-    sentence = f"{len(kept):,} of {table.n:,} rows used"
-    sentence += f"; {name_rows(dropped)} dropped for {why}." if dropped else "."
-    measured = [x[kept] for x in [*(summed or columns)][:2] if isinstance(x, np.ndarray)]
-    if len(kept) * len(measured) >= 8 and all(map(_ends_in_total, measured)):  # fewer, by chance
-        raise SimlabError(
-            f"Row {kept[-1] + 1} is the sum of those above. Delete it if it is a total, or else "
-            "move it up."
-        )
-    return kept, dropped, sentence
-
-
-def _ends_in_total(values: Array) -> bool:
-    above, last = values[:-1], values[-1]
-    return math.isclose(last, above.sum(), rel_tol=1e-4) and last != 0 and last not in above
 
 
 def check_size(name: str, values: Array, least: float = 1 / MAX_SIZE) -> None:

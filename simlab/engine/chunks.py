@@ -11,10 +11,10 @@ from concurrent.futures import CancelledError
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from simlab.engine.audit import check_keys
 from simlab.engine.files_read import reading
 from simlab.engine.plan import Plan
 from simlab.engine.tallies import EstimateTally, Tallies, tally_for
+from simlab.engine.validation import check_keys
 from simlab.generate.generator import Generator
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, whole
-from simlab.generate.keep import Keep as Keep
+from simlab.generate.keep import Keep
 from simlab.kernels.jit import Array
 from simlab.regression.estimate import Estimate
 

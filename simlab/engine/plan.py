@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simlab.digests import Digests, differences, digest
-from simlab.engine.audit import Arrays, assigns_outside, audit, sample
+from simlab.engine.audit import assigns_outside, audit
 from simlab.engine.inputs import TRIAL, snapshot
 from simlab.engine.outputs import Key, Trial
 from simlab.engine.trials import BoundTrial, bind
+from simlab.engine.validation import Arrays, sample
 from simlab.generate.generator import Generator
 from simlab.kernels.lanes import WIDTH
 from simlab.watching import watching

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simlab.engine.audit import arrays, first_difference
 from simlab.engine.chunks import batch_holding
-from simlab.engine.outputs import Keep, Key
+from simlab.engine.outputs import Key
 from simlab.engine.plan import Plan
+from simlab.engine.validation import arrays, first_difference
 from simlab.generate.generator import Generator
+from simlab.generate.keep import Keep
 from simlab.watching import watching
 
 

@@ -21,8 +21,8 @@ import simlab
 from simlab.checks import listed
 from simlab.digests import Digests, differences, digest, file_digest
 from simlab.engine.chunks import Chunk, chunk_end
-from simlab.engine.grid import Labels
 from simlab.engine.inputs import TRIAL, snapshot
+from simlab.engine.labels import Labels
 from simlab.engine.plan import Plan
 from simlab.engine.store import Record, Store, open_store
 from simlab.engine.tallies import Tallies, restore, states

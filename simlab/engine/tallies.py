@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from simlab.checks import SimlabError
 from simlab.engine.comparison import MEDIANS, Comparison
 from simlab.engine.moments import Measure, Moments
-from simlab.engine.outputs import Bins, Histogram, Keep, Key
+from simlab.engine.outputs import Bins, Histogram, Key
+from simlab.generate.keep import Keep
 from simlab.kernels import summaries
 from simlab.kernels.jit import Array
 from simlab.regression.estimate import NO_STANDARD_ERROR, Estimate

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from simlab.checks import SimlabError
-from simlab.engine.grid import Labelled
+from simlab.engine.labels import Labelled
 from simlab.engine.outputs import Key, Trial, unmasked
 from simlab.generate.design import Design
 from simlab.generate.generator import Generator

@@ -205,6 +205,14 @@ def _durbin_watson(durbin_watson: Array) -> dict[Any, Array]:
 def heteroscedastic(rng: Generator, x: Array, *, gamma: float) -> Array:
     """Draw normal errors with the SD exp(gamma·x), for x of shape (batch, n) or (n,).
 
+    Args:
+        rng: The generator.
+        x: The regressor that the SD follows.
+        gamma: 0 gives equal variances.
+
+    Returns:
+        The errors, (batch, n).
+
     Example:
         >>> heteroscedastic(Generator(1, batch=4), np.linspace(0, 1, 50), gamma=2).shape
         (4, 50)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.engine.grid import nameable
+from simlab.engine.labels import nameable
 from simlab.engine.results import flatten
 
 

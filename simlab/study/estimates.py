@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from simlab.engine.chunks import batches, chunks
-from simlab.engine.outputs import Histogram, Keep
+from simlab.engine.outputs import Histogram
 from simlab.engine.plan import Plan, make_plans
 from simlab.engine.results import Results, flatten
 from simlab.engine.simulation import thread_count
 from simlab.engine.workers import running_trials, workers
+from simlab.generate.keep import Keep
 from simlab.regression.estimate import Estimate
 from simlab.report import documents
 from simlab.study.running import Run

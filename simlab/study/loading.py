@@ -14,8 +14,9 @@ import cloudpickle
 
 from simlab.checks import DEFAULT_SEED, SimlabError
 from simlab.digests import digest
-from simlab.engine.grid import Labels, conditions_of
+from simlab.engine.grid import conditions_of
 from simlab.engine.inputs import snapshot
+from simlab.engine.labels import Labels
 from simlab.engine.outputs import Trial
 from simlab.study import varying
 from simlab.study.keys import RUN_KEYS, Data, Layout, Spec, spell_key, within

@@ -23,7 +23,7 @@ class OwnDesign(NamedTuple):
 def read_own_design(data: Data, folder: Path) -> OwnDesign:
     """Read the file, whose path starts from `folder`. Text becomes a 0/1 column for each level."""
     from simlab.data import files
-    from simlab.data.model_matrix import complete_rows
+    from simlab.data.rows import complete_rows
 
     path, factors = folder / Path(data.file).expanduser(), [*filter(None, [data.cluster])]
     factors += data.absorb

@@ -9,11 +9,11 @@ import numpy as np
 
 from simlab.checks import listed
 from simlab.engine.jobs import Target
-from simlab.engine.outputs import Keep
 from simlab.engine.results import Results
 from simlab.engine.simulation import simulate
 from simlab.engine.trials import bind
 from simlab.generate.generator import Generator
+from simlab.generate.keep import Keep
 from simlab.plot.slide import make_figure
 from simlab.report import Section, short
 from simlab.study import figures, tables
