@@ -23,6 +23,16 @@ def import_file(path: Path) -> ModuleType:
 
 
 @contextmanager
+def without_bytecode() -> Iterator[None]:
+    """Cache nothing that is imported inside, so that a later edit to it is never missed."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before
+
+
+@contextmanager
 def locating_faults(source: str | Path) -> Iterator[None]:
     """Turn what goes wrong inside into a `SimlabError` that names the line of the file `source`.
 

@@ -22,7 +22,7 @@ from simlab.study import varying
 from simlab.study.keys import RUN_KEYS, Data, Layout, Spec, spell_key, within
 from simlab.study.own_design import read_own_design
 from simlab.study.settings import read_settings
-from simlab.user_files import import_file
+from simlab.user_files import import_file, without_bytecode
 
 MAX_BYTES = 10**7
 _REPS, _LONGEST_LIST = 10_000, 12
@@ -100,6 +100,7 @@ def _distinct(conditions: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return list({repr(sorted(condition.items())): condition for condition in conditions}.values())
 
 
+@without_bytecode()
 def _load_python(path: Path) -> Study:
     folder, before = path.resolve().parent, set(sys.modules)
     sys.path.insert(0, str(folder))  # as Python does for a script, so it can import its neighbours

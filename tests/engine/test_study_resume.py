@@ -120,6 +120,7 @@ def test_edits_to_a_python_study_count_only_if_they_could_matter(cli):
         == first
     )
     assert first not in (identity(SLOW.replace("12_000", "13_000")), identity(SLOW, "RARE = 2"))
+    assert not Path("__pycache__").exists()  # which would miss an edit within the same second
 
 
 def start(folder, *options, text=SLOW, **popen):
