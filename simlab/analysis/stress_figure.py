@@ -18,7 +18,7 @@ def draw(facts: dict[str, Any], results: Results, slide: plot.Slide) -> None:
     level = facts["params"]["level"]
     error = max(row["mcse"] or 0 for row in results.select(None, "coverage"))
     key = (
-        f"Orange: too rare. Bold figures: over 2 points short of {100 * level:g}%. Grey methods do "
+        f"Orange: too rare. Bold numbers: over 2 points short of {100 * level:g}%. Grey methods do "
         f"not qualify. Dashed: your estimate. Monte Carlo SEs are at most {100 * error:.1f} points."
     )
     heat, own = slide.panels("A;A;A;A;B", key=key, left=2.2, gap=0.25, top=-0.15)

@@ -149,7 +149,7 @@ def _also_on_numbers(function: Any, plain: Any) -> None:
 
     @overload(function, strict=False)  # type: ignore[untyped-decorator]
     def choose(*given: Any) -> Any:
-        return None if any(isinstance(it, _Lanes) for it in given) else plain
+        return None if any(isinstance(kind, _Lanes) for kind in given) else plain
 
 
 _also_on_numbers(sqrt, lambda x: math.sqrt(x))

@@ -117,7 +117,7 @@ class _Tile:
         The processor does not see a gather's needs coming.
         """
         builder, flag = self.builder, cgutils.int32_t
-        here, first = (builder.ptrtoint(it, self.int) for it in (self.start, self.first))
+        here, first = (builder.ptrtoint(place, self.int) for place in (self.start, self.first))
         ahead = builder.add(self.stride, builder.sub(here, first))
         share = self._step(self.first, ahead, self.int(WIDTH))
         for line in range(8 * WIDTH // _CACHE_LINE):
