@@ -10,10 +10,12 @@ import pandas as pd
 from scipy import special
 
 from simlab import plot
+from simlab.analysis import prediction
 from simlab.analysis.model import Model
 from simlab.checks import SimlabError
 from simlab.data.model_matrix import ModelMatrix
 from simlab.kernels.jit import Array
+from simlab.methods import Method
 from simlab.report import short
 from simlab.report.digits import brief
 
@@ -51,24 +53,26 @@ def grid(design: ModelMatrix) -> Array:
     return np.unique(x) if len(np.unique(x[:_DOTS])) < 3 else even
 
 
-def draw(model: Model, level: float, curves: dict[str, Array], slide: plot.Slide) -> None:
+def draw(
+    model: Model, method: Method, level: float, curves: dict[str, Array], slide: plot.Slide
+) -> None:
     fit = model.fit
     if model.no_noise:
         (axes,) = slide.panels("A", top=0.2, key=model.no_noise)
-        _draw_fit(axes, model, level, np.arange(fit.n)[:_DOTS])
+        _draw_fit(axes, model, method, level, np.arange(fit.n)[:_DOTS])
         return
     found = model.diagnosis
     leverage, cook, standard = found.hat_values, found.cooks_distance, found.standardised_resid
     shown = _choose(standard, leverage, cook)
     key = "Residuals are standardised. Dashed: the ideal."
     if bands := _bands(model):
-        key = f"Bands: classical {100 * level:g}% intervals for {' and '.join(bands)}. {key}"
+        key = f"Bands: {method.name} {100 * level:g}% intervals for {' and '.join(bands)}. {key}"
     if len(shown) < fit.n:
         key += f" {len(shown):,} rows are drawn, the most extreme among them."
     main, spread, order, normal, pull, *forms = slide.panels(
         "ABC;FDE" if curves else "ABC;ADE", widths=(1.25, 1, 1), top=0.2, gap=1.35, key=key
     )
-    _draw_fit(main, model, level, shown)
+    _draw_fit(main, model, method, level, shown)
 
     timed = model.design.periods is not None
     places = np.arange(1, fit.n + 1) if timed else model.design.rows
@@ -161,7 +165,7 @@ def _number_and_factor(design: ModelMatrix) -> tuple[str, str] | None:
     return (numbers[0], factors[0]) if pair else None
 
 
-def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
+def _draw_fit(axes: Axes, model: Model, method: Method, level: float, shown: Any) -> None:
     design = model.design
     if pair := _number_and_factor(design):
         name, hint = pair[0], f"A line for each {short(pair[1], 24)}"
@@ -178,8 +182,10 @@ def _draw_fit(axes: Axes, model: Model, level: float, shown: Any) -> None:
             if design.absorbed
             else "Look for points that leave the band"
         )
-        for target, alpha in _bands(model).items():
-            band = model.fit.predict(x, level=level, new=target == "a new case")
+        if bands := _bands(model):
+            mean = prediction.band(model, x, method, level)
+        for target, alpha in bands.items():
+            band = mean if target == "the mean" else prediction.new_case(model, x, mean.se, level)
             axes.fill_between(line, band.low, band.high, color=plot.BLUE, alpha=alpha, linewidth=0)
         axes.plot(line, _fitted(model, x), color=plot.BLUE)
         plot.sample(axes, across, model.diagnosis.y[shown], plot.INK)

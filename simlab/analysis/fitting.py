@@ -120,7 +120,7 @@ def fit(
     picture: dict[str, Any] = {
         "title": _title(design, facts),
         "footer": f"{short(formula, 110)}  ·  n = {model.fit.n:,}",
-        "draw": functools.partial(fit_figure.draw, model, level, curves),
+        "draw": functools.partial(fit_figure.draw, model, method, level, curves),
     }
     if lineup:  # in place of the usual figure, which would give the real plot away
         hidden = Lineup.of(model)

@@ -199,11 +199,7 @@ class Model:
             return [self.no_noise or self.why_undefined(method)]
         by_reason: dict[str, list[str]] = {}
         for term in terms:
-            cancel = (
-                "The residuals that it rests on cancel exactly. Use another method."
-                if self.design.second_groups is None
-                else "Its two-way variance comes out negative or zero. Cluster one way."
-            )
+            cancel = "The residuals that it rests on cancel exactly. Use another method."
             reason = self.why_undefined(method, term) or cancel
             by_reason.setdefault(reason, []).append(self.fit.names[term])
         return [

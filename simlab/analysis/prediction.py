@@ -61,14 +61,9 @@ def predict(
     for term, values in zip(design.names, x.T, strict=True):
         check_size(f"{term} in the new rows", values, least=0)
     fitted = fit.predict(x, level=level)
-    se, low, high = _means(model, x, method, level) if method.uses_residuals else _ends(fitted)
-    noise = fit.sigma / np.sqrt(_new_weights(table, weights))
-    value = fitted.value + offset
-    single = Estimate(
-        value, np.hypot(np.where(np.isnan(se), fitted.se, se), noise), None, fit.df, level
-    )
-    notes = []
-    if np.isnan(noise).any():
+    se, low, high = _means(model, x, method, level)
+    single, notes = new_case(model, x, se, level, _new_weights(table, weights)), []
+    if np.isnan(single.se).any():
         notes.append(
             f"A new case's interval depends on its weight: give {weights} in the new rows."
         )
@@ -84,11 +79,11 @@ def predict(
     columns = {
         "row": rows,
         **{f"x:{name}": design.shown(name, new) for name, new in inputs.items()},
-        "estimate": value,
+        "estimate": fitted.value + offset,
         "low": low + offset,
         "high": high + offset,
-        "prediction_low": single.low,
-        "prediction_high": single.high,
+        "prediction_low": single.low + offset,
+        "prediction_high": single.high + offset,
         "extrapolation": [bool(reasons) for reasons in outside],
         "reason": ["; ".join(reasons) for reasons in outside],
     }
@@ -100,23 +95,41 @@ def _ends(found: Estimate) -> Array:
     return np.array([found.se, found.low, found.high])
 
 
+def _contrasts(model: Model, x: Array) -> Array:
+    return np.column_stack([np.ones((len(x), int(model.fit.intercept))), x])
+
+
 def _means(model: Model, x: Array, method: Method, level: float) -> Array:
-    """Return the standard errors and ends of the means' intervals under a robust method."""
-    fit = model.fit
-    contrasts = np.column_stack([np.ones((len(x), int(fit.intercept))), x])
-    if len(x) <= min(_MOST_ROWS, _MOST_CELLS // fit.n):
-        found = [
-            _ends(model.estimate(row, method, level)) if row.any() else [0] * 3 for row in contrasts
-        ]
-        return np.array(found, float).T
-    # So many share one covariance matrix, and the least of its terms' degrees of freedom.
+    """Return the standard errors and ends of the means' intervals, one by one if they are few."""
+    if not method.uses_residuals or len(x) > min(_MOST_ROWS, _MOST_CELLS // model.fit.n):
+        return _ends(band(model, x, method, level))
+    rows = _contrasts(model, x)
+    found = [_ends(model.estimate(row, method, level)) if row.any() else [0] * 3 for row in rows]
+    return np.array(found, float).T
+
+
+def band(model: Model, x: Array, method: Method, level: float) -> Estimate:
+    """Return the means at x, from one covariance matrix and its terms' least degrees of freedom."""
+    fit, contrasts = model.fit, _contrasts(model, x)
+    if not method.uses_residuals:
+        return fit.predict(x, level=level)
     df = np.array([model.estimate(term, method, level).df for term in range(len(fit.names))])
     if np.isnan(df).all():
-        return np.full((3, len(x)), np.nan)
+        return Estimate(contrasts @ fit.coef, np.full(len(x), np.nan))
     variances = np.vecdot(contrasts @ fit.covariance(method), contrasts)
     sound = (variances >= 0) & ~contrasts[:, np.isnan(df)].any(axis=1)
     se = np.sqrt(np.where(sound, variances, np.nan))
-    return _ends(Estimate(contrasts @ fit.coef, se, None, np.nanmin(df), level))
+    return Estimate(contrasts @ fit.coef, se, None, np.nanmin(df), level)
+
+
+def new_case(
+    model: Model, x: Array, se: Array, level: float, weights: Array | float = 1.0
+) -> Estimate:
+    """Return intervals for new cases, given their means' standard errors or else the classical."""
+    fit = model.fit
+    mean = fit.predict(x)
+    spread = np.hypot(np.where(np.isnan(se), mean.se, se), fit.sigma / np.sqrt(weights))
+    return Estimate(mean.value, spread, None, fit.df, level)
 
 
 def _new_weights(table: Table, name: str | None) -> Array | float:

@@ -1,6 +1,6 @@
 """Standard errors that let the errors within a cluster be correlated in any way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -92,7 +92,8 @@ class ClusterRobust(Method):
 
     `groups` holds a label for each row. With `second_groups` the covariance is that by the one,
     plus that by the other, less that by their intersections (Cameron, Gelbach and Miller 2011), on
-    the lesser degrees of freedom. A variance that comes out negative gives NaN.
+    the lesser degrees of freedom. Where a variance comes out negative, the standard error is
+    the larger one-way one.
     """
 
     needs = ("groups",)
@@ -123,24 +124,26 @@ class ClusterRobust(Method):
         first, *second = (groups.clusters(of.weights) - 1 for groups in self.ways(of))
         return np.minimum(first, second[0]) if second else first
 
-    def _combined(self, of: "Coefficients", square: Callable[[Array], Array]) -> Array:
-        def one_way(groups: Groups) -> Array:
+    def _one_way(self, of: "Coefficients", square: Callable[[Array], Array]) -> Iterator[Array]:
+        """Yield the sum of squares by each clustering, and by the intersections of two."""
+        ways = self.ways(of)
+        if len(ways) > 1:
+            cells = ways[0].codes * of.n + ways[1].codes
+            ways.append(of.from_design((ways[0].key, ways[1].key), lambda: Groups.of(cells, of.n)))
+        for groups in ways:
             factor = np.reshape(self.factor(of, groups.clusters(of.weights)), (-1, 1, 1))
-            return np.asarray(square(self.totals(of, groups)) * factor)
-
-        first, *second = self.ways(of)
-        if not second:
-            return one_way(first)
-        cells = Groups.of(first.codes * of.n + second[0].codes, of.n)
-        return one_way(first) + one_way(second[0]) - one_way(cells)
+            yield square(self.totals(of, groups)) * factor
 
     def covariance(self, of: "Coefficients") -> Array:
-        return self._combined(of, lambda totals: totals @ totals.mT)
+        first, *rest = self._one_way(of, lambda totals: totals @ totals.mT)
+        return first + rest[0] - rest[1] if rest else first
 
-    @np.errstate(invalid="ignore")
     def standard_errors(self, of: "Coefficients") -> Array:
-        variances = self._combined(of, lambda totals: np.square(totals).sum(-1, keepdims=True))
-        return of.in_units(np.sqrt(variances[..., 0]))
+        variance, *rest = self._one_way(of, lambda totals: (totals**2).sum(-1, keepdims=True))
+        if rest:
+            both = variance + rest[0] - rest[1]
+            variance = np.where(both > 0, both, np.maximum(variance, rest[0]))
+        return of.in_units(np.sqrt(variance[..., 0]))
 
 
 class Cluster(ClusterRobust):

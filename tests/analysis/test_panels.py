@@ -172,6 +172,12 @@ def test_the_model_s_f_and_the_predictions_follow_the_standard_error(rows):
     assert_allclose([numbers(row, "low", "high") for row in ours.predictions], means)
 
 
+def test_the_figure_s_band_follows_the_standard_error():
+    report = simlab.fit(DATA, "y ~ x", cluster="firm", se="cluster", predict={"x": DATA.x.max()})
+    band = report.figure().axes[0].collections[0].get_paths()[0].vertices
+    assert band[:, 1].max() == pytest.approx(report.predictions[0]["high"])
+
+
 def test_a_prediction_that_rests_on_a_cluster_s_own_term_has_no_interval_for_its_mean():
     report = simlab.fit(DATA, "y ~ x + C(firm)", cluster="firm", predict="x=1,firm=3")
     assert report.predictions[0]["low"] is None

@@ -90,6 +90,14 @@ def test_two_way_errors_and_wald_tests_match_statsmodels():
         assert_allclose([ours.f, ours.p, *ours.df], [test.fvalue, test.pvalue, 2, test.df_denom])
 
 
+def test_a_negative_two_way_variance_gives_way_to_the_larger_one_way_one():
+    fit, ways = ols(rng.normal(size=(200, N)), X), {"groups": G, "second_groups": YEAR}
+    negative = fit.covariance("cluster", **ways)[:, 1, 1] < 0
+    larger = np.maximum(*(fit.se("cluster", groups=labels) for labels in ways.values()))
+    assert negative.any()
+    assert_allclose(fit.se("cluster", **ways)[negative, 1], larger[negative, 1])
+
+
 def test_restrictions_that_cannot_be_tested():
     assert np.isnan(ols(Y, X).wald(np.eye(3), se="cluster", groups=G % 3).p)
     with pytest.raises(SimlabError, match="repeat or contradict"):
