@@ -184,6 +184,7 @@ def test_worker_processes_end_with_their_parent(tmp_path, how):
     assert (len(children) >= 2, "Traceback" in notices) == (True, False)
 
 
+@pytest.mark.exhaustive
 def test_two_runs_can_share_a_folder(tmp_path, uninterrupted):
     runs = [start(tmp_path, "--threads", threads) for threads in "23"]
     assert [finish(each)[0] for each in runs] == [uninterrupted] * 2
