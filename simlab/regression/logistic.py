@@ -30,8 +30,9 @@ def logit(y: ArrayLike, x: Columns, intercept: bool = True) -> "LogitFit":
     """Fit P(y = 1) = 1 / (1 + exp(-x·b)) by maximum likelihood.
 
     Newton's method takes the steps, each a weighted least squares fit (McCullagh and Nelder 1989,
-    section 4.4), and halved if it overshoots. Where a line separates the ones from the zeros, ties allowed, no maximum exists
-    (Albert and Anderson 1984). That fails a replication, and is an error for one data set.
+    section 4.4), halved if it overshoots. Where a line separates the ones from the zeros, ties
+    allowed, no maximum exists (Albert and Anderson 1984). That fails a replication, and is an error
+    for one data set.
 
     Args:
         y: Zeros and ones, (..., n).
