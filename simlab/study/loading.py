@@ -52,7 +52,14 @@ def load(path: Path) -> Study:
         )
     if path.suffix.lower() not in (".py", ".toml") or path.stat().st_size > MAX_BYTES:
         raise SimlabError(f"{path} is not a study. Give a .toml or .py file of up to 10 MB.")
-    return _load_python(path) if path.suffix.lower() == ".py" else _load_toml(path)
+    if path.suffix.lower() == ".toml":
+        return _load_toml(path)
+    # A neighbour's cached bytecode can miss an edit made within the same second.
+    usual, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        return _load_python(path)
+    finally:
+        sys.dont_write_bytecode = usual
 
 
 def write_starter(path: Path) -> None:
