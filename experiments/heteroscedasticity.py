@@ -134,10 +134,14 @@ def hundred(axes: plot.Axes, view: View, rival: bool = False) -> str:
     return race(view, view.value).hundred(axes, SLOPE, "Slope", rival=rival, reach=2.5)
 
 
+def first_interval(axes: plot.Axes, view: View) -> str:
+    return race(view, view.value).one(axes, SLOPE, "Slope", reach=2.5)
+
+
 def coverage(axes: plot.Axes, view: View) -> str:
     methods = race(view, view.value)
     methods.curves(axes, "gamma")
-    axes.set_xlabel("How wide the fan opens (gamma)")
+    axes.set_xlabel("How wide the fan opens")
     return methods.verdict()
 
 
@@ -147,7 +151,8 @@ def widths(view: View) -> str:
     return " ".join(say.format(*numbers) for numbers in found)
 
 
-FAN = Control("gamma", (0, 0.125, 0.25, 0.375, 0.5, 0.75, 1), start=lambda p: p.strongest)
+FANS = {0: "none", 0.125: "slight", 0.25: "mild", 0.5: "clear", 0.75: "wide", 1: "very wide"}
+FAN = Control("gamma", FANS, start=lambda p: p.strongest)
 EACH_FAN = Control("gamma", lambda p: sorted(p.gamma), start=lambda p: p.strongest)
 BIASED = Guess(
     "With errors like these, is the fitted slope still right on average?",
@@ -156,10 +161,10 @@ BIASED = Guess(
     choices=["No, it is too steep", "No, it is too flat", "Yes, it is right on average"],
 )
 MISSES = Guess(
-    "Each sample also gives the usual 95% interval. How many of 100 will miss the true slope?",
+    "Take 100 samples, each with its usual 95% interval. How many will miss the true slope?",
     misses,
     "The usual formula pools the noise of all shops, but the slope rests on the most extreme ones.",
-    between=(0, 70), unit="of 100",
+    between=(0, 70), unit="of 100", picture=first_interval,
 )  # fmt: skip
 STEPS = [
     Step("One sample of shops", shops, FAN, resample=True),

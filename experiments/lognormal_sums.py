@@ -172,8 +172,9 @@ def more_terms(axes: plot.Axes, view: View) -> str:
     totals(axes, view, terms, 20_000, tuple(COLORS))
     axes.set_ylim(0, max(20_000 / 6 * 0.6, 1.03 * axes.dataLim.y1))  # a column is 1/6 of an SD
     off = {shape: 100 * gap.distance for shape, gap in gaps(terms, view.p.sigma).items()}
-    verdict = ("nearly a bell", "still lopsided", "very lopsided")[shape_of(terms, view.p.sigma)]
-    axes.set_title(f"{lesson.count(terms, 'claim')} a year: {verdict}")
+    verdict = f"the {min(off, key=off.__getitem__)} curve fits better"
+    verdict = verdict if shape_of(terms, view.p.sigma) else "now the normal curve fits too"
+    axes.set_title(f"{lesson.count(terms, 'claim')}: {verdict}")
     return (
         f"For the chance of staying under a given total, the normal curve is off by up to "
         f"{off['normal']:.1f} percentage points, and the lognormal by up to {off['lognormal']:.1f}."
@@ -195,9 +196,9 @@ def bad_years(axes: plot.Axes, view: View, asking: bool = False) -> str:
         f"aside ${round(1000 * reserve, -2):,.0f}. That should run out once in 1,000 years."
     )
     if asking:
-        axes.set_title("The plan: out of money in 1 year of 1,000")
+        axes.set_title("The plan: money runs out once in 1,000 years")
         return plan
-    axes.set_title(f"The truth: out of money in {lesson.count(overruns(view), 'year')} of 1,000")
+    axes.set_title(f"The money runs out {lesson.count(overruns(view), 'time')} in 1,000 years")
     return f"{plan} It runs out {lesson.count(overruns(view), 'time')}."
 
 
@@ -208,8 +209,8 @@ def convergence(axes: plot.Axes, view: View) -> str:
     for shape, color in COLORS.items():
         errors = [gaps(terms, p.sigma)[shape].distance for terms in ladder]
         axes.plot(ladder, errors, "o-", color=color, markersize=4)
-    axes.set(xlim=(1, ladder[-1]), ylim=(0, 0.3), xlabel="Claims in a year's total")
-    axes.set_ylabel("The curve's worst error in a chance")
+    axes.set(xlim=(1, ladder[-1]), ylim=(0, 0.25), xlabel="Claims in a year's total")
+    axes.set_ylabel("Largest error in probability")
     plot.benchmark(axes, y=p.tolerance)
     axes.plot(min(needed(p), 1e9), p.tolerance, "o", color=plot.RED, markersize=13, zorder=3)
     plot.percent_axis(axes)
@@ -226,7 +227,7 @@ def terms_needed(view: View) -> str:
     )
 
 
-SKEW = Control("sigma", (0.25, 0.5, 0.75, 1, 1.25))
+SKEW = Control("sigma", (0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 1, 1.2))
 MANY = Control("terms", (1, 2, 3, *LADDER[2:11]), start=lambda p: p.shown, play=True)
 FEW = Control("terms", LADDER[:8], start=lambda p: p.shown)
 SHAPE = Guess(

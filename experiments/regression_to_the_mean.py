@@ -184,8 +184,10 @@ def many_groups(axes: plot.Axes, view: View) -> str:
     p, (first, second) = view.p, (exact(view.p)["top group", name] for name in AVERAGES)
     sds = {"skill_sd": p.skill_sd, "luck_sd": p.luck_sd, "cut": p.cut(p.top)}
     found = simlab.summarise_scores(view.rng(view.value), min(p.n, 2000), **sds)
-    plot.pile(axes, p.mark(found.top_second), (min(50, second - 12), max(85, first + 9)))
-    plot.benchmark(axes, x=first, words=f"first test: {first:.0f}", color=plot.GREY, linestyle="-")
+    plot.pile(axes, p.mark(found.top_second), (min(50, second - 12), max(92, first + 9)))
+    plot.benchmark(
+        axes, x=first, words=f"test 1: about {first:.0f}", color=plot.GREY, linestyle="-"
+    )
     axes.set_xlabel("The top group's average on the second test")
     fell, tries = np.sum(found.top_second < found.top_first), np.isfinite(found.top_first).sum()
     axes.set_title(f"The best fall back in {fell:,} of {lesson.count(tries, 'try', 'tries')}")
@@ -197,8 +199,8 @@ def parts(axes: plot.Axes, view: View) -> str:
     kept, luck = skill[best].mean() - MEAN, (marks - skill)[:, best].mean(axis=1)
     gain = [lesson.number(value, "+.0f") for value in (*luck, kept)]
     for x, chance in enumerate(luck):
-        axes.bar(x, kept + min(chance, 0), 0.5, MEAN, color=plot.BLUE)
-        axes.bar(x, chance, 0.5, MEAN + kept, color=plot.ORANGE, fill=chance > 0, ec=plot.ORANGE)
+        axes.bar(x, kept, 0.5, MEAN, color=plot.BLUE)
+        axes.bar(x, chance, 0.5 if chance > 0 else 0.3, MEAN + kept, color=plot.ORANGE)
         low, high = MEAN + max(kept, 3) / 2, MEAN + max(kept, 3) + max(chance / 2, 1)
         plot.label(axes, f"skill {gain[2]}", x + 0.25, low, plot.BLUE, at=(6, 0), size=15)
         plot.label(axes, f"luck {gain[x]}", x + 0.25, high, plot.ORANGE, at=(6, 0), size=15)
@@ -223,6 +225,7 @@ def batters(axes: plot.Axes, view: View) -> str:
     axes.set_xticks([0, 1], ["First 45 at-bats", "Rest of 1970"], color=plot.INK)
     axes.set(xlim=(-0.03, 1.05), ylim=(140, 410), ylabel="Hits per 1,000 at-bats")
     axes.yaxis.set(ticks_position="right", label_position="right")
+    axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
     names = [(table["name"][i], 0, hits[i, 0], color) for color in groups for i in groups[color]]
     plot.label_ends(axes, names, "left")

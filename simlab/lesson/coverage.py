@@ -12,6 +12,7 @@ from simlab import plot
 from simlab.checks import listed
 from simlab.lesson.methods import plain_name
 from simlab.methods import METHODS
+from simlab.report.digits import number
 
 if TYPE_CHECKING:
     from simlab.engine.results import Results
@@ -90,18 +91,20 @@ class CoverageRace:
         method, name = self.pair[-rival], plain_name(self.pair[-rival])
         due = f"{100 - 100 * self._level:.2g}"
         title = f"{name[0].upper()}{name[1:]}: {{missed}} of {{count}} miss ({due}% should)"
-        label = f"{what}, with its {self._level:.0%} interval"
-        plot.room(axes, right=0.35)
-        plot.intervals([axes], {method: self.kept(rival)}, truth, label, title=title)
-        gaps = np.nan_to_num(abs(self.kept()[:100] - truth))
-        reach = max(reach, 1.25 * gaps[:, 1].max(), 1.25 * np.quantile(gaps, 0.9))
-        axes.set(xlim=(-1, 102), ylim=(truth - reach, truth + reach))
-        axes.ticklabel_format(axis="y", scilimits=(-3, 3))
-        plot.label(axes, "truth", 102, truth, at=(4, 0), annotation_clip=False)
+        self._intervals(axes, method, self.kept(rival), truth, what, title, reach)
         return (
             f"These intervals ({method}) should miss {due} times in 100. "
             f"Over {self._results.reps:,} samples they cover {self._share(method, 0)} of the time."
         )
+
+    def one(self, axes: plot.Axes, truth: float, what: str, *, reach: float = 0) -> str:
+        """Draw only the first of `hundred`'s intervals, for a class that is to guess the rest."""
+        title = "One sample's interval, with 99 more to come"
+        self._intervals(axes, self.pair[0], self.kept()[:1], truth, what, title, reach)
+        axes.plot([1] * 3, first := self.kept()[0], "o-", color=plot.BLUE, lw=4, markevery=[1])
+        plot.label(axes, "?", 52, truth, plot.GREY, at=(0, 8), size=34, weight="bold")
+        low, _, high = (number(end, "#.3g") for end in first)
+        return f"An interval misses if it lies wholly off the dashed line. This is {low} to {high}."
 
     def curves(self, axes: plot.Axes, over: str, lowest: float = 0.6) -> None:
         """Draw the pair's coverage against the condition `over`, with this one marked."""
@@ -113,6 +116,19 @@ class CoverageRace:
         plot.highlight(axes, self._condition[over])
         usual = f"{plain_name(self.pair[0])} covers {self._share(self.pair[0], 0)}"
         axes.set_title(f"{self._level:.0%} is promised; {usual}")
+
+    def _intervals(
+        self, axes: plot.Axes, method: str, bounds: Any, truth: float, what: str, title: str,
+        reach: float,
+    ) -> None:  # fmt: skip
+        label = f"{what}, with its {self._level:.0%} interval"
+        plot.room(axes, right=0.35)
+        plot.intervals([axes], {method: bounds}, truth, label, title=title)
+        gaps = np.nan_to_num(abs(self.kept()[:100] - truth))
+        reach = max(reach, 1.25 * gaps[:, 1].max(), 1.25 * np.quantile(gaps, 0.9))
+        axes.set(xlim=(-2, 102), ylim=(truth - reach, truth + reach))
+        axes.ticklabel_format(axis="y", scilimits=(-3, 3))
+        plot.label(axes, "truth", 102, truth, at=(4, 0), annotation_clip=False)
 
     def _standing(self, name: str) -> tuple[bool, float, bool, float]:
         """Rank a rival. One that is told the true variances is no fair one."""

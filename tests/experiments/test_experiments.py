@@ -66,6 +66,7 @@ def test_one_replication_is_enough_to_present(experiment):
     assert_presentable(simlab.run(experiment, reps=1))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("experiment", "settings"),
     [
