@@ -124,6 +124,10 @@ class ClusterRobust(Method):
         first, *second = (groups.clusters(of.weights) - 1 for groups in self.ways(of))
         return np.minimum(first, second[0]) if second else first
 
+    def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
+        df = ClusterRobust.degrees_of_freedom(self, of)
+        return 1.0, np.where(df >= of.values.shape[1], df, np.nan)  # the totals add up to zero
+
     def _one_way(self, of: "Coefficients", square: Callable[[Array], Array]) -> Iterator[Array]:
         """Yield the sum of squares by each clustering, and by the intersections of two."""
         ways = self.ways(of)

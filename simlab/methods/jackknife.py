@@ -158,7 +158,8 @@ class CR2(_Corrected):
 
     def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
         df = np.min([hotelling_df(of, groups) for groups in self.ways(of)], axis=0)
-        return hotelling(df, of.values.shape[1])
+        too_few = np.isnan(super().joint_reference(of)[1])
+        return hotelling(np.where(too_few, np.nan, df), of.values.shape[1])
 
 
 class CR3(_Corrected):

@@ -99,7 +99,8 @@ def test_a_negative_two_way_variance_gives_way_to_the_larger_one_way_one():
 
 
 def test_restrictions_that_cannot_be_tested():
-    assert np.isnan(ols(Y, X).wald(np.eye(3), se="cluster", groups=G % 3).p)
+    for name in "cluster", "CR2", "CR3", "wild":
+        assert np.isnan(ols(Y, X).wald(np.eye(3), se=name, groups=G % 3).p)
     with pytest.raises(SimlabError, match="repeat or contradict"):
         ols(Y, X).wald([[0, 1, 0], [0, 2, 0]])
     with pytest.raises(SimlabError, match="each of the 3 coefficients"):
