@@ -99,7 +99,7 @@ def runs(axes: plot.Axes, view: View) -> str:
     axes.vlines(range(1, days + 1), 0, resid, color=colors, linewidth=min(270 / days, 12))
     span = f"the first {days} days" if days < view.p.n else f"{days} days"
     found, chance = 1 + np.count_nonzero(np.diff(good)), 1 + 2 * good.mean() * np.sum(~good)
-    plot.key(axes, {f"{found} runs in {span}; shuffled, {chance:.0f}": plot.INK})
+    plot.key(axes, {f"{found} runs in {span}; luck alone gives {chance:.0f}": plot.INK})
     pattern = "come in runs" if view.value > 0 else "take turns" if view.value else "fall at random"
     axes.set(xlabel="Day", ylabel="Drinks above or below the line", ylim=(-33, 39))
     axes.set_title(f"Good days and bad days {pattern}")
@@ -125,8 +125,8 @@ def hundred(axes: plot.Axes, view: View, rival: bool = False) -> str:
 def remedies(axes: plot.Axes, view: View) -> str:
     rho, name = view.p.worst, lesson.plain_name(view.value)
     lesson.CoverageRace(view.found, [view.p.se[0], view.value], LEVEL, rho=rho).curves(axes, "rho")
-    title = f"With {name}, {view.found.value(view.value, 'coverage', rho=rho):.0%} cover the truth"
-    axes.set(title=title, xlabel="Carry-over of errors from day to day (rho)")
+    title = f"{name[0].upper()}{name[1:]}: {view.found.value(view.value, 'coverage', rho=rho):.0%}"
+    axes.set(title=f"{title} cover the truth", xlabel="How streaky the days are (below 0: zigzag)")
     return coverage(view)
 
 

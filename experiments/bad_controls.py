@@ -115,8 +115,8 @@ def school(axes: plot.Axes, view: View, story: str = "confounder", split: bool =
         x, y, ends = hours[rows], marks[rows], np.array([-3, 3])
         plot.sample(axes, x, y, color, s=26, alpha=1)
         axes.plot(x.mean() + ends, y.mean() + within * ends, color=color, linewidth=3.5)
-    words = [f"Alike in {STORIES[story]}:", "low", "middle", "high"]
-    plot.key(axes, dict(zip(words, [plot.INK, *colors], strict=True)), above=True)
+    words = [f"{STORIES[story]}: low", "middle", "high"]
+    plot.key(axes, dict(zip(words, colors, strict=True)), above=True)
     across, inside = ("up" if slope > 0 else "down" for slope in (overall[1], within))
     axes.set_title(f"Marks go {across} overall, and {inside} within groups")
     right = "within groups" if story == "confounder" else "over all pupils"

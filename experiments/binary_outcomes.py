@@ -115,8 +115,8 @@ def outcomes(axes: plot.Axes, view: View, fit: str = "") -> str:
     if not fit:
         x, shares = ([part.mean() for part in np.array_split(each, 5)] for each in (hours, passed))
         axes.bar(x, shares, 1.8, color=plot.BLUE, alpha=0.3, zorder=0)
-        plot.label(axes, "passed", 0, 1, plot.GREY, at=(1, 10))
-        plot.label(axes, "failed", 10, 0, plot.GREY, at=(-1, -10))
+        plot.label(axes, "learners who passed", 10, 1, plot.GREY, at=(-1, 10))
+        plot.label(axes, "learners who failed", 0, 0, plot.GREY, at=(1, -10))
         axes.set_title(f"{shares[0]:.0%} pass with least practice, {shares[-1]:.0%} with most")
         return (
             "Each dot is a learner, at 1 for a pass or 0 for a fail. The bars are their averages."
@@ -151,15 +151,16 @@ def next_hour(axes: plot.Axes, view: View) -> str:
 
 def contest(axes: plot.Axes, view: View) -> str:
     rows = view.found.select(None, "miss")
-    plot.room(axes, right=0.6)
+    plot.room(axes, right=0.8)
     axes.set(ylim=(0, 1.15 * plot.highest(rows)), ylabel="Average error in the chance")
-    axes.set_xlabel("Steepness: log odds that an hour adds")
+    axes.set_xlabel("Steepness of the true S-curve")
     plot.percent_axis(axes)
-    plot.curves(axes, rows, "slope", looks=LOOKS)
+    names = {"line": "straight\nline", "curve": "S-curve"}
+    plot.curves(axes, rows, "slope", looks=LOOKS, names=names)
     plot.highlight(axes, view.value)
     line, curve = (view.found.value(name, "miss", slope=view.value) for name in LOOKS)
-    compared = "worse than" if line > 1.1 * curve else "as good as"
-    axes.set_title(f"Here the line is {compared} the curve")
+    shape, fares = ("steep", "worse than") if line > 1.1 * curve else ("gentle", "as well as")
+    axes.set_title(f"When the true S is {shape}, a straight line does {fares} a fitted S-curve")
     return misses(view.found, view.value)
 
 

@@ -29,6 +29,7 @@ NOTE = lesson.Note(
 MEAN, LEVEL, RESAMPLES = 10.0, 0.95, 199
 TAILS = [4, -5]  # of 199 values in order, these cut off 2.5% at each end
 PLAIN, FORMULA, STUDENTISED = METHODS = "the bootstrap", "t formula", "bootstrap-t"
+NAMES = {PLAIN: "plain bootstrap", FORMULA: "textbook interval", STUDENTISED: "improved bootstrap"}
 
 
 class Parameters(lesson.Parameters):
@@ -140,14 +141,15 @@ def hundred(axes: plot.Axes, view: View) -> str:
 
 
 def coverage(axes: plot.Axes, view: View) -> str:
-    plot.room(axes, right=1.2)
+    names = {method: name.replace(" ", "\n") for method, name in NAMES.items()}
+    plot.room(axes, right=0.95)
     plot.log_axis(axes, "x", view.p.n)
-    plot.coverage(axes, view.found.select(None, "coverage"), "n", LEVEL, lowest=0.7)
+    plot.coverage(axes, view.found.select(None, "coverage"), "n", LEVEL, lowest=0.7, names=names)
     plot.highlight(axes, view.value)
     covered = view.found.value(PLAIN, "coverage", n=view.value)
     axes.set_xlabel("Callers in the sample")
-    axes.set_title(f"With {view.value:,} callers, the bootstrap covers {covered:.0%}")
-    return race(view.found, view.value).verdict()
+    axes.set_title(f"With {view.value:,} callers, the plain bootstrap covers {covered:.0%}")
+    return f"The improved one is the {STUDENTISED}. {race(view.found, view.value).verdict(NAMES)}"
 
 
 def verdict(view: View) -> str:

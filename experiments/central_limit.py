@@ -170,8 +170,9 @@ def misses(view: View) -> list[int]:
 
 def intervals(axes: plot.Axes, view: View) -> str:
     low, high = misses(view)
+    hit = 100 - low - high
     missed = {f"{low} too low": (low, plot.RED), f"{high} too high": (high, plot.PURPLE)}
-    plot.dots(axes, missed | {"only 5 in all should miss": (100 - low - high, plot.PALE)})
+    plot.dots(axes, missed | {f"{hit} hit (95 should)": (hit, plot.PALE)})
     axes.set_title(f"With {view.value:,} incomes, {low + high} of 100 intervals miss")
     return (
         f"Each dot is a survey of {view.value:,} incomes, with its 95% interval for the mean. "

@@ -110,8 +110,9 @@ def worth(axes: plot.Axes, view: View) -> str:
     pupils, fresh = max(view.p.clusters) * view.p.size, view.p.worth
     dots = min(pupils, 1000)
     new = round(dots * fresh / pupils)
-    plot.dots(axes, {"new evidence": (new, plot.BLUE), "repeats": (dots - new, plot.PALE)})
-    axes.set_title(f"{pupils:,} pupils count as {fresh:,.0f} separate ones")
+    plot.dots(axes, {"new evidence": (new, plot.BLUE), "adds nothing new": (dots - new, plot.PALE)})
+    cause = "Classmates are alike" if fresh < pupils else "Nothing is repeated"
+    axes.set_title(f"{cause}, so {pupils:,} pupils tell you as much as {fresh:,.0f} unrelated ones")
     return f"The slope is about as precise as if {fresh:,.0f} pupils each had their own teacher."
 
 

@@ -114,7 +114,7 @@ def credit(axes: plot.Axes, view: View) -> str:
     reach = 35 * view.found.theory("x2", "sd", rho=max(view.p.rho)) * np.array([-1, 1])
     plot.sample(axes, tv, radio, np.where(radio < 0, plot.RED, plot.BLUE), s=16, alpha=0.5)
     axes.set(xlim=truth[0] + reach, ylim=truth[1] + reach)
-    axes.set(xlabel="Estimated sales from $1 of TV", ylabel="Estimated from $1 of radio")
+    axes.set(xlabel="Estimated sales from $1 of TV", ylabel="Estimated sales from $1 of radio")
     plot.benchmark(axes, x=truth[0], y=truth[1])
     plot.key(axes, {"dashed: the truth": plot.INK, "wrong sign": plot.RED}, side="right")
     axes.set_title("More credit for TV, less for radio" if view.value else "Each errs on its own")
@@ -123,14 +123,14 @@ def credit(axes: plot.Axes, view: View) -> str:
 
 def forecasts(axes: plot.Axes, view: View) -> str:
     rows = view.found.select(None, "squared_error")
-    names = {SIMILAR: "town like\nthe data", UNLIKE: "town unlike\nthe data"}
+    names = {SIMILAR: "budgets\nmatch", UNLIKE: "budgets\ndiffer"}
     looks = {SIMILAR: {"color": plot.BLUE}, UNLIKE: {"color": plot.RED, "marker": "s"}}
-    plot.room(axes, right=1.1)
+    plot.room(axes, right=0.8)
     axes.set(xlim=(-0.04, 1), ylim=(0.8, 1.1 * plot.highest(rows)))
-    axes.set(xlabel="Correlation in the data", ylabel="Squared error in a new town")
+    axes.set(xlabel="Correlation of TV and radio budgets", ylabel="Squared forecast error")
     plot.curves(axes, rows, "rho", names=names, looks=looks, exact=partial(forecast_errors, view.p))
-    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
-    axes.set_title("Forecasts suffer only in towns unlike the data")
+    plot.highlight(axes, view.value)
+    axes.set_title("If budgets usually match, forecasts suffer only for a town where they differ")
     similar, unlike = (view.found.value(kind, "squared_error", rho=view.value) for kind in names)
     return f"The error is {similar:.2f} in a town like the others, and {unlike:.2f} in an odd one."
 

@@ -102,7 +102,7 @@ def cloud(axes: plot.Axes, view: View, *lines: tuple[str, Any, Any, str]) -> str
     plot.room(axes, right=1.85)  # which leaves a square
     plot.sample(axes, *marks(view), plot.GREY if lines else plot.BLUE, alpha=0.45, s=20)
     axes.set(xlim=ENDS, ylim=ENDS, xlabel="Mark in maths", ylabel="Mark in physics")
-    lines += (("the cloud's\nlong axis", AXIS, along(view.p.axis, AXIS), plot.GREEN),)
+    lines += (("the cloud's long axis", AXIS, along(view.p.axis, AXIS), plot.GREEN),)
     for _, x, y, color in lines:
         axes.plot(x, y, color=color, linewidth=1.5 if color == plot.GREEN else 3.5)
     plot.label_ends(axes, [(words, max(x), y[x.argmax()], color) for words, x, y, color in lines])
@@ -125,8 +125,8 @@ def forecast(axes: plot.Axes, view: View) -> str:
 
 def both_ways(axes: plot.Axes, view: View) -> str:
     r, fitted = view.p.r, along(view.p.r, ENDS)
-    ahead = ("physics\nfrom maths", ENDS, fitted, plot.BLUE)
-    cloud(axes, view, ahead, ("maths\nfrom physics", fitted, ENDS, plot.RED))
+    ahead = ("physics from maths", ENDS, fitted, plot.BLUE)
+    cloud(axes, view, ahead, ("maths from physics", fitted, ENDS, plot.RED))
     axes.set_title("Each forecast needs its own line" if abs(r) < 1 else "The two lines are one")
     return f"80 in either subject predicts {along(r, 80):.0f} in the other."
 

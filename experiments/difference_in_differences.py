@@ -86,42 +86,48 @@ def employment(view: View, effect: float, growth: float = GROWTH, drift: float =
     return adopters, 54.5 + growth * time + shocks[~p.adopts]
 
 
-def follow(axes: plot.Axes, view: View, rates: Any, color: str, name: str) -> tuple[float, float]:
+def follow(axes: plot.Axes, view: View, rates: Any, color: str, trend: bool = False) -> Any:
     """Draw a group of states, and return its averages before the law and after."""
     year, after = np.arange(view.p.years) + 0.5 - view.p.years // 2, view.p.after
     axes.plot(year, rates.T, color=color, linewidth=0.8, alpha=0.3)
     means = rates[:, ~after].mean(), rates[:, after].mean()
-    axes.hlines(means, [year[0], 0], [0, year[-1]], color=color, linewidth=4)
-    change = number(means[1] - means[0], "+.1f")
-    plot.label(axes, f"{name}\n{change}", year[-1], means[1], color, at=(8, 0), weight="bold")
+    axes.hlines(means, [year[0], 0], [0, year[-1]], color=color, linewidth=1.5 if trend else 4)
+    if trend:
+        axes.plot(year, rates.mean(axis=0), color=color, linewidth=4)
     axes.axvline(0, color=plot.PALE, linewidth=1, zorder=0)
     axes.set(xlim=year[[0, -1]], ylim=(48, 74), xlabel="Years since the law", ylabel="% in work")
     axes.locator_params("x", integer=True)
     return means
 
 
+def change(name: str, means: Any, end: float, color: str) -> tuple[str, float, float, str]:
+    return f"{name}\n{number(means[1] - means[0], '+.1f')}", end, means[1], color
+
+
 def before_and_after(axes: plot.Axes, view: View) -> str:
     plot.room(axes, right=0.8)
     adopters, _ = employment(view, EFFECT, view.value)
-    before, after = follow(axes, view, adopters, plot.BLUE, "with law")
+    before, after = law = follow(axes, view, adopters, plot.BLUE)
+    plot.label_ends(axes, [change("with law", law, axes.get_xlim()[1], plot.BLUE)])
     axes.set_title(f"After the law, employment is {number(after - before, 1)} points up")
     return "Each thin line is a state that passed the law. The bars average before and after."
 
 
 def differences(axes: plot.Axes, view: View, moved: str = "growth", effect: float = EFFECT) -> str:
-    plot.room(axes, right=0.8)
+    plot.room(axes, right=0.9)
     adopters, others = employment(view, effect, **{moved: view.value} if effect else {})
-    before, after = follow(axes, view, adopters, plot.BLUE, "with law")
-    anyway = np.diff(follow(axes, view, others, plot.ORANGE, "without"))[0]
-    end, estimate = axes.get_xlim()[1], after - before - anyway
-    side = -6 if estimate > 0 else 6
-    axes.hlines(before + anyway, 0, end, color=plot.ORANGE, linewidth=2.5, linestyle=":")
+    before, after = law = follow(axes, view, adopters, plot.BLUE, trend=moved == "drift")
+    no_law = follow(axes, view, others, plot.ORANGE, trend=moved == "drift")
+    end, anyway = axes.get_xlim()[1], no_law[1] - no_law[0]
+    axes.hlines(before + anyway, 0, end, color=plot.GREY, linewidth=2.5, linestyle=":")
     arrow = {"arrowstyle": "->", "lw": 2, "shrinkA": 0, "shrinkB": 0}
     axes.annotate("", (end / 2, after), (end / 2, before + anyway), arrowprops=arrow)
-    plot.label(axes, "at the others' pace", end, before + anyway, plot.ORANGE, at=(-1, side))
-    plot.key(axes, {f"the law's true effect: {effect:g}": plot.INK})
-    gap, apart = f"the law gets credit for {number(estimate, 1)}", moved == "drift" and view.value
-    axes.set_title(f"{'Drifting apart' if apart else 'Moving in parallel'}: {gap}")
+    ends = change("with law", law, end, plot.BLUE), change("without", no_law, end, plot.ORANGE)
+    plot.label_ends(axes, [*ends, ("at others'\npace", end, before + anyway, plot.GREY)])
+    gap = f"the law gets credit for {number(after - before - anyway, 1)}"
+    apart = moved == "drift" and view.value
+    trends = "Already rising faster than the others" if apart else "Moving in step with the others"
+    axes.set_title(f"{trends}: {gap}, and its true effect is {effect:g}")
     if apart:
         return "Any drift between the groups is counted as the law's. Look for it before the law."
     return f"The others moved {number(anyway, '+.1f')} with no law. Take that away, and {gap}."

@@ -141,12 +141,15 @@ def gardens(axes: plot.Axes, view: View, end: float) -> Any:
 
 def one_curve(axes: plot.Axes, view: View) -> str:
     p, name, grid = view.p, view.value, np.linspace(FIRST, LAST, 200)
-    y = gardens(axes, view, LAST)
+    y, color = gardens(axes, view, LAST), RIVALS.get(name, plot.PURPLE)
     axes.plot(grid, np.transpose([p.curve(form, y, grid) for form in FORMS]), plot.PALE, lw=1.5)
-    axes.plot(grid, p.curve(name, y, grid), RIVALS.get(name, plot.PURPLE), linewidth=4)
-    plot.key(axes, {name: RIVALS.get(name, plot.PURPLE), "five other curves": plot.PALE})
-    r2 = 1 - np.mean((y - p.curve(name, y, p.x)) ** 2) / y.var()
-    axes.set_title(f"The {name} fit has an R² of {number(r2)}")
+    axes.plot(grid, p.curve(name, y, grid), color, linewidth=4)
+    r2 = {form: 1 - np.mean((y - p.curve(form, y, p.x)) ** 2) / y.var() for form in FORMS}
+    plot.key(axes, {f"{name}: R² {number(r2[name])}": color, "five other curves": plot.PALE})
+    low, high = min(r2.values()), max(r2.values())
+    alike = "about equally well" if high - low < 0.15 else "the same data unequally"
+    span = f"their R² runs from {number(low)} to {number(high)}"
+    axes.set_title(f"Six different curves fit {alike}: {span}")
     return f"Each dot is one of {p.n:,} gardens. Every curve's R² is on the scale of kilograms."
 
 

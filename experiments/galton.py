@@ -105,15 +105,15 @@ def families(axes: plot.Axes, view: View, known: str = "parent", hidden: bool = 
 
 def fading(axes: plot.Axes, view: View) -> str:
     p, steps = view.p, np.arange(view.p.generations + 1)
-    widths = MEAN + SD * lineages(p, view.rng(40), p.generations)[1]
-    means = MEAN + SD * p.parent * p.r**steps
-    axes.plot(widths, color=plot.BLUE, alpha=0.2, linewidth=1)
-    axes.plot(means, marker="o", **plot.BENCHMARK)
+    axes.plot(MEAN + SD * lineages(p, view.rng(40), p.generations)[1], plot.BLUE, alpha=0.2, lw=1)
+    axes.plot(means := MEAN + SD * p.parent * p.r**steps, marker="o", **plot.BENCHMARK)
     for step, mean in enumerate(means):
         plot.label(axes, f"{mean:.2f}", step, mean, at=(0, 8), size=15, weight="bold")
     axes.set(xlim=(-0.6, steps[-1] + 0.5), ylim=(2.2, 6), xticks=steps, xlabel="Generation")
-    axes.set(ylabel="Pea width, mm", title=f"Offspring keep {p.r:.0%} of a lead over the average")
-    return f"Galton's sweet peas had r = 1/3. These average {MEAN} mm. Dashed: what to expect."
+    plot.benchmark(axes, y=MEAN, words="average pea", color=plot.RED, linestyle="-", zorder=1)
+    fate = "drift back to average" if p.r < 1 and p.parent else "tend to match it"
+    axes.set(ylabel="Pea width, mm", title=f"A {means[0]:g} mm pea's offspring {fate}")
+    return f"Dashed: offspring keep {p.r:.0%} of a parent's lead. Galton's sweet peas kept a third."
 
 
 def garden(axes: plot.Axes, view: View) -> str:

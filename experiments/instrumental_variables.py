@@ -97,6 +97,10 @@ def money(dollars: float) -> str:
     return f"{'−' * int(dollars < 0)}${abs(dollars):,.2f}"
 
 
+def when(push: float) -> str:
+    return f"When the grant adds {push:g} year{'s' * (push != 1)} of school"
+
+
 def workers(axes: plot.Axes, view: View, push: float, colors: Any) -> tuple[Any, Any]:
     (school,), (pay,) = people(view.p, view.rng(), push)
     axes.set(xlim=(6, 20), ylim=(8, 38), xlabel="Years of school", ylabel="Hourly pay")
@@ -122,8 +126,10 @@ def lottery(axes: plot.Axes, view: View) -> str:
     years, dollars = x[1] - x[0], y[1] - y[0]
     plot.line(axes, y[0] - dollars / years * x[0], dollars / years, color=plot.GREEN, linewidth=3)
     axes.scatter(x, y, 170, [plot.ORANGE, plot.BLUE], edgecolors=plot.INK, linewidths=2, zorder=4)
-    plot.key(axes, {"won a grant by lot": plot.BLUE, "lost": plot.ORANGE})
-    axes.set_title(f"The lottery says {money(dollars / years)} for a year of school")
+    groups = {"won a grant by lot": plot.BLUE, "lost": plot.ORANGE}
+    plot.key(axes, groups | {"big dots: averages": plot.INK})
+    gain = f"{money(dollars / years)} more pay for each extra year of school"
+    axes.set_title(f"Compare the grant's winners with its losers: {gain}")
     return f"The big dots are averages: {money(dollars)} apart in pay, and {number(years)} years."
 
 
@@ -134,13 +140,14 @@ def heap(axes: plot.Axes, view: View, piling: bool = False) -> str:
     plot.pile(axes, slopes, SLOPES, plot.GREEN, columns=56)
     plot.benchmark(axes, x=EFFECT)
     plot.label(axes, "truth", EFFECT, 1, at=(-6, -1), xycoords=("data", "axes fraction"))
-    plot.benchmark(axes, x=naive, words=OLS, color=plot.RED, linestyle="-")
+    plot.benchmark(axes, x=naive, words="plain regression", color=plot.RED, linestyle="-")
     plot.dollar_axis(axes, "x")
-    axes.set_xlabel("The lottery's estimate for a year of school")
+    axes.set_xlabel("Pay for a year of school, from winners and losers")
     f, middle = view.found.theory(IV, "F", push=push), money(np.median(slopes))
-    axes.set_title(f"A {'strong' if f > 10 else 'weak'} lottery: the middle estimate is {middle}")
+    axes.set_title(f"{when(push)}, the studies' middle estimate is {middle}")
+    strength = f"{'strong' if f > 10 else 'weak'}, with a first-stage F of {f:,.0f}"
     lost = f"{np.sum(slopes.clip(*SLOPES) != slopes):,} of {lesson.count(len(slopes), 'estimate')}"
-    return f"The grant adds {push:g} years (a first-stage F of {f:,.0f}). Off the picture: {lost}."
+    return f"The lottery is {strength}. Off the picture: {lost}."
 
 
 def coverage(axes: plot.Axes, view: View) -> str:
@@ -148,13 +155,13 @@ def coverage(axes: plot.Axes, view: View) -> str:
     plot.log_axis(axes, "x", view.p.push)
     rows = view.found.select(IV, "coverage") + view.found.select(ROBUST, "coverage")
     looks = {IV: {"color": plot.GREEN, "marker": "o"}, ROBUST: plot.look("HC3")}
-    names = {IV: "the usual\ninterval", ROBUST: "Anderson-\nRubin"}
+    names = {IV: "the usual\ninterval", ROBUST: "a safer\ninterval"}
     plot.coverage(axes, rows, "push", LEVEL, names=names, looks=looks)
     plot.highlight(axes, view.value)
     covered = view.found.value(IV, "coverage", push=view.value)
     axes.set_xlabel("Years of school that the grant adds")
-    axes.set_title(f"95% is promised; the usual interval covers {covered:.0%}")
-    return "Anderson-Rubin keeps every slope that explains the gap in pay, even if all of them do."
+    axes.set_title(f"{when(view.value)}, the usual 95% interval covers {covered:.0%} of the time")
+    return "The safer one, Anderson and Rubin's, keeps every slope that explains the gap in pay."
 
 
 def answer(view: View) -> str:

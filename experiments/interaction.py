@@ -27,7 +27,8 @@ NOTE = lesson.Note(
 START, SLOPE, GAP = 15, 0.2, 1.0  # group A's line; group B's lead at x = 0
 ALPHA, MORE, PLACES = 0.05, 4, (0, 5, 10)
 GROUPS = {"others": plot.GREEN, "graduates": plot.PURPLE}
-FITTED = {"parallel": "A dummy alone forces one slope", "product": "Dummy × years frees the slopes"}
+FITTED = {"parallel": "A graduate yes/no term alone forces parallel lines"}
+FITTED["product"] = "Give each group its own slope, and the lines fit"
 
 
 class Parameters(lesson.Parameters):
@@ -135,7 +136,8 @@ def tests(axes: plot.Axes, view: View) -> str:
     plot.benchmark(axes, x=truth, words=f"the truth, {number(truth, 'g')}")
     plot.key(axes, {"significant": plot.BLUE, "not significant": plot.PALE})
     axes.set_xlabel("Graduates' extra raise, estimated in $ a year")
-    axes.set_title(f"The test sees unequal slopes in {found.sum():,} of {len(found):,}")
+    seen = f"a test says they differ in {found.sum():,} of {lesson.count(len(found), 'sample')}"
+    axes.set_title(f"If the slopes differ by just ${abs(truth):.2f} a year, {seen}")
     return f"Each sample has {view.p.n:,} workers in a group, and tests the product term at 5%."
 
 
@@ -148,15 +150,14 @@ def power(axes: plot.Axes, view: View) -> str:
     plot.percent_axis(axes)
     rows = view.found.select(None, "detected")
     plot.curves(axes, rows, "difference", names=names, looks=looks, exact=partial(exact, view.p))
-    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    plot.highlight(axes, view.value)
     axes.set_title("A small difference takes many workers to find")
     few, many = (view.found.value(name, "detected", difference=view.value) for name in names)
     return f"Here {few:.0%} of tests are significant, or {many:.0%} with {MORE} times the workers."
 
 
 def errors(view: View) -> str:
-    known = exact(view.p, view.p.largest)
-    dummy, product = (known[method, "squared_error"] for method in FITTED)
+    dummy, product = (exact(view.p, view.p.largest)[method, "squared_error"] for method in FITTED)
     return f"The mean squared error is {dummy:.3f} with a dummy alone, and {product:.3f} with both."
 
 

@@ -90,9 +90,10 @@ def households(axes: plot.Axes, view: View, method: str = IN_Y) -> str:
     plot.line(axes, *fit, color=color, linewidth=3)
     plot.line(axes, 5 - 5 * view.p.slope, view.p.slope)
     plot.key(axes, {f"slope {number(fit[1])}": color, f"truth {number(view.p.slope)}": plot.INK})
-    effect = "flatten" if method == IN_X and view.p.slope else "do not bias"
-    axes.set_title(f"{NAMES[method]} {effect} the line" if view.value else "Nobody misreports")
-    return f"Answers are off by about ${1000 * view.value:,.0f}. Tails lead back to the truth."
+    plot.label(axes, "grey stick: a reporting error", 5 + across, 5 - up, plot.GREY, at=(-1, 5))
+    effect = "flatten the line" if method == IN_X and view.p.slope else "tilt the line only by luck"
+    axes.set_title(f"{NAMES[method]} {effect}" if view.value else "Nobody misreports")
+    return f"Answers are off by about ${1000 * view.value:,.0f}. Sticks lead back to the truth."
 
 
 def slopes(axes: plot.Axes, view: View) -> str:

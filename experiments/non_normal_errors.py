@@ -30,9 +30,7 @@ NAMES = {"slope": ("too flat", "too steep"), "prediction": ("late", "early")}
 
 
 class Parameters(lesson.Parameters):
-    n: tuple[int, ...] = option(
-        (10, 30, 100, 500), "Sample sizes.", label="Size", low=4, high=10**5
-    )
+    n: tuple[int, ...] = option((10, 30, 100, 500), "Sample size.", label="Size", low=4, high=10**5)
     skew: float = option(2.0, "Skewness; 2 is the exponential.", label="Skew", low=-4, high=4)
     df: float = option(5.0, "Heavy tails' degrees of freedom.", label="Tails", low=2.5, high=1000)
     regressor: str = option("even", "How x is spread.", label="Trips", choices=("even", "skewed"))
@@ -129,8 +127,9 @@ def verdict(name: str, case: str, view: View) -> str:
 
 def tails(name: str, axes: plot.Axes, view: View) -> str:
     (errors, level), n = view.value.split(), max(view.p.n)
-    names = {f"{side}_{level}": words for side, words in zip(LOOKS, NAMES[name], strict=True)}
-    looks = dict(zip(names, LOOKS.values(), strict=True))
+    looks = {f"{side}_{level}": look for side, look in LOOKS.items()}
+    last = [view.found.best(name, measure, errors=errors, n=n) for measure in looks]
+    names = dict(zip(looks, map("{:.1%}\n{}".format, last, NAMES[name]), strict=True))
     rows = [row for measure in looks for row in view.found.select(name, measure, errors=errors)]
     plot.room(axes, right=0.9)
     plot.log_axis(axes, "x", view.p.n)
@@ -138,9 +137,9 @@ def tails(name: str, axes: plot.Axes, view: View) -> str:
     axes.set(ylim=(0, max(0.08, 1.1 * plot.highest(rows))), xlabel="Deliveries in the sample")
     plot.benchmark(axes, y=(promise := (100 - int(level)) / 200), words="promised")
     plot.curves(axes, rows, "n", by="measure", looks=looks, names=names)
-    last = [view.found.best(name, measure, errors=errors, n=n) for measure in looks]
-    fate = "keeps" if np.allclose(last, promise, rtol=0.25) else "breaks"
-    axes.set(ylabel="Intervals that miss", title=f"The {name} interval {fate} its promise")
+    claim = f"A {level}% {name} interval should miss {promise:.1%} of the time on each side"
+    fate = "does" if np.allclose(last, promise, rtol=0.25) else "does not"
+    axes.set(ylabel="Intervals that miss", title=f"{claim}. With {n:,} deliveries, it {fate}")
     return verdict(name, view.value, view)
 
 

@@ -168,7 +168,7 @@ def pulls(axes: plot.Axes, view: View) -> str:
     axes.update_datalim([(1, 0), (1, math.copysign(0.1, view.p.shift))], updatex=False)
     rows, looks = view.found.select(METHOD, "pull", **point), {METHOD: {"color": plot.RED}}
     plot.curves(axes, rows, "n", names={METHOD: ""}, looks=looks, exact=exact)
-    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    plot.highlight(axes, view.value)
     axes.set(xlabel="Trips in the sample", ylabel="The odd fare's pull on the slope")
     pull = number(view.found.value(METHOD, "pull", n=view.value, **point))
     axes.set_title("The more trips, the less one fare can pull")

@@ -141,8 +141,9 @@ def working(axes: plot.Axes, view: View) -> str:
     plot.benchmark(axes, x=p.effect, words="real effect")
     plot.key(axes, {"significant": plot.BLUE, "missed": plot.PALE})
     size = exact(p, n)["the effect", "exaggeration"]
-    axes.set_xlabel("Estimated effect of a pill that works, kg a gram")
-    axes.set_title(f"{p.power(n):.0%} detect the effect, at {size:.1f} times its size")
+    axes.set_xlabel("Each study's estimate: kg lost per gram of pill")
+    detect = f"The pill works. {p.power(n):.0%} of studies detect that"
+    axes.set_title(f"{detect}, and they report {size:.1f} times its real effect")
     return f"Each study has {n:,} patients. A small one passes only when luck inflates its slope."
 
 
@@ -157,7 +158,8 @@ def verdicts(axes: plot.Axes, view: View) -> str:
     (false, real), rest = view.p.alarms, STUDIES - sum(view.p.alarms)
     groups = {f"{false} false alarms": (false, plot.RED), f"{real:,} real finds": (real, plot.BLUE)}
     plot.dots(axes, groups | {f"{rest:,} not significant": (rest, plot.PALE)})
-    axes.set_title(f"{false} of {false + real:,} significant results are false")
+    pills = f"Each dot is a pill, and {STUDIES * view.p.prior:,.0f} of the {STUDIES:,} work"
+    axes.set_title(f"{pills}: {false} of the {false + real:,} significant results are false")
     return f"These are the counts to expect when {100 * view.p.prior:g}% of {STUDIES:,} pills work."
 
 

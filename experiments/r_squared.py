@@ -144,9 +144,10 @@ def sales(axes: plot.Axes, view: View, new: bool = False, asking: bool = False) 
     reach, color = 70 * math.hypot(p.slope, 1.3), plot.GREEN if new else plot.RED
     plot.predictions(axes, *fits[1][:2], (200 - reach, 200 + reach), color, "sales")
     before, after = (f"{abs(a - b).mean():.0f}" if new else percent(r2) for a, b, r2 in fits)
-    what = "forecast error" if new else "R²"
-    change = f"Junk takes {what} from {before} to {after}"
-    axes.set_title(change if junk else f"With no junk, {what} is {after}")
+    days, what = ("new days", "the error") if new else ("the days used to fit", "R²")
+    change = f"adding {count(junk, 'random predictor')} takes {what} from {before} to"
+    change = change if junk else f"with the temperature as the only predictor, {what} is"
+    axes.set_title(f"On {days}, {change} {after}" + " ice creams" * new)
     limit = f" That is all that {p.n} days allow." * (junk == p.most < p.junk)
     miss = " The error is the average miss on new days, in ice creams." * new
     return f"The model has the temperature and {count(junk, 'dice roll')} a day.{limit}{miss}"
@@ -159,7 +160,7 @@ def adjusted(axes: plot.Axes, view: View) -> str:
     axes.set(ylim=(-0.05, 1), xlabel="Junk predictors", ylabel="Average over all samples")
     plot.percent_axis(axes)
     plot.curves(axes, rows, "junk", looks=LOOKS, exact=True)
-    axes.axvline(view.value, color=plot.PALE, linewidth=16, alpha=0.4, zorder=0)
+    plot.highlight(axes, view.value)
     axes.set(xticks=view.p.counts, title=f"R² claims {plain}; adjusted R² stays at {fair}")
     return f"Adjusted R² charges for each predictor just what junk gains by luck. It stays {fair}."
 

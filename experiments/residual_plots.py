@@ -161,14 +161,18 @@ def noise(axes: plot.Axes, view: View, told: bool = True) -> str:
 
 
 def sharp_eye(axes: plot.Axes, view: View) -> str:
-    plot.room(axes, right=0.85)
-    axes.set(ylim=(0, 1), xlabel="Strength of the flaw", ylabel="Real plot spotted among 20")
+    axes.set(ylim=(0, 1), ylabel="How often an expert picks it")
+    axes.set_xlabel(f"Strength of the flaw, {NAMES[view.value]} (0 is none)")
     plot.percent_axis(axes)
     plot.benchmark(axes, y=1 / PLOTS)
     plot.label(axes, "luck: 1 in 20", max(view.p.strength), 1 / PLOTS, at=(-2, 4))
     looks = {view.value: {"color": plot.BLUE, "marker": "o"}}
-    plot.curves(axes, view.found.select(view.value), "strength", names=NAMES, looks=looks)
-    axes.set_title("Only a real flaw lets a sharp eye beat luck")
+    plot.curves(
+        axes, view.found.select(view.value), "strength", names={view.value: ""}, looks=looks
+    )
+    axes.set_title(
+        "Hide a residual plot among 19 of pure noise: it stands out only if it has a real flaw"
+    )
     return finds(view.found, view.p.strength)
 
 

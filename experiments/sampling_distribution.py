@@ -129,6 +129,7 @@ def hundred(axes: plot.Axes, view: View) -> str:
     title = f"With {p.n:,} deliveries, {{missed}} of 100 intervals miss"
     plot.intervals([axes], bounds, SLOPE, "Slope, minutes per km", title=title)
     axes.set_ylim(SLOPE - 0.5 * p.noise, SLOPE + 0.5 * p.noise)
+    plot.key(axes, {"dashed: the true slope": plot.INK})
     return f"Whatever the size, {100 - 100 * p.level:.2g}% miss the dashed truth in the long run."
 
 

@@ -25,8 +25,8 @@ NOTE = lesson.Note(
 SEASON = np.array([0, 0.05, 0.2, 0.3, 0.4, 0.5, 0.45, 0.35, 0.3, 0.45, 0.7, 1])
 MONTHS, LAGS = range(1, 13), range(1, 27)
 CALENDAR: dict[str, Any] = {"xticks": MONTHS, "xticklabels": [*"JFMAMJJASOND"], "xlabel": "Month"}
-KINDS = {"totals": "purchases add up", "shocks": "shocks multiply"}
-SCALES = {"dummies": "dollars", "roots": "roots", "logs": "logs", "weights": "weights"}
+KINDS = {"totals": "sales are a sum of purchases", "shocks": "noise is a percentage of sales"}
+SCALES = {"dummies": "plain sales", "roots": "square roots", "logs": "logs", "weights": "weights"}
 COLORS = (plot.GREY, plot.RED, plot.BLUE, plot.ORANGE, plot.GREEN)
 LOOKS = {name: {"color": hue} for name, hue in zip(["trend only", *SCALES], COLORS, strict=True)}
 
@@ -160,13 +160,13 @@ def along(view: View, method: str, kind: str, sales: str = "totals") -> list[Any
 
 def echoes(axes: plot.Axes, view: View) -> str:
     plot.room(axes, right=0.9)
-    axes.set(xticks=LAGS[5::6], ylim=(-0.7, 1.1), xlabel="Months apart", ylabel="Correlation")
-    axes.axvline(view.value, color=plot.PALE, linewidth=12, alpha=0.4, zorder=0)
-    plot.benchmark(axes, y=0)
+    axes.set(xticks=LAGS[5::6], ylim=(-0.7, 1.1), xlabel="Months apart")
+    axes.set_ylabel("Correlation of the fit's errors")
+    plot.highlight(axes, view.value)
     trend, dummies = (along(view, method, "lag") for method in ("trend only", "dummies"))
-    plot.curves(axes, trend + dummies, "at", looks=LOOKS)
+    plot.curves(axes, trend + dummies, "at", looks=LOOKS, names={"dummies": "a level\nper month"})
     before, after = (lesson.number(rows[view.value - 1]["value"]) for rows in (trend, dummies))
-    axes.set_title("Dummies end the residuals' yearly echo" if view.p.seasonal else "No season")
+    axes.set_title("A level per month ends the yearly pattern" if view.p.seasonal else "No season")
     return f"At lag {view.value}, residuals correlate {before}; with monthly dummies, {after}."
 
 
@@ -190,15 +190,15 @@ def noisier(view: View, sales: str = "totals") -> int:
 
 def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
     shown = dict.fromkeys([view.value, "dummies", "roots" if sales == "totals" else "logs"])
-    plot.room(axes, right=0.75)
+    plot.room(axes, right=1.1)
     plot.log_axis(axes, "y")
     reach = 1.5 * max(view.p.peak, 2) ** (1.2 if sales == "shocks" else 0.7)
-    axes.set(ylim=(1 / reach, reach), ylabel="Variance (1 = average)", **CALENDAR)
+    axes.set(ylim=(1 / reach, reach), ylabel="Noise variance (flat is good)", **CALENDAR)
     plot.benchmark(axes, y=1)
     rows = [row for method in shown for row in along(view, method, "variance", sales)]
     looks = LOOKS | {view.value: LOOKS[view.value] | {"linewidth": 5}}
     plot.curves(axes, rows, "at", looks=looks, names=SCALES)
-    effects = "leave noise uneven", "overcorrect", "even the noise out"
+    effects = "leave December noisier", "overdo it, leaving January noisier", "even out the noise"
     axes.set_title(f"When {KINDS[sales]}, {SCALES[view.value]} {effects[noisier(view, sales)]}")
     return ratios(view.found, sales)
 

@@ -25,6 +25,7 @@ NOTE = lesson.Note(
 SEARCH, HOLDOUT = "search", "holdout"
 COLORS = {SEARCH: plot.RED, HOLDOUT: plot.BLUE}
 MOST, ALPHA = 10, 0.05  # the largest model allowed; the level of the reported tests
+FARES, EDGES = ("worse than", "about as well as", "better than"), (-0.005, 0.1)  # by R²
 
 
 class Parameters(lesson.Parameters):
@@ -143,21 +144,23 @@ def search(view: View) -> dict[str, tuple[Any, Any, Any, Any]]:
 def model(half: str, axes: plot.Axes, view: View) -> str:
     marks, predicted, r2, p_values = search(view)[half]
     plot.predictions(axes, predicted, marks, (20, 100), COLORS[half], "mark")
-    claim = "random numbers “explain”" if half == SEARCH else "fail on new pupils: R² is"
-    axes.set_title(f"The best {len(p_values)} of {view.value} {claim} {percent(r2)}")
-    worse = " An R² below 0 is worse than guessing the average for all." * int(r2 < -0.005)
+    claim = f"The best {len(p_values)} of {view.value} random numbers “explain” {percent(r2)}"
+    test = f"On new pupils, the model does {FARES[np.digitize(r2, EDGES)]} guessing the average"
+    axes.set_title(claim if half == SEARCH else f"{test} mark for everyone")
+    worse = f" Guessing has an R² of 0, and the model {percent(r2)}." * (half == HOLDOUT)
     return f"Significant in this class: {np.sum(p_values < ALPHA)} of the {len(p_values)}.{worse}"
 
 
 def searches(axes: plot.Axes, view: View) -> str:
     r2 = view.found.kept("r2", candidates=max(view.p.candidates))[: view.value]
     plot.pile(axes, r2.ravel(), (-3, 1), [*COLORS.values()] * len(r2), columns=50, newest=False)
-    plot.benchmark(axes, x=0, words="truth")
+    plot.benchmark(axes, x=0, words="← worse than guessing")
     plot.key(axes, {"same pupils": COLORS[SEARCH], "new pupils": COLORS[HOLDOUT]})
     plot.percent_axis(axes, "x")
-    own, new = map(percent, r2.mean(axis=0))
-    axes.set(xlabel="R² of each search's model", title=f"R² looks like {own}; on new pupils, {new}")
-    return f"Those are averages of {count(len(r2), 'search', 'searches')}, each in a new school."
+    own, new = percent(r2[:, 0].mean()), FARES[np.digitize(r2[:, 1].mean(), EDGES)]
+    title = f"Models claim an R² of {own}. On new pupils they do {new} guessing the average mark"
+    axes.set(xlabel="R² of each search's model", title=title)
+    return f"That is the average of {count(len(r2), 'search', 'searches')}, each in a new school."
 
 
 def chances(*views: View) -> str:
@@ -178,7 +181,7 @@ FIT = Guess(
 )  # fmt: skip
 NEW = Guess(
     "The model now predicts the marks of a new class. How does it do?",
-    lambda view: 2 - int(np.digitize(search(view)[HOLDOUT][2], (-0.005, 0.1))),
+    lambda view: 2 - int(np.digitize(search(view)[HOLDOUT][2], EDGES)),
     "It learnt the first class's luck, so for anyone else it adds noise to the average.",
     choices=["Still fairly well", "No better than the average mark", "Worse than the average mark"],
 )

@@ -151,7 +151,8 @@ def one_stock(axes: plot.Axes, view: View) -> str:
 
 def many_stocks(axes: plot.Axes, view: View) -> str:
     endings(axes, view, view.value, 10_000)
-    axes.set_title(f"{view.value} stocks: {view.p.below(view.value):.0%} end below the average")
+    often = f"{view.p.below(view.value):.0%} of the time; a single stock, {view.p.below(1):.0%}"
+    axes.set_title(f"A portfolio of {view.value} stocks ends below the average {often}")
     return f"Holding {view.value} evens out the stocks' own news, but not the market's."
 
 

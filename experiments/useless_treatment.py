@@ -144,7 +144,7 @@ def one_study(axes: plot.Axes, view: View) -> str:
     reach = 3.3 * p.sd + abs(p.effect)
     axes.set(xlim=(-0.3, 1.3), ylim=(HOURS - reach, HOURS + 0.7 * reach), ylabel="Hours of sleep")
     better = np.sum(hours[1] > hours[0])
-    axes.set_title(f"With a pill, {better:,} of the worst {p.chosen:,} sleep longer")
+    axes.set_title(f"One study: {better:,} of the {p.chosen:,} worst sleepers improve")
     return f"We timed one night's sleep of {p.n:,} people, and gave those who slept least a pill."
 
 
@@ -155,7 +155,7 @@ def no_pill(axes: plot.Axes, view: View) -> str:
     plot.bars(axes, rows, [plot.BLUE, plot.PALE], lambda hours: number(hours, "+.2f"), exact=False)
     low, high = gain + min(view.p.effect, -0.5) - 0.4, gain + max(view.p.effect, 1) + 0.4
     axes.set(ylim=(min(low, 0), high), ylabel="Average hours gained")
-    axes.set_title(f"With no pill, the worst sleepers gain {number(gain)} hours")
+    axes.set_title(f"Over many studies, the worst sleepers gain {number(gain)} hours with no pill")
     return f"The pill's real effect is only the gap between the bars: {number(view.value)} hours."
 
 

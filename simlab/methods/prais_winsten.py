@@ -21,7 +21,7 @@ class PraisWinsten(Method):
     taken off, and its first row is scaled by √(1 - rho²) rather than dropped.
     """
 
-    name, plain_name, rank, look = "Prais-Winsten", "streaks taken out", 52, Look(GREEN, "P")
+    name, plain_name, rank, look = "Prais-Winsten", "modelling the streaks", 52, Look(GREEN, "P")
     sentence = "two-step, with rho estimated"
     allows = Dependence.SERIAL
     refits = True

@@ -53,7 +53,7 @@ def key(axes: Axes, colors: Mapping[str, str], *, side: str = "left", above: boo
         axes: The panel.
         colors: Each series' words, and its colour.
         side: "left" or "right".
-        above: Write one line over the panel instead. Make `room` for it first.
+        above: Write one line over the panel instead, with a dot for each. Make `room` first.
 
     Example:
         >>> plot.key(axes, {"normal": plot.RED, "simulated": plot.GREY})
@@ -62,8 +62,11 @@ def key(axes: Axes, colors: Mapping[str, str], *, side: str = "left", above: boo
     last: Any = None
     for words, color in colors.items():
         if above:
-            anchor, offset = ((1, 0), (14, 0)) if last else ((0, 1), (0, 6))
+            anchor, offset = ((1, 0), (10, 0)) if last else ((0, 1), (0, 6))
             style |= {"va": "bottom"}
+            # Without a dot before each, the entries would read as one phrase.
+            last = axes.annotate("●", anchor, offset, last or "axes fraction", color=color, **style)
+            anchor, offset = (1, 0), (2, 0)
         else:
             x = int(side == "right")
             anchor, offset = ((x, 0), (0, -4)) if last else ((x, 1), (5 - 7 * x, 0))

@@ -44,7 +44,7 @@ def benchmark(
         side = -6 if axes.transLimits.transform(axes.transScale.transform((x, 1)))[0] > 0.67 else 6
         label(axes, words, x, 1, style["color"], at=(side, -1), xycoords=("data", "axes fraction"))
     elif words and y is not None:
-        label(axes, words, 0, y, style["color"], at=(5, 3), xycoords=("axes fraction", "data"))
+        label(axes, words, 0, y, style["color"], at=(5, 5), xycoords=("axes fraction", "data"))
 
 
 def highlight(axes: Axes, x: float) -> None:
@@ -285,7 +285,7 @@ def coverage(
         ylabel="Intervals that cover the truth",
     )
     axes.locator_params("y", nbins=8, steps=[1, 2, 5, 10])
-    benchmark(axes, y=level)
+    benchmark(axes, y=level, words="promised")
     percent_axis(axes)
     curves(axes, rows, over, **labels)
 
