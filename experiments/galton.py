@@ -113,7 +113,7 @@ def fading(axes: plot.Axes, view: View) -> str:
     plot.benchmark(axes, y=MEAN, words="average pea", color=plot.RED, linestyle="-", zorder=1)
     fate = "drift back to average" if p.r < 1 and p.parent else "tend to match it"
     axes.set(ylabel="Pea width, mm", title=f"A {means[0]:g} mm pea's offspring {fate}")
-    return f"Dashed: offspring keep {p.r:.0%} of a parent's lead. Galton's sweet peas kept a third."
+    return f"Dashed: offspring keep {p.r:.0%} of a parent's lead. Galton's sweet peas had r = 1/3."
 
 
 def garden(axes: plot.Axes, view: View) -> str:

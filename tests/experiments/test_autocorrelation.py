@@ -42,7 +42,10 @@ def test_runs_say_which_days_they_are_counted_in(n, span):
 
 @pytest.mark.parametrize(
     ("se", "rival"),
-    [("classical,EWC,Prais-Winsten", "streaks covers"), ("classical,Prais-Winsten", "taken out")],
+    [
+        ("classical,EWC,Prais-Winsten", "streaks covers"),
+        ("classical,Prais-Winsten", "modelling the streaks"),
+    ],
 )
 def test_a_method_that_knows_the_form_of_the_errors_is_the_last_choice_of_rival(se, rival):
     assert rival in simlab.run("autocorrelation", rho=0.8, se=se, reps=500).message.title
