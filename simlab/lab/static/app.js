@@ -5,7 +5,9 @@ let place = null; // the lesson, and which of its pages is showing
 
 /** Return a lesson's pages, in the order that a clicker goes through them. */
 function pagesOf(lesson) {
-  const steps = lesson.steps.flatMap((step, i) => (step.asks ? [`${i + 1}`, `${i + 1}/answer`] : [`${i + 1}`]));
+  const steps = lesson.steps.flatMap((step, i) =>
+    step.asks ? [`${i + 1}`, `${i + 1}/answer`] : [`${i + 1}`],
+  );
   return ["question", ...steps, "explore"];
 }
 
@@ -24,7 +26,12 @@ function pageAt(hash) {
   if (part === "question") return openingPage(lesson);
   if (part === "explore") return source.ending(lesson, new URLSearchParams(query));
   const index = parseInt(part) - 1;
-  return new Stage(lesson, index, lesson.steps[index].asks && !part.endsWith("answer"), new URLSearchParams(query));
+  return new Stage(
+    lesson,
+    index,
+    lesson.steps[index].asks && !part.endsWith("answer"),
+    new URLSearchParams(query),
+  );
 }
 
 async function route() {
@@ -59,9 +66,15 @@ function showPlace() {
   $("where").textContent = lesson && part !== "question" ? lesson.question : "";
   $("turn").hidden = !lesson;
   $("next").textContent = page.nextWords ?? "Next";
-  const stops = lesson ? [...lesson.steps.map((step, i) => [`${i + 1}`, step.title]), ["explore", source.lastStep]] : [];
+  const stops = lesson
+    ? [...lesson.steps.map((step, i) => [`${i + 1}`, step.title]), ["explore", source.lastStep]]
+    : [];
   const links = stops.map(([to, title], i) => {
-    const link = el("a", { href: address(lesson, to), title, "aria-label": `Step ${i + 1}: ${title}` }, to === "explore" ? title : to);
+    const link = el(
+      "a",
+      { href: address(lesson, to), title, "aria-label": `Step ${i + 1}: ${title}` },
+      to === "explore" ? title : to,
+    );
     if (part.split("/")[0] === to) link.setAttribute("aria-current", "step");
     return link;
   });
@@ -129,8 +142,14 @@ function onKey(event) {
 }
 
 async function start() {
-  const links = Object.entries(source.pages).map(([path, { title }]) => el("a.button", { href: `#${path}` }, title));
-  const presenter = el("button", { id: "present", title: "Fill the screen (P)", "aria-pressed": false, onclick: () => present() }, "Present");
+  const links = Object.entries(source.pages).map(([path, { title }]) =>
+    el("a.button", { href: `#${path}` }, title),
+  );
+  const presenter = el(
+    "button",
+    { id: "present", title: "Fill the screen (P)", "aria-pressed": false, onclick: () => present() },
+    "Present",
+  );
   $("tools").append(...links, presenter);
   $("back").onclick = () => turn(-1);
   $("next").onclick = () => turn(1);

@@ -5,7 +5,10 @@ const ANALYSES = {
   Fit: { command: "fit", menus: ["y", "x", "formula", "se", "cluster", "time", "weights"] },
   "Six curves": { command: "fit", menus: ["y", "one"], options: { forms: true } },
   Predict: { command: "fit", menus: ["y", "x", "formula", "predict"] },
-  "Which interval?": { command: "stress", menus: ["y", "x", "formula", "coef", "cluster", "time", "weights", "independent"] },
+  "Which interval?": {
+    command: "stress",
+    menus: ["y", "x", "formula", "coef", "cluster", "time", "weights", "independent"],
+  },
   Retest: { command: "retest", menus: ["first", "second", "label", "reliability"] },
 };
 const READING = { sheet: "Sheet", decimal: "Decimal mark", na: "Codes for missing", encoding: "Encoding" };
@@ -24,25 +27,68 @@ function base64(blob) {
 class OwnData {
   constructor() {
     this.turn = 0;
-    this.paste = el("textarea", { id: "paste", rows: 4, spellcheck: false, placeholder: "Paste cells from a spreadsheet, with their headings, or drop a file here", "aria-label": "Cells from a spreadsheet" });
+    this.paste = el("textarea", {
+      id: "paste",
+      rows: 4,
+      spellcheck: false,
+      placeholder: "Paste cells from a spreadsheet, with their headings, or drop a file here",
+      "aria-label": "Cells from a spreadsheet",
+    });
     this.paste.oninput = () => {
       clearTimeout(this.typing);
-      this.typing = setTimeout(() => this.paste.value.trim() && this.take(new File([this.paste.value], "pasted.txt"), true), 300);
+      this.typing = setTimeout(
+        () => this.paste.value.trim() && this.take(new File([this.paste.value], "pasted.txt"), true),
+        300,
+      );
     };
-    const picker = el("input", { type: "file", id: "file", hidden: true, onchange: () => (this.take(picker.files[0]), (picker.value = "")) });
+    const picker = el("input", {
+      type: "file",
+      id: "file",
+      hidden: true,
+      onchange: () => (this.take(picker.files[0]), (picker.value = "")),
+    });
     const examples = DATA.tables.map((name) => el("button", { onclick: () => this.load({ name }) }, name));
-    this.reading = Object.fromEntries(Object.keys(READING).map((name) => [name, el("input", { type: "text", name, onchange: () => this.table && this.load(this.table) })]));
+    this.reading = Object.fromEntries(
+      Object.keys(READING).map((name) => [
+        name,
+        el("input", { type: "text", name, onchange: () => this.table && this.load(this.table) }),
+      ]),
+    );
     this.problem = el("p.error", { role: "alert" });
     this.preview = el("div");
     this.work = el("div");
     this.node = el(
       "section.data",
-      { ondragover: (event) => event.preventDefault(), ondrop: (event) => event.dataTransfer.files.length && (event.preventDefault(), this.take(event.dataTransfer.files[0])) },
+      {
+        ondragover: (event) => event.preventDefault(),
+        ondrop: (event) =>
+          event.dataTransfer.files.length && (event.preventDefault(), this.take(event.dataTransfer.files[0])),
+      },
       el("h1", {}, "Your data"),
-      el("p.note", {}, `CSV, Excel, Stata or SPSS, up to ${DATA.bytes / 1e6} MB. It stays on this computer, and is not saved.`),
+      el(
+        "p.note",
+        {},
+        `CSV, Excel, Stata or SPSS, up to ${DATA.bytes / 1e6} MB. It stays on this computer, and is not saved.`,
+      ),
       this.paste,
-      el("div.buttons", {}, el("button.primary", { onclick: () => picker.click() }, "Choose a file"), picker, el("span.note", {}, "or try"), examples),
-      el("details", {}, el("summary", {}, "How to read it"), el("div.fields", {}, Object.entries(READING).map(([name, words]) => labelled(words, this.reading[name])))),
+      el(
+        "div.buttons",
+        {},
+        el("button.primary", { onclick: () => picker.click() }, "Choose a file"),
+        picker,
+        el("span.note", {}, "or try"),
+        examples,
+      ),
+      el(
+        "details",
+        {},
+        el("summary", {}, "How to read it"),
+        el(
+          "div.fields",
+          {},
+          Object.entries(READING).map(([name, words]) => labelled(words, this.reading[name])),
+        ),
+      ),
       this.problem,
       this.preview,
       this.work,
@@ -51,9 +97,14 @@ class OwnData {
 
   async take(file, pasted = false) {
     if (!file) return;
-    this.saved = pasted && el("a.button", { href: URL.createObjectURL(file), download: file.name }, `Save as ${file.name}`);
+    this.saved =
+      pasted &&
+      el("a.button", { href: URL.createObjectURL(file), download: file.name }, `Save as ${file.name}`);
     try {
-      if (file.size > DATA.bytes) throw new Error(`${file.name} is over the lab's limit of ${DATA.bytes / 1e6} MB. Use simlab fit, which takes larger files.`);
+      if (file.size > DATA.bytes)
+        throw new Error(
+          `${file.name} is over the lab's limit of ${DATA.bytes / 1e6} MB. Use simlab fit, which takes larger files.`,
+        );
       await this.load({ name: file.name, content: await base64(file) });
     } catch (error) {
       this.problem.textContent = error.message;
@@ -63,8 +114,12 @@ class OwnData {
   /** Send the table with a request. Return the answer, or nothing if a newer request has gone. */
   async send(request) {
     const turn = ++this.turn;
-    const reading = Object.entries(this.reading).filter(([, input]) => input.value).map(([name, input]) => [name, input.value]);
-    const answer = await post("data", { ...this.table, ...Object.fromEntries(reading), ...request }).catch((error) => ({ error: error.message }));
+    const reading = Object.entries(this.reading)
+      .filter(([, input]) => input.value)
+      .map(([name, input]) => [name, input.value]);
+    const answer = await post("data", { ...this.table, ...Object.fromEntries(reading), ...request }).catch(
+      (error) => ({ error: error.message }),
+    );
     return turn === this.turn ? answer : null;
   }
 
@@ -76,11 +131,29 @@ class OwnData {
     for (const part of [this.preview, this.work]) part.replaceChildren();
     if (answer.error) return;
     const { columns, rows, notes } = answer;
-    const line = (tag, cell) => el("tr", {}, columns.map((column) => el(column.numeric ? tag : `${tag}.word`, {}, cell(column))));
+    const line = (tag, cell) =>
+      el(
+        "tr",
+        {},
+        columns.map((column) => el(column.numeric ? tag : `${tag}.word`, {}, cell(column))),
+      );
     const first = (columns[0]?.cells ?? []).map((_, i) => line("td", (column) => column.cells[i]));
     this.preview.append(
       el("h2", {}, `${table.name}: ${rows.toLocaleString("en")} rows`),
-      el("div.table", { tabIndex: 0 }, el("table", {}, el("thead", {}, line("th", (column) => column.name)), el("tbody", {}, first))),
+      el(
+        "div.table",
+        { tabIndex: 0 },
+        el(
+          "table",
+          {},
+          el(
+            "thead",
+            {},
+            line("th", (column) => column.name),
+          ),
+          el("tbody", {}, first),
+        ),
+      ),
       ...notes.map((note) => el("p.note", {}, note)),
     );
     this.makeMenus(columns);
@@ -93,29 +166,59 @@ class OwnData {
       const options = values.map((value) => new Option(value || "–", value, false, value === chosen));
       return labelled(words, el("select", { name }, options));
     };
-    const [numbers, any] = [numeric.map((column) => column.name), ["", ...columns.map((column) => column.name)]];
-    const [y, x] = DATA.suggested[this.table.content ? "" : this.table.name] ?? [numbers[1] ?? numbers[0], numbers[0]];
-    const ticks = columns.map(({ name }) => el("label", {}, el("input", { type: "checkbox", name: "x", value: name, checked: name === x && x !== y }), name));
+    const [numbers, any] = [
+      numeric.map((column) => column.name),
+      ["", ...columns.map((column) => column.name)],
+    ];
+    const [y, x] = DATA.suggested[this.table.content ? "" : this.table.name] ?? [
+      numbers[1] ?? numbers[0],
+      numbers[0],
+    ];
+    const ticks = columns.map(({ name }) =>
+      el(
+        "label",
+        {},
+        el("input", { type: "checkbox", name: "x", value: name, checked: name === x && x !== y }),
+        name,
+      ),
+    );
     this.columns = columns;
     this.menus = {
       y: menu("y", "Explain", numbers, y),
       x: el("fieldset.field.wide-field", {}, el("legend", {}, "From"), el("div.ticks", {}, ticks)),
       one: menu("one", "From", numbers, x),
-      formula: el("label.field.wide-field", {}, el("span", {}, "Formula, which you may edit"), el("input", { type: "text", name: "formula", spellcheck: false })),
+      formula: el(
+        "label.field.wide-field",
+        {},
+        el("span", {}, "Formula, which you may edit"),
+        el("input", { type: "text", name: "formula", spellcheck: false }),
+      ),
       se: menu("se", "Standard errors", ["", ...DATA.methods]),
       coef: labelled("Coefficient, if not the first", el("input", { type: "text", name: "coef" })),
       cluster: menu("cluster", "Rows come in groups by", any),
       time: menu("time", "Rows are in time by", any),
       weights: menu("weights", "Weights", ["", ...numbers]),
-      independent: labelled("The rows are independent", el("input", { type: "checkbox", name: "independent" })),
+      independent: labelled(
+        "The rows are independent",
+        el("input", { type: "checkbox", name: "independent" }),
+      ),
       predict: el("div.fields.wide-field"),
       first: menu("first", "First measurement", numbers, x),
       second: menu("second", "Second measurement", numbers, y),
       label: menu("label", "Names", any),
-      reliability: labelled("Reliability, if known", el("input", { type: "number", name: "reliability", min: 0, max: 1, step: "any" })),
+      reliability: labelled(
+        "Reliability, if known",
+        el("input", { type: "number", name: "reliability", min: 0, max: 1, step: "any" }),
+      ),
     };
-    this.form = el("form.fields", { onsubmit: (event) => event.preventDefault(), onchange: (event) => this.changed(event.target) }, Object.values(this.menus));
-    this.tabs = Object.keys(ANALYSES).map((title) => el("button", { onclick: () => this.choose(title) }, title));
+    this.form = el(
+      "form.fields",
+      { onsubmit: (event) => event.preventDefault(), onchange: (event) => this.changed(event.target) },
+      Object.values(this.menus),
+    );
+    this.tabs = Object.keys(ANALYSES).map((title) =>
+      el("button", { onclick: () => this.choose(title) }, title),
+    );
     this.report = el("div.report", { id: "report", "aria-live": "polite" });
     this.work.append(el("div.buttons.tabs", {}, this.tabs), this.form, this.report);
     this.writeFormula();
@@ -127,7 +230,10 @@ class OwnData {
 
   writeFormula() {
     const chosen = new FormData(this.form);
-    const predictors = chosen.getAll("x").filter((name) => name !== chosen.get("y")).map((name) => this.column(name));
+    const predictors = chosen
+      .getAll("x")
+      .filter((name) => name !== chosen.get("y"))
+      .map((name) => this.column(name));
     this.form.elements.formula.value = `${this.column(chosen.get("y"))?.term ?? "y"} ~ ${predictors.map((column) => column.term).join(" + ") || 1}`;
     this.askForNewRow();
   }
@@ -135,10 +241,18 @@ class OwnData {
   askForNewRow() {
     const right = this.form.elements.formula.value.split("~").at(-1);
     const names = right.match(/`[^`]+`|[\p{L}\p{N}_.]+/gu) ?? [];
-    this.newRow = this.columns.filter((column) => names.includes(column.term)).map(({ name, levels, cells }) => {
-      const input = levels ? el("select", {}, levels.map((level) => new Option(level, level))) : el("input", { type: "text", value: cells.find(Boolean) ?? "" });
-      return [name, input];
-    });
+    this.newRow = this.columns
+      .filter((column) => names.includes(column.term))
+      .map(({ name, levels, cells }) => {
+        const input = levels
+          ? el(
+              "select",
+              {},
+              levels.map((level) => new Option(level, level)),
+            )
+          : el("input", { type: "text", value: cells.find(Boolean) ?? "" });
+        return [name, input];
+      });
     this.menus.predict.replaceChildren(...this.newRow.map(([name, input]) => labelled(`At ${name}`, input)));
   }
 
@@ -159,8 +273,12 @@ class OwnData {
     const { command, menus, options } = this.analysis;
     const shown = [...new FormData(this.form)].filter(([name, value]) => menus.includes(name) && value);
     const { y, x, one, formula, first, second, ...rest } = Object.fromEntries(shown);
-    const given = command === "retest" ? [first, second] : [one ? `${this.column(y).term} ~ ${this.column(one).term}` : formula];
-    if (menus.includes("predict")) rest.predict = Object.fromEntries(this.newRow.map(([name, input]) => [name, input.value]));
+    const given =
+      command === "retest"
+        ? [first, second]
+        : [one ? `${this.column(y).term} ~ ${this.column(one).term}` : formula];
+    if (menus.includes("predict"))
+      rest.predict = Object.fromEntries(this.newRow.map(([name, input]) => [name, input.value]));
     this.report.setAttribute("aria-busy", true);
     const answer = await this.send({ command, arguments: given.filter(Boolean), ...rest, ...options });
     if (!answer) return;

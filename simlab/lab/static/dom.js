@@ -82,7 +82,8 @@ const memory = {
   clear() {
     this.session.clear();
     try {
-      for (const key of Object.keys(localStorage)) if (key.startsWith(this.prefix)) localStorage.removeItem(key);
+      for (const key of Object.keys(localStorage))
+        if (key.startsWith(this.prefix)) localStorage.removeItem(key);
     } catch {}
   },
 };

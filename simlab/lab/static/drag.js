@@ -10,7 +10,8 @@ function leastSquares(x, y) {
 
 const heightOf = (line, x) => line.intercept + line.slope * x;
 const sumOfSquares = (line, x, y) => x.reduce((total, at, i) => total + (y[i] - heightOf(line, at)) ** 2, 0);
-const toDigits = (number, size = number) => written(number, clamp(2 - Math.floor(Math.log10(Math.abs(size) || 1)), 0, 6));
+const toDigits = (number, size = number) =>
+  written(number, clamp(2 - Math.floor(Math.log10(Math.abs(size) || 1)), 0, 6));
 
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -26,13 +27,20 @@ function placed(node, attributes) {
 /** A drawing over a frame's bare axes. Each handle is a point {x, y} that pointer or keys move. */
 function sketchpad({ area }, handles, words, upright, redraw) {
   const [width, height] = [600, 420];
-  const box = { x: area.left * width, y: area.top * height, width: area.width * width, height: area.height * height };
+  const box = {
+    x: area.left * width,
+    y: area.top * height,
+    width: area.width * width,
+    height: area.height * height,
+  };
   const [spanX, spanY] = [area.x[1] - area.x[0], area.y[1] - area.y[0]];
   const across = (x) => box.x + ((x - area.x[0]) / spanX) * box.width;
   const up = (y) => box.y + ((area.y[1] - y) / spanY) * box.height;
   const title = svg("text", { x: 14, y: 30, class: "title" });
   const ink = svg("svg", { ...box, viewBox: Object.values(box).join(" ") }); // which clips to the plot
-  const rings = handles.map((_, i) => svg("circle", { r: 13, class: "handle", tabindex: 0, role: "slider", "aria-label": words[i] }));
+  const rings = handles.map((_, i) =>
+    svg("circle", { r: 13, class: "handle", tabindex: 0, role: "slider", "aria-label": words[i] }),
+  );
   const node = svg("svg", { viewBox: `0 0 ${width} ${height}`, class: "sketch" }, title, ink, ...rings);
 
   function move(handle, x, y) {
@@ -41,7 +49,10 @@ function sketchpad({ area }, handles, words, upright, redraw) {
   }
   function pointed(event) {
     const at = new DOMPoint(event.clientX, event.clientY).matrixTransform(node.getScreenCTM().inverse());
-    return [area.x[0] + ((at.x - box.x) / box.width) * spanX, area.y[1] - ((at.y - box.y) / box.height) * spanY];
+    return [
+      area.x[0] + ((at.x - box.x) / box.width) * spanX,
+      area.y[1] - ((at.y - box.y) / box.height) * spanY,
+    ];
   }
   node.onpointerdown = (event) => {
     const [x] = pointed(event);
@@ -63,16 +74,35 @@ function sketchpad({ area }, handles, words, upright, redraw) {
   return {
     node,
     dot: (x, y) => svg("circle", { cx: across(x), cy: up(y), r: 5, class: "dot" }),
-    line: (line, kind) => svg("line", { x1: across(area.x[0]), y1: up(heightOf(line, area.x[0])), x2: across(area.x[1]), y2: up(heightOf(line, area.x[1])), class: kind }),
+    line: (line, kind) =>
+      svg("line", {
+        x1: across(area.x[0]),
+        y1: up(heightOf(line, area.x[0])),
+        x2: across(area.x[1]),
+        y2: up(heightOf(line, area.x[1])),
+        class: kind,
+      }),
     square(x, y, line) {
       const side = Math.abs(up(y) - up(heightOf(line, x)));
       const leftward = y > heightOf(line, x) === line.slope > 0; // away from the line
-      return svg("rect", { x: across(x) - side * leftward, y: up(Math.max(y, heightOf(line, x))), width: side, height: side, class: "square" });
+      return svg("rect", {
+        x: across(x) - side * leftward,
+        y: up(Math.max(y, heightOf(line, x))),
+        width: side,
+        height: side,
+        class: "square",
+      });
     },
     show(heading, shapes) {
       title.textContent = heading;
       ink.replaceChildren(...shapes);
-      rings.forEach((ring, i) => placed(ring, { cx: across(handles[i].x), cy: up(handles[i].y), "aria-valuenow": handles[i].y.toPrecision(3) }));
+      rings.forEach((ring, i) =>
+        placed(ring, {
+          cx: across(handles[i].x),
+          cy: up(handles[i].y),
+          "aria-valuenow": handles[i].y.toPrecision(3),
+        }),
+      );
     },
   };
 }
@@ -86,16 +116,27 @@ function dragLine(frame, say) {
   const button = el("button", { onclick: () => reveal() }, "Show the best line");
 
   function redraw() {
-    const own = leastSquares(ends.map((end) => end.x), ends.map((end) => end.y));
+    const own = leastSquares(
+      ends.map((end) => end.x),
+      ends.map((end) => end.y),
+    );
     const [yours, least] = [own, best].map((line) => sumOfSquares(line, x, y));
-    const shapes = [...x.map((at, i) => pad.square(at, y[i], own)), pad.line(own, "own"), ...x.map((at, i) => pad.dot(at, y[i]))];
+    const shapes = [
+      ...x.map((at, i) => pad.square(at, y[i], own)),
+      pad.line(own, "own"),
+      ...x.map((at, i) => pad.dot(at, y[i])),
+    ];
     const score = `Your squares add up to ${toDigits(yours, least)}`;
     if (!button.hidden) {
       pad.show(score, shapes);
-      return say("Drag either end of the line. Each square stands on one point's miss: make their total area as small as you can.");
+      return say(
+        "Drag either end of the line. Each square stands on one point's miss: make their total area as small as you can.",
+      );
     }
     pad.show(`${score}; the best, ${toDigits(least)}`, [...shapes, pad.line(best, "best")]);
-    say(`The least squares line, in blue, has slope ${toDigits(best.slope)}, and yours ${toDigits(own.slope, best.slope)}. No line has a smaller total: try to beat it.`);
+    say(
+      `The least squares line, in blue, has slope ${toDigits(best.slope)}, and yours ${toDigits(own.slope, best.slope)}. No line has a smaller total: try to beat it.`,
+    );
   }
   function reveal() {
     if (button.hidden) return false;
@@ -116,8 +157,14 @@ function dragPoint(frame, say) {
   function redraw() {
     const fit = leastSquares([...x, point.x], [...y, point.y]);
     const [now, before] = [fit, without].map((line) => toDigits(line.slope, without.slope));
-    pad.show(`Slope ${now} with your point, ${before} without`, [pad.line(without, "before"), pad.line(fit, "own"), ...x.map((at, i) => pad.dot(at, y[i]))]);
-    say("Drag the ringed point, and the line follows. Where does it pull hardest? The grey line is the fit without it.");
+    pad.show(`Slope ${now} with your point, ${before} without`, [
+      pad.line(without, "before"),
+      pad.line(fit, "own"),
+      ...x.map((at, i) => pad.dot(at, y[i])),
+    ]);
+    say(
+      "Drag the ringed point, and the line follows. Where does it pull hardest? The grey line is the fit without it.",
+    );
   }
   redraw();
   return { node: pad.node };

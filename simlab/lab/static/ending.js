@@ -13,7 +13,13 @@ function openingPage(lesson) {
   const { image, load } = coverOf(lesson, "cover");
   const guesses = lesson.steps.filter((step) => step.asks).length;
   const plan = `${lesson.steps.length} short steps${guesses ? `, and ${guesses === 1 ? "a guess" : `${guesses} guesses`} to make on the way` : ""}.`;
-  const words = el("div", {}, el("p.topic", {}, lesson.topic), el("h1", {}, lesson.question), lesson.steps.length > 0 && el("p.lead", {}, plan));
+  const words = el(
+    "div",
+    {},
+    el("p.topic", {}, lesson.topic),
+    el("h1", {}, lesson.question),
+    lesson.steps.length > 0 && el("p.lead", {}, plan),
+  );
   return { node: el("section.opening", {}, words, image), nextWords: "Begin", open: load };
 }
 
@@ -28,7 +34,10 @@ class Ending {
     this.command = el("pre", { id: "command" });
     this.saveFigure = el("a.button", {}, "Download figure");
     this.saveTable = el("a.button", { download: `${lesson.name}.csv` }, "Download table");
-    const note = lesson.note && [el("p", {}, el("strong", {}, "They believe: "), lesson.note.misconception), el("p", {}, el("strong", {}, "Say: "), lesson.note.say)];
+    const note = lesson.note && [
+      el("p", {}, el("strong", {}, "They believe: "), lesson.note.misconception),
+      el("p", {}, el("strong", {}, "Say: "), lesson.note.say),
+    ];
     this.reading = el(
       "div.reading",
       {},
@@ -37,11 +46,30 @@ class Ending {
       this.guesses(),
       el("h2", {}, "The idea"),
       this.background,
-      lesson.exercises.length > 0 && [el("h2", {}, "Try these"), el("ol.exercises", {}, lesson.exercises.map((task, i) => this.exercise(task, i)))],
+      lesson.exercises.length > 0 && [
+        el("h2", {}, "Try these"),
+        el(
+          "ol.exercises",
+          {},
+          lesson.exercises.map((task, i) => this.exercise(task, i)),
+        ),
+      ],
       note && el("details", {}, el("summary", {}, "For the teacher"), note),
-      el("details", { open: source.live }, el("summary", {}, "The numbers"), this.table, this.command, el("div.buttons", {}, copyButton(this.command), this.saveFigure, this.saveTable)),
+      el(
+        "details",
+        { open: source.live },
+        el("summary", {}, "The numbers"),
+        this.table,
+        this.command,
+        el("div.buttons", {}, copyButton(this.command), this.saveFigure, this.saveTable),
+      ),
     );
-    this.node = el("section.ending", {}, el("h1", {}, el("span.topic", {}, source.lastStep), lesson.question), this.reading);
+    this.node = el(
+      "section.ending",
+      {},
+      el("h1", {}, el("span.topic", {}, source.lastStep), lesson.question),
+      this.reading,
+    );
   }
 
   async open() {
@@ -52,7 +80,13 @@ class Ending {
   show(summary) {
     Object.assign(this.image, { src: summary.image, alt: `${summary.alt}. ${summary.takeaway}` });
     if (summary.panels?.length) {
-      this.image.replaceWith(el("div.panels", {}, summary.panels.map(({ image, alt }) => el("img", { src: image, alt, width: 1200, height: 840 }))));
+      this.image.replaceWith(
+        el(
+          "div.panels",
+          {},
+          summary.panels.map(({ image, alt }) => el("img", { src: image, alt, width: 1200, height: 840 })),
+        ),
+      );
     }
     this.takeaway.textContent = summary.takeaway;
     this.background.innerHTML = summary.background; // Python has escaped these two
@@ -64,9 +98,16 @@ class Ending {
 
   guesses() {
     const { name, steps } = this.lesson;
-    const made = steps.map((step, index) => !step.rounds && memory.get(`${name} ${index} ${step.start}`)).filter(Boolean);
+    const made = steps
+      .map((step, index) => !step.rounds && memory.get(`${name} ${index} ${step.start}`))
+      .filter(Boolean);
     const lines = made.map(({ text, words, answer, right }) =>
-      el(right ? "li.right" : "li", {}, el("span", {}, text), el("span.note", {}, `You: ${words}. The truth: ${answer}.`)),
+      el(
+        right ? "li.right" : "li",
+        {},
+        el("span", {}, text),
+        el("span.note", {}, `You: ${words}. The truth: ${answer}.`),
+      ),
     );
     return made.length > 0 && [el("h2", {}, "Your guesses"), el("ul.guesses", {}, lines)];
   }
@@ -78,7 +119,15 @@ class Ending {
     details.ontoggle = async () => {
       try {
         const { text, settings, words } = (await source.answers(this.lesson))[index];
-        const runs = settings.map((run, i) => el("p.note", {}, source.live ? el("a", { href: address(this.lesson, "explore", run) }, `Try ${words[i] || "the defaults"}`) : words[i]));
+        const runs = settings.map((run, i) =>
+          el(
+            "p.note",
+            {},
+            source.live
+              ? el("a", { href: address(this.lesson, "explore", run) }, `Try ${words[i] || "the defaults"}`)
+              : words[i],
+          ),
+        );
         body.replaceChildren(el("p", {}, text), ...runs);
       } catch (error) {
         body.replaceChildren(el("p.error", {}, error.message));

@@ -2,7 +2,14 @@
 
 const PAGE = String(Math.random());
 const PATIENCE = 1000; // milliseconds that a newer setting waits for a quick pass
-const SEED = { name: "seed", label: "Seed", help: "The same seed gives the same numbers.", default: "1", choices: [], stops: [] };
+const SEED = {
+  name: "seed",
+  label: "Seed",
+  help: "The same seed gives the same numbers.",
+  default: "1",
+  choices: [],
+  stops: [],
+};
 
 /** A setting's text box, which holds its value, and the slider or choices that fill it in. */
 class Setting {
@@ -10,7 +17,12 @@ class Setting {
     Object.assign(this, declared);
     const id = `set-${this.name}`;
     // A list may be long, and a text area wraps.
-    this.box = el(this.list ? "textarea" : "input", { id, spellcheck: false, autocomplete: "off", ...(this.list ? { rows: 1 } : { type: "text" }) });
+    this.box = el(this.list ? "textarea" : "input", {
+      id,
+      spellcheck: false,
+      autocomplete: "off",
+      ...(this.list ? { rows: 1 } : { type: "text" }),
+    });
     this.problem = el("p.error", { role: "alert" });
     const take = (text) => {
       this.set(text);
@@ -22,11 +34,31 @@ class Setting {
       this.slider = el("input", { type: "range", max: this.stops.length - 1, "aria-label": this.label });
       this.slider.oninput = () => take(this.stops[this.slider.value]);
     }
-    const ticked = () => this.ticks.filter((tick) => tick.checked).map((tick) => tick.value).join(",");
-    this.ticks = this.choices.map((value) => el("input", { type: this.list ? "checkbox" : "radio", name: id, value, onchange: () => take(ticked()) }));
+    const ticked = () =>
+      this.ticks
+        .filter((tick) => tick.checked)
+        .map((tick) => tick.value)
+        .join(",");
+    this.ticks = this.choices.map((value) =>
+      el("input", {
+        type: this.list ? "checkbox" : "radio",
+        name: id,
+        value,
+        onchange: () => take(ticked()),
+      }),
+    );
     this.box.hidden = this.ticks.length > 0;
-    const choices = el("div.ticks", { role: "group", "aria-label": this.label }, this.ticks.map((tick) => el("label", {}, tick, tick.value)));
-    const parts = [el("label", { htmlFor: id }, this.label), this.box, this.slider, this.ticks.length > 0 && choices];
+    const choices = el(
+      "div.ticks",
+      { role: "group", "aria-label": this.label },
+      this.ticks.map((tick) => el("label", {}, tick, tick.value)),
+    );
+    const parts = [
+      el("label", { htmlFor: id }, this.label),
+      this.box,
+      this.slider,
+      this.ticks.length > 0 && choices,
+    ];
     this.node = el("div.setting", {}, parts, el("p.note", {}, this.help), this.problem);
   }
 
@@ -36,7 +68,9 @@ class Setting {
     for (const tick of this.ticks) tick.checked = items.includes(tick.value.toLowerCase());
     if (this.slider) {
       const size = (list) => Math.max(...list.split(",").map(Math.abs)) * (this.list ? 1 : Math.sign(list));
-      const gaps = this.stops.map((stop) => (stop === this.text ? -1 : Math.abs(size(stop) - size(this.text))));
+      const gaps = this.stops.map((stop) =>
+        stop === this.text ? -1 : Math.abs(size(stop) - size(this.text)),
+      );
       if (gaps.every(Number.isFinite)) this.slider.value = gaps.indexOf(Math.min(...gaps));
       this.slider.setAttribute("aria-valuetext", this.value);
     }
@@ -62,18 +96,32 @@ class Setting {
 class Explore extends Ending {
   constructor(lesson, query) {
     super(lesson);
-    this.settings = [...lesson.controls, SEED].map((declared) => new Setting(declared, (moved) => this.changed(moved)));
+    this.settings = [...lesson.controls, SEED].map(
+      (declared) => new Setting(declared, (moved) => this.changed(moved)),
+    );
     const names = this.settings.map((setting) => setting.name);
     const given = new Map([...query].map(([name, text]) => [name.replaceAll("-", "_"), text]));
     const stray = [...given.keys()].find((name) => !names.includes(name));
-    if (stray) throw new Error(`The lesson “${lesson.name}” has no setting “${stray}”. It has ${names.join(", ")}.`);
+    if (stray)
+      throw new Error(`The lesson “${lesson.name}” has no setting “${stray}”. It has ${names.join(", ")}.`);
     for (const setting of this.settings) setting.set(given.get(setting.name) ?? setting.default);
 
     this.status = el("p.note", { id: "status", role: "status" }, "Running…");
     this.problem = el("p.error", { id: "problem", role: "alert" });
-    const resample = el("button", { title: "Draw new random numbers (N)", "aria-keyshortcuts": "N", onclick: () => this.resample() }, "New sample");
+    const resample = el(
+      "button",
+      { title: "Draw new random numbers (N)", "aria-keyshortcuts": "N", onclick: () => this.resample() },
+      "New sample",
+    );
     const reset = el("button", { title: "Back to the defaults (R)", onclick: () => this.reset() }, "Reset");
-    const panel = el("aside", { "aria-label": "Settings" }, this.settings.map((setting) => setting.node), el("div.buttons", {}, resample, reset), this.problem, this.status);
+    const panel = el(
+      "aside",
+      { "aria-label": "Settings" },
+      this.settings.map((setting) => setting.node),
+      el("div.buttons", {}, resample, reset),
+      this.problem,
+      this.status,
+    );
     this.node.classList.add("explore");
     this.reading.before(el("figure", {}, this.image), panel);
     this.version = this.versionShown = 0; // of the settings
@@ -101,7 +149,13 @@ class Explore extends Ending {
 
   changed(moved) {
     const changes = this.settings.filter((setting) => setting.text !== setting.default);
-    keepAddress(address(this.lesson, "explore", changes.map((setting) => [setting.name, setting.text])));
+    keepAddress(
+      address(
+        this.lesson,
+        "explore",
+        changes.map((setting) => [setting.name, setting.text]),
+      ),
+    );
     this.moved = moved;
     this.update();
   }
@@ -133,16 +187,21 @@ class Explore extends Ending {
     if (answer.error) return null;
     this.show(answer);
     const reps = `${answer.reps.toLocaleString("en")} replications`;
-    this.status.textContent = pass.quick ? `Quick pass: ${reps}. The full one is coming.` : `Full pass: ${reps}.`;
+    this.status.textContent = pass.quick
+      ? `Quick pass: ${reps}. The full one is coming.`
+      : `Full pass: ${reps}.`;
     return answer;
   }
 
   /** Put a refusal beside the control just moved or, failing that, the one that it names. */
   complain(message) {
-    const named = this.settings.find(({ name }) => message.match(/--[a-z][\w-]*/)?.[0] === `--${name.replaceAll("_", "-")}`);
+    const named = this.settings.find(
+      ({ name }) => message.match(/--[a-z][\w-]*/)?.[0] === `--${name.replaceAll("_", "-")}`,
+    );
     const culprit = message.startsWith("--") && message.includes(": ") ? named : (this.moved ?? named);
     for (const setting of this.settings) setting.complain(setting === culprit ? message : "");
     this.problem.textContent = culprit ? "" : message;
-    if (message) this.status.textContent = this.image.src ? "The picture is of the last settings that worked." : "";
+    if (message)
+      this.status.textContent = this.image.src ? "The picture is of the last settings that worked." : "";
   }
 }

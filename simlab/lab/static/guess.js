@@ -14,7 +14,12 @@ function askFor(question, guess, choose) {
     return { form };
   }
   const options = question.choices.map((words, index) => {
-    const input = el("input", { type: "radio", name: "guess", checked: index === guess, onchange: () => choose(index) });
+    const input = el("input", {
+      type: "radio",
+      name: "guess",
+      checked: index === guess,
+      onchange: () => choose(index),
+    });
     return el("label", {}, input, el("span", {}, words));
   });
   if (!question.grid) {
@@ -30,7 +35,13 @@ function askFor(question, guess, choose) {
 function numberGuess(question, guess, choose) {
   const [min, max] = question.between;
   const shown = el("output.big", {}, guess === null ? "?" : guessInWords(question, guess));
-  const slider = el("input", { type: "range", min, max, step: 10 ** -question.decimals, "aria-label": "Your guess" });
+  const slider = el("input", {
+    type: "range",
+    min,
+    max,
+    step: 10 ** -question.decimals,
+    "aria-label": "Your guess",
+  });
   slider.value = guess ?? (min + max) / 2;
   slider.oninput = slider.onclick = () => {
     shown.textContent = guessInWords(question, +slider.value);
@@ -48,13 +59,20 @@ function isRight(question, guess) {
 }
 
 function verdict(question, guess) {
-  const side = (kind, heading, words) => el(`div.${kind}`, {}, el("span.topic", {}, heading), el("strong", {}, words));
+  const side = (kind, heading, words) =>
+    el(`div.${kind}`, {}, el("span.topic", {}, heading), el("strong", {}, words));
   const right = isRight(question, guess);
   const yours = guess !== null && side("yours", "Your guess", guessInWords(question, guess));
-  const sides = right && !question.between
-    ? side("truth", "You were right", question.answer)
-    : [yours, side("truth", right ? "Close! The truth" : "The truth", question.answer)];
-  return el("div.verdict", {}, el(question.between ? "div.sides" : "div.sides.wordy", {}, sides), el("p", {}, question.why));
+  const sides =
+    right && !question.between
+      ? side("truth", "You were right", question.answer)
+      : [yours, side("truth", right ? "Close! The truth" : "The truth", question.answer)];
+  return el(
+    "div.verdict",
+    {},
+    el(question.between ? "div.sides" : "div.sides.wordy", {}, sides),
+    el("p", {}, question.why),
+  );
 }
 
 /** Return a line across the plot at the guess, if the plot has an axis for it. */

@@ -11,7 +11,9 @@ async function post(path, request) {
   const response = await fetch(`api/${path}`, { method: "POST", body: JSON.stringify(request) }).catch(() => {
     throw new Error(STOPPED);
   });
-  const answer = await response.json().catch(() => ({ error: "The lab failed. Its terminal has the details." }));
+  const answer = await response
+    .json()
+    .catch(() => ({ error: "The lab failed. Its terminal has the details." }));
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }
@@ -35,7 +37,8 @@ const source = {
   samples: (step) => (step.resample ? 10 ** 6 : 1),
   cover: ({ name }) => documentFor({ name, part: "cover" }),
   answers: ({ name }) => documentFor({ name, part: "answers" }),
-  frame: ({ name }, step, stop, sample) => documentFor({ name, part: "frame", step, stop, seed: `${sample + 1}` }),
+  frame: ({ name }, step, stop, sample) =>
+    documentFor({ name, part: "frame", step, stop, seed: `${sample + 1}` }),
   ending: (lesson, query) => new Explore(lesson, query),
 
   /** Load the course, and again whenever the lab restarts or a user's file is saved. */
@@ -49,7 +52,13 @@ const source = {
       loaded = version;
       return true;
     };
-    const watch = () => look().then((fresh) => fresh && changed(), () => tell(STOPPED)).finally(() => setTimeout(watch, 700));
+    const watch = () =>
+      look()
+        .then(
+          (fresh) => fresh && changed(),
+          () => tell(STOPPED),
+        )
+        .finally(() => setTimeout(watch, 700));
     await look().catch(() => {});
     watch();
   },
@@ -57,10 +66,18 @@ const source = {
   async load(changed) {
     const { own, lessons } = await get("course");
     kept.clear();
-    const theirs = own.map((name) => ({ name, topic: "Your own", question: name, steps: [], error: `${name}.py is still loading.` }));
+    const theirs = own.map((name) => ({
+      name,
+      topic: "Your own",
+      question: name,
+      steps: [],
+      error: `${name}.py is still loading.`,
+    }));
     let late = false;
     const loading = theirs.map(async (lesson) => {
-      const outline = await documentFor({ name: lesson.name, part: "outline" }).catch((error) => ({ error: error.message }));
+      const outline = await documentFor({ name: lesson.name, part: "outline" }).catch((error) => ({
+        error: error.message,
+      }));
       Object.assign(lesson, { error: null }, outline);
       const showing = ["", encodeURIComponent(lesson.name)].includes(location.hash.slice(1).split(/[/?]/)[0]);
       if (late && showing) changed();

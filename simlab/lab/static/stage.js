@@ -41,18 +41,41 @@ class Stage {
     const { step } = this;
     const row = el("div.controls");
     if (this.asking && !step.rounds) return row;
-    if (step.play) row.append((this.playButton = el("button.play", { title: "Play (K)", "aria-keyshortcuts": "K", onclick: () => this.togglePlay() }, "Play")));
+    if (step.play)
+      row.append(
+        (this.playButton = el(
+          "button.play",
+          { title: "Play (K)", "aria-keyshortcuts": "K", onclick: () => this.togglePlay() },
+          "Play",
+        )),
+      );
     if (step.stops.length > 1) {
-      this.slider = el("input", { type: "range", id: "control", max: step.stops.length - 1, value: this.stop });
+      this.slider = el("input", {
+        type: "range",
+        id: "control",
+        max: step.stops.length - 1,
+        value: this.stop,
+      });
       // A new round is a new page, which must wait until the slider is let go.
       this.slider[step.rounds ? "onchange" : "oninput"] = () => this.nudge(this.slider.value - this.stop);
       this.value = el("output", { "aria-hidden": true });
-      row.append(el("div.slider", {}, el("label", { htmlFor: "control" }, step.label), this.value, this.slider));
+      row.append(
+        el("div.slider", {}, el("label", { htmlFor: "control" }, step.label), this.value, this.slider),
+      );
     }
     if (step.rounds) {
-      if (!this.asking) row.append(el("button", { onclick: () => this.moveTo((this.stop + 1) % step.stops.length) }, "Play again"));
+      if (!this.asking)
+        row.append(
+          el("button", { onclick: () => this.moveTo((this.stop + 1) % step.stops.length) }, "Play again"),
+        );
     } else if (source.samples(step) > 1) {
-      row.append(el("button", { title: "Draw new random numbers (N)", "aria-keyshortcuts": "N", onclick: () => this.resample() }, "New sample"));
+      row.append(
+        el(
+          "button",
+          { title: "Draw new random numbers (N)", "aria-keyshortcuts": "N", onclick: () => this.resample() },
+          "New sample",
+        ),
+      );
     }
     return row;
   }
@@ -86,7 +109,13 @@ class Stage {
     const { posed } = this;
     const { form, overlay } = askFor(posed, this.guess, (guess) => {
       const right = isRight(posed, guess);
-      memory.set(this.key, { guess, right, text: posed.text, words: guessInWords(posed, guess), answer: posed.answer });
+      memory.set(this.key, {
+        guess,
+        right,
+        text: posed.text,
+        words: guessInWords(posed, guess),
+        answer: posed.answer,
+      });
     });
     this.paint(posed.picture, overlay);
     this.question.replaceChildren(form);
@@ -129,7 +158,10 @@ class Stage {
     this.paint(frame, posed && asAsked && guessMark(posed, this.guess, frame.area));
     if (step.drag) {
       this.hand?.button?.remove();
-      this.hand = DRAGS[step.drag](frame, (words) => this.sentence.textContent === words || (this.sentence.textContent = words));
+      this.hand = DRAGS[step.drag](
+        frame,
+        (words) => this.sentence.textContent === words || (this.sentence.textContent = words),
+      );
       this.overlay.replaceChildren(this.hand.node);
       if (this.hand.button) this.controls.prepend(this.hand.button);
     }
@@ -140,9 +172,15 @@ class Stage {
   }
 
   score() {
-    const rounds = this.step.stops.map((_, stop) => memory.get(`${this.lesson.name} ${this.index} ${stop}`)).filter(Boolean);
+    const rounds = this.step.stops
+      .map((_, stop) => memory.get(`${this.lesson.name} ${this.index} ${stop}`))
+      .filter(Boolean);
     const right = rounds.filter((round) => round.right).length;
-    return el("p.note", {}, this.step.rounds && rounds.length > 0 && `So far you have ${right} right out of ${rounds.length}.`);
+    return el(
+      "p.note",
+      {},
+      this.step.rounds && rounds.length > 0 && `So far you have ${right} right out of ${rounds.length}.`,
+    );
   }
 
   moveTo(stop) {
@@ -170,7 +208,11 @@ class Stage {
     if (this.playing) return this.halt();
     const [film, last] = [Symbol(), this.step.stops.length - 1];
     this.halt(film);
-    for (let stop = this.stop === last ? 0 : this.stop; stop <= last && this.playing === film && !this.closed; stop++) {
+    for (
+      let stop = this.stop === last ? 0 : this.stop;
+      stop <= last && this.playing === film && !this.closed;
+      stop++
+    ) {
       await Promise.all([this.moveTo(stop), stop < last && pause(Math.max(FILM / (last + 8), 80))]);
     }
     if (this.playing === film) this.halt();
