@@ -46,7 +46,7 @@ def working_stops(
 
 
 def _scaled_lists(field: FieldInfo) -> list[tuple[float, ...]]:
-    """Return the default list stretched and shrunk, so that one slider moves all of value."""
+    """Return the default list stretched and shrunk, so that one slider moves all its values."""
     if not _stops(field):
         return []
     allowed, whole = limits(field), int in get_args(field.annotation)

@@ -21,6 +21,7 @@ from simlab.report.digits import as_text
 
 MAX_BYTES = 20 * 10**6
 _SHOWN_ROWS, _MOST_COLUMNS, _MOST_LEVELS = 5, 300, 200
+_NO_HEADINGS = "The first row is taken for headings. If it is data, put a row of names above it."
 _READING = {"sheet", "decimal", "na", "encoding"}
 _OPTIONS = {
     "fit": {"se", "cluster", "time", "weights", "predict", "forms"},
@@ -95,7 +96,9 @@ def _describe(table: Table) -> dict[str, Any]:
             f"{_MOST_COLUMNS}. Keep those that you need, or use simlab fit."
         )
     columns = [_column(table, place) for place, name in enumerate(table.names) if name]
-    return {"rows": table.n, "columns": columns, "notes": table.notes}
+    headless = pd.to_numeric(pd.Series(table.names), errors="coerce").notna().all()
+    notes = [*table.notes, _NO_HEADINGS] if headless else table.notes
+    return {"rows": table.n, "columns": columns, "notes": notes}
 
 
 def _column(table: Table, place: int) -> dict[str, Any]:

@@ -21,8 +21,10 @@ Publish = Callable[["Figure"], str]  # makes a figure available to the page, and
 def webp(figure: Figure) -> bytes:
     """Return a figure as WebP. With a palette of its own colours, a step takes about 13 KB."""
     pixels = Image.frombytes("RGBA", figure.canvas.get_width_height(), render(figure, "rgba"))
-    few = pixels.convert("RGB").quantize(method=Image.Quantize.FASTOCTREE)
-    few.putpalette([255 if level > 250 else level for level in few.getpalette() or []])  # white
+    few = pixels.convert("RGB").quantize(255, Image.Quantize.FASTOCTREE)
+    # The palette averages white with the palest tints, so the paper gets the last entry to itself.
+    few.putpalette(bytes(few.getpalette() or []).ljust(768, b"\xff"))
+    few.paste(255, mask=pixels.convert("L").point([0] * 255 + [255]))
     few.save(file := io.BytesIO(), "webp", lossless=True, method=2, quality=20)
     return file.getvalue()
 

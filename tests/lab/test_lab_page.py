@@ -10,10 +10,12 @@ from contextlib import contextmanager
 import pytest
 from browsing import LESSON, MARKUP, fits_the_screen, press, ready, visit
 
+from simlab.lab.own_files import OwnFile
+
 
 @contextmanager
-def lab(file, port=0):
-    line = [sys.executable, "-m", "simlab", "lab", str(file), "--no-browser", "--port", str(port)]
+def lab(file):
+    line = [sys.executable, "-m", "simlab", "lab", str(file), "--no-browser", "--port", "0"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
@@ -22,10 +24,10 @@ def lab(file, port=0):
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
+def url(serving, tmp_path_factory):
     (file := tmp_path_factory.mktemp("lab") / "mine.py").write_text(LESSON)
-    with lab(file) as url:
-        yield url
+    with serving({"mine": OwnFile(str(file))}) as port:
+        yield f"http://127.0.0.1:{port}/"
 
 
 def settled(page, state="full"):
@@ -39,7 +41,8 @@ def enter(page, name, text):
 
 
 def test_a_whole_lesson_by_clicker(open_page, url):
-    page = visit(open_page(), url)
+    page = open_page()
+    page.goto(url)  # and leave the map before it has drawn every cover
     page.click("text=regression to the mean >> nth=-1")
     page.wait_for_selector(".opening")
     keys = iter(["PageDown", " ", "ArrowRight", "ArrowDown"] * 9)
@@ -116,19 +119,17 @@ def test_a_list_has_one_slider_and_is_not_cut_off(open_page, url):
     assert box.evaluate("box => box.scrollHeight <= box.offsetHeight && box.clientHeight > 40")
 
 
-@pytest.mark.parametrize(
-    ("address", "words"),
-    [
-        ("galtn", "no lesson called “galtn”"),
-        ("galton?rr=1", "no setting “rr”"),
-        ("galton/9", "no step “9”"),
-        ("galton/1?stop=99", "stop=99"),
-    ],
-)
-def test_a_wrong_address_runs_nothing_else(open_page, url, address, words):
-    page = visit(open_page(), f"{url}#{address}")
-    assert words in page.inner_text("#notice")
-    assert not page.locator("img").count()
+def test_a_wrong_address_runs_nothing_else(open_page, url):
+    page = open_page()
+    for address, words in {
+        "galtn": "no lesson called “galtn”",
+        "galton?rr=1": "no setting “rr”",
+        "galton/9": "no step “9”",
+        "galton/1?stop=99": "stop=99",
+    }.items():
+        page.goto(f"{url}#{address}")
+        page.wait_for_selector(f"#notice:has-text('{words}')")
+        assert not page.locator("img").count()
 
 
 def test_copied_is_said_only_when_true_and_the_page_prints(open_page, url):
@@ -140,7 +141,7 @@ def test_copied_is_said_only_when_true_and_the_page_prints(open_page, url):
     assert (page.is_visible("#figure"), page.is_visible("#turn")) == (True, False)
 
 
-def test_the_page_follows_an_edit_and_a_restart(open_page, tmp_path):
+def test_the_page_follows_an_edit_and_a_restart(open_page, serving, tmp_path):
     (file := tmp_path / "mine.py").write_text(LESSON)
     with lab(file) as url:
         page = open_page()
@@ -150,7 +151,7 @@ def test_the_page_follows_an_edit_and_a_restart(open_page, tmp_path):
         page.wait_for_selector("#command:has-text('--n 13 ')")
     page.wait_for_selector("text=The lab has stopped")
     file.write_text(LESSON.replace("option(12", "option(14"))
-    with lab(file, url.split(":")[-1].strip("/")):
+    with serving({"mine": OwnFile(str(file))}, int(url.split(":")[-1].strip("/"))):
         page.wait_for_selector("#command:has-text('--n 14 ')")
         assert page.input_value("#set-n") == "14"
         assert not page.is_visible("#notice")
@@ -167,9 +168,15 @@ def test_your_data_from_pasted_cells_a_file_and_a_built_in_table(open_page, url)
     assert "--predict x=7" in page.text_content("#command")
     assert fits_the_screen(page)
 
-    content = b"a;b\n1;2,5\n2;4,5\n3;7,5\n4;8,5\n"
+    page.fill("#paste", "a\tb\nx\ty\nz\tw\n")
+    page.wait_for_selector("text=No column is all numbers")
+    page.click("text=How to read it")
+    page.get_by_label("Sheet").fill("Of another file")
+    page.keyboard.press("Tab")
+    content = b"id;a;b\n1;1;2,5\n2;2;4,5\n3;3;7,5\n4;4;8,5\n"
     page.set_input_files("#file", {"name": "mine.csv", "mimeType": "text/csv", "buffer": content})
     page.wait_for_selector("#command:has-text(\"simlab fit mine.csv 'b ~ a'\")")
+    assert "--sheet" not in page.text_content("#command")
     page.get_by_role("button", name="batters").click()
     page.wait_for_selector("text=batters: 18 rows")
     page.get_by_role("button", name="Retest").click()

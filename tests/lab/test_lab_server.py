@@ -2,21 +2,23 @@
 
 import base64
 import http.client
+import io
 import json
 import os
 import shlex
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Literal
 
 import pytest
-import uvicorn
 from browsing import LESSON, MARKUP
+from matplotlib.figure import Figure
+from PIL import Image
 
 from simlab import lesson
-from simlab.lab import controls, course, own_data, own_files, server, work
+from simlab.lab import controls, course, own_data, own_files, pictures, server, work
 from simlab.lab.own_files import OwnFile
 from simlab.lesson.experiment import Experiment, catalogue
 from simlab.lesson.parameters import limits
@@ -24,31 +26,21 @@ from simlab.lesson.parameters import limits
 each_lesson = pytest.mark.parametrize("experiment", catalogue(), ids=lambda lesson: lesson.name)
 
 
-@contextmanager
-def serving(own):
-    """Run the server in this process, and yield a function that asks it something."""
-    listener = server._listen(0)
-    running = uvicorn.Server(uvicorn.Config(server.make_app(own), log_level="critical"))
-    (thread := threading.Thread(target=running.run, args=[[listener]])).start()
-
+def client_of(port):
     def client(path, body=None, headers={}):  # noqa: B006
-        with closing(http.client.HTTPConnection(*listener.getsockname())) as connection:
+        with closing(http.client.HTTPConnection(server.HOST, port)) as connection:
             connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
             response = connection.getresponse()
             text = response.read().decode()
         return SimpleNamespace(status=response.status, text=text, json=lambda: json.loads(text))
 
-    try:
-        yield client
-    finally:
-        running.should_exit = True
-        thread.join()
+    return client
 
 
 @pytest.fixture(scope="module")
-def client():
-    with serving({}) as client:
-        yield client
+def client(serving):
+    with serving({}) as port:
+        yield client_of(port)
 
 
 @pytest.mark.parametrize(
@@ -137,20 +129,30 @@ def test_controls_suit_any_declaration():
     assert {"1,5", "2,10", "10,30"} < set(sizes["stops"])
 
 
+def test_a_pictures_paper_stays_white_beside_pale_tints():
+    figure = Figure((1, 1), facecolor="white")
+    figure.add_axes((0.1, 0.1, 0.8, 0.8), facecolor="#f3f3f3", xticks=[], yticks=[])
+    picture = Image.open(io.BytesIO(pictures.webp(figure))).convert("L")
+    assert picture.getpixel((0, 0)) == 255
+    assert picture.getpixel((50, 50)) < 250
+
+
 def save(file, text):
     before = file.stat().st_mtime_ns if file.exists() else 0
     file.write_text(text)
     os.utime(file, ns=(before + 10**9,) * 2)
 
 
-def test_a_users_file_is_reloaded_and_its_faults_and_hangs_stay_its_own(tmp_path, monkeypatch):
+def test_a_users_file_is_reloaded_and_its_faults_and_hangs_stay_its_own(
+    serving, tmp_path, monkeypatch
+):
     save(file := tmp_path / "mine.py", LESSON.replace('["classical"]', '["HC9"]'))
-    own = OwnFile(str(file))
 
     def ask(name="mine", **request):
         return client("/api/lesson", {"name": name, "page": name, "quick": True} | request).json()
 
-    with closing(own), serving({"mine": own}) as client:
+    with serving({"mine": OwnFile(str(file))}) as port:
+        client = client_of(port)
         line = LESSON[: LESSON.index('["classical"]')].count("\n") + 1
         assert f"mine.py, line {line}: Unknown" in ask()["error"]
         refusal = ask(settings={"n": "90", "sd": "2"}, moved="n")["error"]
@@ -195,6 +197,11 @@ def test_columns_are_offered_with_their_kinds(client):
     x, _, group = analyse(client).json()["columns"]
     assert (x["numeric"], x["cells"]) == (True, ["1", "2", "3", "4", "5"])
     assert (group["term"], group["levels"]) == ("`<b>g</b>`", ["a", "b"])
+
+
+def test_cells_pasted_without_headings_are_pointed_out(client):
+    assert not analyse(client).json()["notes"]
+    assert "taken for headings" in analyse(client, "1\t2.5\n2\t4\n3\t7\n").text
 
 
 @pytest.mark.parametrize(

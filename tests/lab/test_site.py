@@ -66,7 +66,9 @@ def test_a_student_goes_through_a_lesson(open_page, request, place, width):
     use("text=A symmetric bell")
     assert "lopsided" not in page.get_attribute(".stage img", "alt")
     use("text=Show me")
-    page.wait_for_selector(".verdict")  # once the years have piled up
+    if (place, width) != ("url", 375):  # one student watches the years pile up, and the rest skip
+        ready(page).keyboard.press("PageDown")
+    page.wait_for_selector(".verdict")
     assert page.inner_text(".slider output") == "10,000"
     assert "A symmetric bell" in page.inner_text(".yours")
     assert "still lopsided" in page.inner_text(".truth")
@@ -88,6 +90,31 @@ def test_a_student_goes_through_a_lesson(open_page, request, place, width):
     page.wait_for_selector("text=about 140 claims")
     page.reload()
     assert "You: 3 years" in ready(page).inner_text(".guesses")
+    assert fits_the_screen(page)
+
+
+def test_the_keys_go_on_after_a_click_and_never_skip_an_answer(open_page, url):
+    page = visit(open_page(), f"{url}#lognormal-sums/2")
+    page.click("text=A symmetric bell")
+    page.wait_for_selector(".ask input:focus", state="detached")
+    assert press(page, "ArrowRight").startswith("lognormal-sums/2/answer")
+    visit(page, f"{url}#lognormal-sums/2/answer?stop=2")  # as if reloaded in the middle of the film
+    press(page)
+    assert "A symmetric bell" in page.inner_text(".yours")
+
+    visit(page, f"{url}#mine/2").click("#present")
+    page.wait_for_selector("#present:focus", state="detached")
+    assert press(page, " ") == "mine/3"
+    page.go_back()
+    page.wait_for_selector(".presenting .sketch")
+
+
+def test_a_phone_on_its_side_shows_the_whole_picture(open_page, url):
+    page = visit(open_page(667, 375), f"{url}#lognormal-sums/1")
+    bottom = page.locator("#turn").bounding_box()["y"]
+    for part in ".stage img", "#control":
+        box = page.locator(part).bounding_box()
+        assert box["y"] + box["height"] <= bottom
     assert fits_the_screen(page)
 
 
@@ -135,6 +162,10 @@ def test_a_game_asks_each_round_and_a_users_words_stay_text(open_page, url):
         page.tap("text=Show me")
         page.wait_for_selector(f"text={score}")
         assert page.inner_text(".sentence") == MARKUP
+        assert page.locator(".cells > *").nth(choice).get_attribute("class") == "guessed"
+        asked = page.url.partition("#")[2].replace("/answer", "")
+        assert press(page, "PageUp") == asked  # the same round
+        press(page)
         page.tap("text=Play again")
     assert ready(visit(page, f"{url}#mine/explore")).inner_text("main").count(MARKUP) == 4
 

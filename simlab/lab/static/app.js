@@ -26,16 +26,13 @@ function pageAt(hash) {
   if (part === "question") return openingPage(lesson);
   if (part === "explore") return source.ending(lesson, new URLSearchParams(query));
   const index = parseInt(part) - 1;
-  return new Stage(
-    lesson,
-    index,
-    lesson.steps[index].asks && !part.endsWith("answer"),
-    new URLSearchParams(query),
-  );
+  const asking = lesson.steps[index].asks && !part.endsWith("answer");
+  return new Stage(lesson, index, asking, new URLSearchParams(query));
 }
 
 async function route() {
-  const [hadFocus, focusedId] = [$("view").contains(document.activeElement), document.activeElement?.id];
+  const focused = document.activeElement;
+  const hadFocus = focused.closest("#view, #trail"); // both are about to be rebuilt
   page.close?.();
   clearTimeout(keepAddress.timer);
   tell();
@@ -50,7 +47,7 @@ async function route() {
   $("view").replaceChildren(page.node);
   showPlace();
   scrollTo(0, 0);
-  if (hadFocus) ($(focusedId) ?? $("view")).focus({ preventScroll: true });
+  if (hadFocus) ($(focused.id) ?? $("view")).focus({ preventScroll: true });
   document.body.dataset.state = "loading";
   try {
     await page.open?.();
@@ -66,19 +63,18 @@ function showPlace() {
   $("where").textContent = lesson && part !== "question" ? lesson.question : "";
   $("turn").hidden = !lesson;
   $("next").textContent = page.nextWords ?? "Next";
-  const stops = lesson
-    ? [...lesson.steps.map((step, i) => [`${i + 1}`, step.title]), ["explore", source.lastStep]]
-    : [];
-  const links = stops.map(([to, title], i) => {
-    const link = el(
-      "a",
-      { href: address(lesson, to), title, "aria-label": `Step ${i + 1}: ${title}` },
-      to === "explore" ? title : to,
-    );
-    if (part.split("/")[0] === to) link.setAttribute("aria-current", "step");
-    return link;
-  });
-  $("trail").replaceChildren(...links);
+  $("trail").replaceChildren(...(lesson ? trail(lesson, part) : []));
+}
+
+/** Return a link to each step. */
+function trail(lesson, part) {
+  const link = (to, title, words = to) => {
+    const current = part.split("/")[0] === to && "step";
+    const label = words === title ? title : `Step ${to}: ${title}`;
+    return el("a", { href: address(lesson, to), title, "aria-label": label, "aria-current": current }, words);
+  };
+  const steps = lesson.steps.map((step, i) => link(`${i + 1}`, step.title));
+  return [...steps, link("explore", source.lastStep, source.lastStep)];
 }
 
 /** Open an address at once, so that a second press of the clicker acts on the new page. */
@@ -88,10 +84,15 @@ function go(hash) {
 }
 
 function turn(by) {
-  if (!place || (by > 0 && page.advance?.())) return;
-  const pages = pagesOf(place.lesson);
-  const [to, after] = [pages[pages.indexOf(place.part) + by], following(place.lesson)];
-  go(to ? address(place.lesson, to) : by > 0 && after ? address(after, "question") : "#");
+  if (!place) return;
+  const tookThePress = by > 0 ? page.advance?.() : page.retreat?.();
+  if (tookThePress) return;
+  const { lesson, part } = place;
+  const pages = pagesOf(lesson);
+  const to = pages[pages.indexOf(part) + by];
+  if (to) go(address(lesson, to));
+  else if (by > 0 && following(lesson)) go(address(following(lesson), "question"));
+  else go("#");
 }
 
 function changeLesson(by) {
@@ -117,9 +118,6 @@ const SHORTCUTS = {
   "+": () => page.nudge?.(1),
   "=": () => page.nudge?.(1),
   "-": () => page.nudge?.(-1),
-  k: () => page.playButton?.click(),
-  n: () => $("view").querySelector("[aria-keyshortcuts=N]")?.click(),
-  r: () => page.reset?.(),
 };
 
 /** Say whether the focused control, or a page that scrolls, has its own use for this key. */
@@ -132,30 +130,39 @@ function isSpokenFor({ key, target }) {
 }
 
 function onKey(event) {
-  const withCommand = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph"); // [ may need AltGr
+  const { key, ctrlKey, metaKey, altKey, shiftKey } = event;
+  const withCommand = (ctrlKey || metaKey || altKey) && !event.getModifierState("AltGraph"); // for [ and ]
   if (withCommand || isSpokenFor(event)) return;
-  const by = TURNS[event.key];
-  if (by && place) {
+  if (TURNS[key] && place) {
     event.preventDefault();
-    turn(event.shiftKey && event.key === " " ? -1 : by);
-  } else SHORTCUTS[event.key.toLowerCase()]?.();
+    turn(shiftKey && key === " " ? -1 : TURNS[key]);
+  } else {
+    SHORTCUTS[key.toLowerCase()]?.();
+    const buttons = [...$("view").querySelectorAll("[aria-keyshortcuts]")];
+    buttons.find((each) => each.getAttribute("aria-keyshortcuts") === key.toUpperCase())?.click();
+  }
+}
+
+/** A button or a guess that kept the focus after a click would take Space and the arrows for itself. */
+async function releaseFocus(click) {
+  if (!click.detail) return; // it came from the keyboard
+  await pause(0); // a label passes its click on first
+  if (document.activeElement.matches("button, [name=guess]")) document.activeElement.blur();
 }
 
 async function start() {
   const links = Object.entries(source.pages).map(([path, { title }]) =>
     el("a.button", { href: `#${path}` }, title),
   );
-  const presenter = el(
-    "button",
-    { id: "present", title: "Fill the screen (P)", "aria-pressed": false, onclick: () => present() },
-    "Present",
-  );
+  const presenter = button("Present", () => present(), "P");
+  Object.assign(presenter, { id: "present", ariaPressed: false });
   $("tools").append(...links, presenter);
   $("back").onclick = () => turn(-1);
   $("next").onclick = () => turn(1);
   await source.start(route);
   addEventListener("hashchange", route);
   addEventListener("keydown", onKey);
+  addEventListener("click", releaseFocus);
   addEventListener("fullscreenchange", () => document.fullscreenElement || present(false));
   route();
 }

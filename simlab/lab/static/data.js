@@ -13,7 +13,26 @@ const ANALYSES = {
 };
 const READING = { sheet: "Sheet", decimal: "Decimal mark", na: "Codes for missing", encoding: "Encoding" };
 
+const ROW_NUMBER = /^(id|no\.?|row|case|obs|#)$|[ _.]id$/i; // a poor column to start from
+
 const labelled = (words, input) => el("label.field", {}, el("span", {}, words), input);
+const textBox = (name, more) => el("input", { type: "text", name, ...more });
+
+function select(values, chosen = values[0], name = "") {
+  const options = values.map((value) => new Option(value || "–", value, false, value === chosen));
+  return el("select", { name }, options);
+}
+
+/** Return the first rows of a table. */
+function glimpse(columns) {
+  const row = (tag, textOf) => {
+    const cells = columns.map((column) => el(column.numeric ? tag : `${tag}.word`, {}, textOf(column)));
+    return el("tr", {}, cells);
+  };
+  const head = row("th", (column) => column.name);
+  const body = (columns[0]?.cells ?? []).map((_, i) => row("td", (column) => column.cells[i]));
+  return el("div.table", { tabIndex: 0 }, el("table", {}, el("thead", {}, head), el("tbody", {}, body)));
+}
 
 function base64(blob) {
   return new Promise((resolve, reject) => {
@@ -36,75 +55,66 @@ class OwnData {
     });
     this.paste.oninput = () => {
       clearTimeout(this.typing);
-      this.typing = setTimeout(
-        () => this.paste.value.trim() && this.take(new File([this.paste.value], "pasted.txt"), true),
-        300,
-      );
+      this.typing = setTimeout(() => this.takePasted(), 300);
     };
-    const picker = el("input", {
-      type: "file",
-      id: "file",
-      hidden: true,
-      onchange: () => (this.take(picker.files[0]), (picker.value = "")),
-    });
-    const examples = DATA.tables.map((name) => el("button", { onclick: () => this.load({ name }) }, name));
-    this.reading = Object.fromEntries(
-      Object.keys(READING).map((name) => [
-        name,
-        el("input", { type: "text", name, onchange: () => this.table && this.load(this.table) }),
-      ]),
-    );
+    const picker = el("input", { type: "file", id: "file", hidden: true });
+    picker.onchange = () => {
+      this.take(picker.files[0]);
+      picker.value = ""; // so that the same file, mended, can be chosen again
+    };
+    const choose = el("button.primary", { onclick: () => picker.click() }, "Choose a file");
+    const examples = DATA.tables.map((name) => button(name, () => this.load({ name })));
+    const hints = Object.entries(READING).map(([name, words]) => labelled(words, textBox(name)));
+    this.reading = el("form.fields.plain", { onchange: () => this.table && this.load(this.table) }, hints);
+    this.howToRead = el("details", {}, el("summary", {}, "How to read it"), this.reading);
     this.problem = el("p.error", { role: "alert" });
     this.preview = el("div");
     this.work = el("div");
+    const limits = `CSV, Excel, Stata or SPSS, up to ${DATA.bytes / 1e6} MB.`;
     this.node = el(
       "section.data",
-      {
-        ondragover: (event) => event.preventDefault(),
-        ondrop: (event) =>
-          event.dataTransfer.files.length && (event.preventDefault(), this.take(event.dataTransfer.files[0])),
-      },
+      {},
       el("h1", {}, "Your data"),
-      el(
-        "p.note",
-        {},
-        `CSV, Excel, Stata or SPSS, up to ${DATA.bytes / 1e6} MB. It stays on this computer, and is not saved.`,
-      ),
+      el("p.note", {}, `${limits} It stays on this computer, and is not saved.`),
       this.paste,
-      el(
-        "div.buttons",
-        {},
-        el("button.primary", { onclick: () => picker.click() }, "Choose a file"),
-        picker,
-        el("span.note", {}, "or try"),
-        examples,
-      ),
-      el(
-        "details",
-        {},
-        el("summary", {}, "How to read it"),
-        el(
-          "div.fields",
-          {},
-          Object.entries(READING).map(([name, words]) => labelled(words, this.reading[name])),
-        ),
-      ),
+      el("div.buttons", {}, choose, picker, el("span.note", {}, "or try"), examples),
+      this.howToRead,
       this.problem,
       this.preview,
       this.work,
     );
   }
 
-  async take(file, pasted = false) {
+  /** Take a file dropped anywhere in the window, which would otherwise leave the lab to show it. */
+  open() {
+    document.ondragover = (event) => event.preventDefault();
+    document.ondrop = (event) => {
+      const [file] = event.dataTransfer.files;
+      if (!file) return;
+      event.preventDefault();
+      this.take(file);
+    };
+  }
+
+  close() {
+    document.ondragover = document.ondrop = null;
+  }
+
+  takePasted() {
+    if (!this.paste.value.trim()) return;
+    const file = new File([this.paste.value], "pasted.txt");
+    const link = { href: URL.createObjectURL(file), download: file.name };
+    this.take(file, el("a.button", link, `Save as ${file.name}`));
+  }
+
+  async take(file, saveLink = null) {
     if (!file) return;
-    this.saved =
-      pasted &&
-      el("a.button", { href: URL.createObjectURL(file), download: file.name }, `Save as ${file.name}`);
+    this.saveLink = saveLink;
     try {
-      if (file.size > DATA.bytes)
-        throw new Error(
-          `${file.name} is over the lab's limit of ${DATA.bytes / 1e6} MB. Use simlab fit, which takes larger files.`,
-        );
+      if (file.size > DATA.bytes) {
+        const limit = `the lab's limit of ${DATA.bytes / 1e6} MB`;
+        throw new Error(`${file.name} is over ${limit}. Use simlab fit, which takes larger files.`);
+      }
       await this.load({ name: file.name, content: await base64(file) });
     } catch (error) {
       this.problem.textContent = error.message;
@@ -114,74 +124,50 @@ class OwnData {
   /** Send the table with a request. Return the answer, or nothing if a newer request has gone. */
   async send(request) {
     const turn = ++this.turn;
-    const reading = Object.entries(this.reading)
-      .filter(([, input]) => input.value)
-      .map(([name, input]) => [name, input.value]);
-    const answer = await post("data", { ...this.table, ...Object.fromEntries(reading), ...request }).catch(
-      (error) => ({ error: error.message }),
-    );
+    const hints = Object.fromEntries([...new FormData(this.reading)].filter(([, value]) => value));
+    const whole = { ...this.table, ...hints, ...request };
+    const answer = await post("data", whole).catch((error) => ({ error: error.message }));
     return turn === this.turn ? answer : null;
   }
 
   async load(table) {
+    if (this.table && table.name !== this.table.name) this.reading.reset(); // those hints were another's
     this.table = table;
     const answer = await this.send({});
     if (!answer) return;
-    this.problem.textContent = answer.error ?? "";
+    const { error = "", columns, rows, notes = [] } = answer;
+    const remarks = [error, ...notes].join(" ");
+    if (Object.keys(READING).some((name) => remarks.includes(`--${name}`))) this.howToRead.open = true;
+    this.problem.textContent = error;
     for (const part of [this.preview, this.work]) part.replaceChildren();
-    if (answer.error) return;
-    const { columns, rows, notes } = answer;
-    const line = (tag, cell) =>
-      el(
-        "tr",
-        {},
-        columns.map((column) => el(column.numeric ? tag : `${tag}.word`, {}, cell(column))),
-      );
-    const first = (columns[0]?.cells ?? []).map((_, i) => line("td", (column) => column.cells[i]));
-    this.preview.append(
-      el("h2", {}, `${table.name}: ${rows.toLocaleString("en")} rows`),
-      el(
-        "div.table",
-        { tabIndex: 0 },
-        el(
-          "table",
-          {},
-          el(
-            "thead",
-            {},
-            line("th", (column) => column.name),
-          ),
-          el("tbody", {}, first),
-        ),
-      ),
-      ...notes.map((note) => el("p.note", {}, note)),
-    );
+    if (error) return;
+    const heading = el("h2", {}, `${table.name}: ${counted(rows, "row", "rows")}`);
+    this.preview.append(heading, glimpse(columns), ...notes.map((note) => el("p.note", {}, note)));
+    if (!columns.some((column) => column.numeric)) {
+      this.problem.textContent = "No column is all numbers, so there is nothing to explain.";
+      return;
+    }
     this.makeMenus(columns);
     this.choose(Object.keys(ANALYSES)[0]);
   }
 
+  /** Return a response and a predictor to start from. */
+  suggest(numbers) {
+    const known = !this.table.content && DATA.suggested[this.table.name];
+    const measured = numbers.filter((name) => !ROW_NUMBER.test(name));
+    const [x, y = x] = measured.length > 1 ? measured : numbers;
+    return known || [y, x];
+  }
+
   makeMenus(columns) {
-    const numeric = columns.filter((column) => column.numeric);
-    const menu = (name, words, values, chosen = "") => {
-      const options = values.map((value) => new Option(value || "–", value, false, value === chosen));
-      return labelled(words, el("select", { name }, options));
-    };
-    const [numbers, any] = [
-      numeric.map((column) => column.name),
-      ["", ...columns.map((column) => column.name)],
-    ];
-    const [y, x] = DATA.suggested[this.table.content ? "" : this.table.name] ?? [
-      numbers[1] ?? numbers[0],
-      numbers[0],
-    ];
-    const ticks = columns.map(({ name }) =>
-      el(
-        "label",
-        {},
-        el("input", { type: "checkbox", name: "x", value: name, checked: name === x && x !== y }),
-        name,
-      ),
-    );
+    const menu = (name, words, values, chosen) => labelled(words, select(values, chosen, name));
+    const numbers = columns.filter((column) => column.numeric).map((column) => column.name);
+    const any = ["", ...columns.map((column) => column.name)];
+    const [y, x] = this.suggest(numbers);
+    const ticks = columns.map(({ name }) => {
+      const tick = el("input", { type: "checkbox", name: "x", value: name, checked: name === x && x !== y });
+      return el("label", {}, tick, name);
+    });
     this.columns = columns;
     this.menus = {
       y: menu("y", "Explain", numbers, y),
@@ -191,10 +177,10 @@ class OwnData {
         "label.field.wide-field",
         {},
         el("span", {}, "Formula, which you may edit"),
-        el("input", { type: "text", name: "formula", spellcheck: false }),
+        textBox("formula", { spellcheck: false }),
       ),
       se: menu("se", "Standard errors", ["", ...DATA.methods]),
-      coef: labelled("Coefficient, if not the first", el("input", { type: "text", name: "coef" })),
+      coef: labelled("Coefficient, if not the first", textBox("coef")),
       cluster: menu("cluster", "Rows come in groups by", any),
       time: menu("time", "Rows are in time by", any),
       weights: menu("weights", "Weights", ["", ...numbers]),
@@ -216,9 +202,7 @@ class OwnData {
       { onsubmit: (event) => event.preventDefault(), onchange: (event) => this.changed(event.target) },
       Object.values(this.menus),
     );
-    this.tabs = Object.keys(ANALYSES).map((title) =>
-      el("button", { onclick: () => this.choose(title) }, title),
-    );
+    this.tabs = Object.keys(ANALYSES).map((title) => button(title, () => this.choose(title)));
     this.report = el("div.report", { id: "report", "aria-live": "polite" });
     this.work.append(el("div.buttons.tabs", {}, this.tabs), this.form, this.report);
     this.writeFormula();
@@ -230,11 +214,10 @@ class OwnData {
 
   writeFormula() {
     const chosen = new FormData(this.form);
-    const predictors = chosen
-      .getAll("x")
-      .filter((name) => name !== chosen.get("y"))
-      .map((name) => this.column(name));
-    this.form.elements.formula.value = `${this.column(chosen.get("y"))?.term ?? "y"} ~ ${predictors.map((column) => column.term).join(" + ") || 1}`;
+    const response = chosen.get("y");
+    const predictors = chosen.getAll("x").filter((name) => name !== response);
+    const terms = predictors.map((name) => this.column(name).term);
+    this.form.elements.formula.value = `${this.column(response).term} ~ ${terms.join(" + ") || 1}`;
     this.askForNewRow();
   }
 
@@ -244,13 +227,7 @@ class OwnData {
     this.newRow = this.columns
       .filter((column) => names.includes(column.term))
       .map(({ name, levels, cells }) => {
-        const input = levels
-          ? el(
-              "select",
-              {},
-              levels.map((level) => new Option(level, level)),
-            )
-          : el("input", { type: "text", value: cells.find(Boolean) ?? "" });
+        const input = levels ? select(levels) : textBox("", { value: cells.find(Boolean) ?? "" });
         return [name, input];
       });
     this.menus.predict.replaceChildren(...this.newRow.map(([name, input]) => labelled(`At ${name}`, input)));
@@ -285,8 +262,9 @@ class OwnData {
     this.report.setAttribute("aria-busy", false);
     if (answer.error) return this.report.replaceChildren(el("p.error", { role: "alert" }, answer.error));
     const line = el("pre", { id: "command" }, answer.command);
-    const buttons = el("div.buttons", {}, copyButton(line), this.table.content && this.saved);
-    this.report.replaceChildren(line, buttons, el("div", { innerHTML: answer.report })); // which Python has escaped
+    const buttons = el("div.buttons", {}, copyButton(line), this.table.content && this.saveLink);
+    const report = el("div", { innerHTML: answer.report }); // which Python has escaped
+    this.report.replaceChildren(line, buttons, report);
   }
 }
 

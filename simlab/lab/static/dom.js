@@ -14,6 +14,13 @@ function el(name, properties = {}, ...children) {
   return node;
 }
 
+/** Make a button. If it has a key, pressing that clicks it. */
+function button(words, onclick, key) {
+  const shortcut = key && { title: `${words} (${key})`, "aria-keyshortcuts": key };
+  return el("button", { onclick, ...shortcut }, words);
+}
+
+const counted = (count, one, many) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 const percent = (share) => `${100 * share}%`;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
@@ -45,20 +52,19 @@ function tell(message = "") {
 }
 
 function copyButton(command) {
-  const button = el("button", {}, "Copy command");
-  button.onclick = async () => {
+  const copy = button("Copy command", async () => {
     try {
       if (!command.textContent) throw new Error();
       await navigator.clipboard.writeText(command.textContent);
-      button.textContent = "Copied";
+      copy.textContent = "Copied";
     } catch {
       getSelection().selectAllChildren(command);
-      button.textContent = "Could not copy";
+      copy.textContent = "Could not copy";
     }
     await pause(2000);
-    button.textContent = "Copy command";
-  };
-  return button;
+    copy.textContent = "Copy command";
+  });
+  return copy;
 }
 
 /** A student's guesses and progress, which never leave the browser. */
@@ -82,8 +88,8 @@ const memory = {
   clear() {
     this.session.clear();
     try {
-      for (const key of Object.keys(localStorage))
-        if (key.startsWith(this.prefix)) localStorage.removeItem(key);
+      const ours = Object.keys(localStorage).filter((key) => key.startsWith(this.prefix));
+      for (const key of ours) localStorage.removeItem(key);
     } catch {}
   },
 };

@@ -10,8 +10,12 @@ function leastSquares(x, y) {
 
 const heightOf = (line, x) => line.intercept + line.slope * x;
 const sumOfSquares = (line, x, y) => x.reduce((total, at, i) => total + (y[i] - heightOf(line, at)) ** 2, 0);
-const toDigits = (number, size = number) =>
-  written(number, clamp(2 - Math.floor(Math.log10(Math.abs(size) || 1)), 0, 6));
+
+/** Write a number with the decimals that give `size` three digits. */
+function toDigits(number, size = number) {
+  const magnitude = Math.floor(Math.log10(Math.abs(size.toPrecision(3)) || 1));
+  return written(number, clamp(2 - magnitude, 0, 6));
+}
 
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -84,9 +88,10 @@ function sketchpad({ area }, handles, words, upright, redraw) {
       }),
     square(x, y, line) {
       const side = Math.abs(up(y) - up(heightOf(line, x)));
-      const leftward = y > heightOf(line, x) === line.slope > 0; // away from the line
+      const above = y > heightOf(line, x);
+      const leftward = line.slope > 0 ? above : !above; // away from the line
       return svg("rect", {
-        x: across(x) - side * leftward,
+        x: across(x) - (leftward ? side : 0),
         y: up(Math.max(y, heightOf(line, x))),
         width: side,
         height: side,
@@ -113,13 +118,11 @@ function dragLine(frame, say) {
   const level = (frame.area.y[0] + frame.area.y[1]) / 2;
   const ends = [0.12, 0.88].map((share) => ({ x: low + share * (high - low), y: level }));
   const pad = sketchpad(frame, ends, ["Left end of your line", "Right end of your line"], true, redraw);
-  const button = el("button", { onclick: () => reveal() }, "Show the best line");
+  const showBest = button("Show the best line", reveal);
 
   function redraw() {
-    const own = leastSquares(
-      ends.map((end) => end.x),
-      ends.map((end) => end.y),
-    );
+    const [left, right] = ends;
+    const own = leastSquares([left.x, right.x], [left.y, right.y]);
     const [yours, least] = [own, best].map((line) => sumOfSquares(line, x, y));
     const shapes = [
       ...x.map((at, i) => pad.square(at, y[i], own)),
@@ -127,25 +130,27 @@ function dragLine(frame, say) {
       ...x.map((at, i) => pad.dot(at, y[i])),
     ];
     const score = `Your squares add up to ${toDigits(yours, least)}`;
-    if (!button.hidden) {
+    if (!showBest.hidden) {
       pad.show(score, shapes);
       return say(
-        "Drag either end of the line. Each square stands on one point's miss: make their total area as small as you can.",
+        "Drag either end of the line. Each square stands on one point's miss: " +
+          "make their total area as small as you can.",
       );
     }
     pad.show(`${score}; the best, ${toDigits(least)}`, [...shapes, pad.line(best, "best")]);
     say(
-      `The least squares line, in blue, has slope ${toDigits(best.slope)}, and yours ${toDigits(own.slope, best.slope)}. No line has a smaller total: try to beat it.`,
+      `The least squares line, in blue, has slope ${toDigits(best.slope)}, ` +
+        `and yours ${toDigits(own.slope, best.slope)}. No line has a smaller total: try to beat it.`,
     );
   }
   function reveal() {
-    if (button.hidden) return false;
-    button.hidden = true;
+    if (showBest.hidden) return false;
+    showBest.hidden = true;
     redraw();
     return true;
   }
   redraw();
-  return { node: pad.node, button, reveal };
+  return { node: pad.node, button: showBest, reveal };
 }
 
 function dragPoint(frame, say) {
@@ -163,7 +168,8 @@ function dragPoint(frame, say) {
       ...x.map((at, i) => pad.dot(at, y[i])),
     ]);
     say(
-      "Drag the ringed point, and the line follows. Where does it pull hardest? The grey line is the fit without it.",
+      "Drag the ringed point, and the line follows. Where does it pull hardest? " +
+        "The grey line is the fit without it.",
     );
   }
   redraw();

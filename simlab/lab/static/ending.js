@@ -12,7 +12,8 @@ function coverOf(lesson, kind) {
 function openingPage(lesson) {
   const { image, load } = coverOf(lesson, "cover");
   const guesses = lesson.steps.filter((step) => step.asks).length;
-  const plan = `${lesson.steps.length} short steps${guesses ? `, and ${guesses === 1 ? "a guess" : `${guesses} guesses`} to make on the way` : ""}.`;
+  const guessing = guesses ? `, and ${counted(guesses, "guess", "guesses")} to make on the way` : "";
+  const plan = `${counted(lesson.steps.length, "short step", "short steps")}${guessing}.`;
   const words = el(
     "div",
     {},
@@ -38,22 +39,15 @@ class Ending {
       el("p", {}, el("strong", {}, "They believe: "), lesson.note.misconception),
       el("p", {}, el("strong", {}, "Say: "), lesson.note.say),
     ];
+    const exercises = lesson.exercises.map((task, i) => this.exercise(task, i));
     this.reading = el(
       "div.reading",
       {},
       this.takeaway,
       this.image,
       this.guesses(),
-      el("h2", {}, "The idea"),
-      this.background,
-      lesson.exercises.length > 0 && [
-        el("h2", {}, "Try these"),
-        el(
-          "ol.exercises",
-          {},
-          lesson.exercises.map((task, i) => this.exercise(task, i)),
-        ),
-      ],
+      el("div.idea", {}, el("h2", {}, "The idea"), this.background),
+      exercises.length > 0 && [el("h2", {}, "Try these"), el("ol.exercises", {}, exercises)],
       note && el("details", {}, el("summary", {}, "For the teacher"), note),
       el(
         "details",
@@ -80,13 +74,8 @@ class Ending {
   show(summary) {
     Object.assign(this.image, { src: summary.image, alt: `${summary.alt}. ${summary.takeaway}` });
     if (summary.panels?.length) {
-      this.image.replaceWith(
-        el(
-          "div.panels",
-          {},
-          summary.panels.map(({ image, alt }) => el("img", { src: image, alt, width: 1200, height: 840 })),
-        ),
-      );
+      const panel = ({ image, alt }) => el("img", { src: image, alt, width: 1200, height: 840 });
+      this.image.replaceWith(el("div.panels", {}, summary.panels.map(panel)));
     }
     this.takeaway.textContent = summary.takeaway;
     this.background.innerHTML = summary.background; // Python has escaped these two
@@ -97,9 +86,8 @@ class Ending {
   }
 
   guesses() {
-    const { name, steps } = this.lesson;
-    const made = steps
-      .map((step, index) => !step.rounds && memory.get(`${name} ${index} ${step.start}`))
+    const made = this.lesson.steps
+      .map((step, index) => !step.rounds && memory.get(guessKey(this.lesson, index, step.start)))
       .filter(Boolean);
     const lines = made.map(({ text, words, answer, right }) =>
       el(
@@ -119,15 +107,9 @@ class Ending {
     details.ontoggle = async () => {
       try {
         const { text, settings, words } = (await source.answers(this.lesson))[index];
-        const runs = settings.map((run, i) =>
-          el(
-            "p.note",
-            {},
-            source.live
-              ? el("a", { href: address(this.lesson, "explore", run) }, `Try ${words[i] || "the defaults"}`)
-              : words[i],
-          ),
-        );
+        const link = (run, i) =>
+          el("a", { href: address(this.lesson, "explore", run) }, `Try ${words[i] || "the defaults"}`);
+        const runs = (source.live ? settings.map(link) : words).map((run) => el("p.note", {}, run));
         body.replaceChildren(el("p", {}, text), ...runs);
       } catch (error) {
         body.replaceChildren(el("p.error", {}, error.message));

@@ -11,6 +11,9 @@ const SEED = {
   stops: [],
 };
 
+/** Return a number, or a list's largest size, so that the nearest stop of a slider can be found. */
+const sizeOf = (text, list) => (list ? Math.max(...text.split(",").map(Math.abs)) : Number(text));
+
 /** A setting's text box, which holds its value, and the slider or choices that fill it in. */
 class Setting {
   constructor(declared, changed) {
@@ -29,7 +32,11 @@ class Setting {
       changed(this);
     };
     this.box.onchange = () => this.box.value !== this.value && take(this.box.value);
-    this.box.onkeydown = (event) => event.key === "Enter" && (event.preventDefault(), this.box.onchange());
+    this.box.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      this.box.onchange();
+    };
     if (this.stops.length > 1) {
       this.slider = el("input", { type: "range", max: this.stops.length - 1, "aria-label": this.label });
       this.slider.oninput = () => take(this.stops[this.slider.value]);
@@ -67,10 +74,8 @@ class Setting {
     const items = this.value.toLowerCase().split(", ");
     for (const tick of this.ticks) tick.checked = items.includes(tick.value.toLowerCase());
     if (this.slider) {
-      const size = (list) => Math.max(...list.split(",").map(Math.abs)) * (this.list ? 1 : Math.sign(list));
-      const gaps = this.stops.map((stop) =>
-        stop === this.text ? -1 : Math.abs(size(stop) - size(this.text)),
-      );
+      const gap = (stop) => Math.abs(sizeOf(stop, this.list) - sizeOf(this.text, this.list));
+      const gaps = this.stops.map((stop) => (stop === this.text ? -1 : gap(stop)));
       if (gaps.every(Number.isFinite)) this.slider.value = gaps.indexOf(Math.min(...gaps));
       this.slider.setAttribute("aria-valuetext", this.value);
     }
@@ -108,12 +113,8 @@ class Explore extends Ending {
 
     this.status = el("p.note", { id: "status", role: "status" }, "Running…");
     this.problem = el("p.error", { id: "problem", role: "alert" });
-    const resample = el(
-      "button",
-      { title: "Draw new random numbers (N)", "aria-keyshortcuts": "N", onclick: () => this.resample() },
-      "New sample",
-    );
-    const reset = el("button", { title: "Back to the defaults (R)", onclick: () => this.reset() }, "Reset");
+    const resample = button("New sample", () => this.resample(), "N");
+    const reset = button("Reset", () => this.reset(), "R");
     const panel = el(
       "aside",
       { "aria-label": "Settings" },
@@ -149,13 +150,8 @@ class Explore extends Ending {
 
   changed(moved) {
     const changes = this.settings.filter((setting) => setting.text !== setting.default);
-    keepAddress(
-      address(
-        this.lesson,
-        "explore",
-        changes.map((setting) => [setting.name, setting.text]),
-      ),
-    );
+    const query = changes.map((setting) => [setting.name, setting.text]);
+    keepAddress(address(this.lesson, "explore", query));
     this.moved = moved;
     this.update();
   }
@@ -186,7 +182,7 @@ class Explore extends Ending {
     if (latest) this.node.dataset.pass = answer.error ? "refused" : pass.quick ? "quick" : "full";
     if (answer.error) return null;
     this.show(answer);
-    const reps = `${answer.reps.toLocaleString("en")} replications`;
+    const reps = counted(answer.reps, "replication", "replications");
     this.status.textContent = pass.quick
       ? `Quick pass: ${reps}. The full one is coming.`
       : `Full pass: ${reps}.`;
@@ -195,10 +191,10 @@ class Explore extends Ending {
 
   /** Put a refusal beside the control just moved or, failing that, the one that it names. */
   complain(message) {
-    const named = this.settings.find(
-      ({ name }) => message.match(/--[a-z][\w-]*/)?.[0] === `--${name.replaceAll("_", "-")}`,
-    );
-    const culprit = message.startsWith("--") && message.includes(": ") ? named : (this.moved ?? named);
+    const flag = message.match(/--([a-z][\w-]*)/)?.[1].replaceAll("-", "_");
+    const named = this.settings.find(({ name }) => name === flag);
+    const isAboutOneValue = message.startsWith("--") && message.includes(": ");
+    const culprit = isAboutOneValue ? named : (this.moved ?? named);
     for (const setting of this.settings) setting.complain(setting === culprit ? message : "");
     this.problem.textContent = culprit ? "" : message;
     if (message)

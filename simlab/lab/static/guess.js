@@ -1,5 +1,7 @@
 // Asking for a guess, and showing it beside the truth.
 
+const guessKey = (lesson, step, stop) => `${lesson.name} ${step} ${stop}`; // in `memory`
+
 function guessInWords(question, guess) {
   if (!question.between) return question.choices[guess];
   const unit = ["", "%"].includes(question.unit) ? question.unit : ` ${question.unit}`;
@@ -27,9 +29,13 @@ function askFor(question, guess, choose) {
     return { form };
   }
   const cells = el("div.cells", { role: "radiogroup", "aria-label": question.text }, options);
-  cells.style.gridTemplate = `repeat(${question.grid[1]}, 1fr) / repeat(${question.grid[0]}, 1fr)`;
-  form.append(el("p.note", {}, "Tap your choice in the picture."));
-  return { form, overlay: overPlot(cells, question.picture.area) };
+  form.append(el("p.note", {}, "Choose it in the picture."));
+  return { form, overlay: overPlot(tiled(cells, question.grid), question.picture.area) };
+}
+
+function tiled(cells, [columns, rows]) {
+  cells.style.gridTemplate = `repeat(${rows}, 1fr) / repeat(${columns}, 1fr)`;
+  return cells;
 }
 
 function numberGuess(question, guess, choose) {
@@ -62,6 +68,7 @@ function verdict(question, guess) {
   const side = (kind, heading, words) =>
     el(`div.${kind}`, {}, el("span.topic", {}, heading), el("strong", {}, words));
   const right = isRight(question, guess);
+  const wordy = !question.between && question.choices.some((words) => words.length > 12);
   const yours = guess !== null && side("yours", "Your guess", guessInWords(question, guess));
   const sides =
     right && !question.between
@@ -70,14 +77,19 @@ function verdict(question, guess) {
   return el(
     "div.verdict",
     {},
-    el(question.between ? "div.sides" : "div.sides.wordy", {}, sides),
+    el(wordy ? "div.sides.wordy" : "div.sides", {}, sides),
     el("p", {}, question.why),
   );
 }
 
-/** Return a line across the plot at the guess, if the plot has an axis for it. */
+/** Return a frame round the cell that was guessed, or a line across the plot at the number. */
 function guessMark(question, guess, area) {
-  if (guess === null || !question.ruler) return null;
+  if (guess === null) return null;
+  if (question.grid) {
+    const cells = question.choices.map((_, index) => el(index === guess ? "div.guessed" : "div"));
+    return overPlot(tiled(el("div.cells", {}, cells), question.grid), area);
+  }
+  if (!question.ruler) return null;
   const { axis, ends } = question.ruler;
   const share = (guess - ends[0]) / (ends[1] - ends[0]);
   if (share < 0 || share > 1) return null;

@@ -52,13 +52,14 @@ const source = {
       loaded = version;
       return true;
     };
-    const watch = () =>
-      look()
-        .then(
-          (fresh) => fresh && changed(),
-          () => tell(STOPPED),
-        )
-        .finally(() => setTimeout(watch, 700));
+    const watch = async () => {
+      try {
+        if (await look()) changed();
+      } catch {
+        tell(STOPPED);
+      }
+      setTimeout(watch, 700);
+    };
     await look().catch(() => {});
     watch();
   },
@@ -79,8 +80,8 @@ const source = {
         error: error.message,
       }));
       Object.assign(lesson, { error: null }, outline);
-      const showing = ["", encodeURIComponent(lesson.name)].includes(location.hash.slice(1).split(/[/?]/)[0]);
-      if (late && showing) changed();
+      const [showing] = location.hash.slice(1).split(/[/?]/); // a lesson's name, or nothing for the map
+      if (late && ["", encodeURIComponent(lesson.name)].includes(showing)) changed();
     });
     await Promise.race([Promise.all(loading), pause(FILE_PATIENCE)]);
     late = true;

@@ -2,64 +2,46 @@
 
 const following = (lesson) => source.lessons[source.lessons.indexOf(lesson) + 1];
 
+const INVITATION =
+  "Here the truth is known, because we made the data. " +
+  "Guess what a regression will do, then watch it happen ten thousand times.";
+
+function card(lesson, image) {
+  const done = memory.get(`${lesson.name} done`) && el("span.done", {}, " ✓ done");
+  const name = el("span.note", {}, lesson.name.replaceAll("-", " "), done);
+  const words = el("span", {}, el("strong", {}, lesson.question), name);
+  return el("li", {}, el("a.card", { href: address(lesson, "question") }, image, words));
+}
+
 function mapPage() {
-  const covers = [];
-  const card = (lesson) => {
-    const { image, load } = coverOf(lesson, "thumb");
-    covers.push(load);
-    const name = el(
-      "span.note",
-      {},
-      lesson.name.replaceAll("-", " "),
-      memory.get(`${lesson.name} done`) && el("span.done", {}, " ✓ done"),
-    );
-    return el(
-      "li",
-      {},
-      el(
-        "a.card",
-        { href: address(lesson, "question") },
-        image,
-        el("span", {}, el("strong", {}, lesson.question), name),
-      ),
-    );
-  };
-  const topics = [...new Set(source.lessons.map((lesson) => lesson.topic))].map((topic, index) => {
-    const members = source.lessons.filter((lesson) => lesson.topic === topic);
-    return el(
-      "section.unit",
-      {},
-      el("h2", {}, el("span", { "aria-hidden": true }, `${index + 1}`), topic),
-      el("ol.cards", {}, members.map(card)),
-    );
+  const { lessons } = source;
+  const covers = new Map(lessons.map((lesson) => [lesson, coverOf(lesson, "thumb")]));
+  const topics = [...new Set(lessons.map((lesson) => lesson.topic))].map((topic, index) => {
+    const members = lessons.filter((lesson) => lesson.topic === topic);
+    const cards = members.map((lesson) => card(lesson, covers.get(lesson).image));
+    const heading = el("h2", {}, el("span", { "aria-hidden": true }, `${index + 1}`), topic);
+    return el("section.unit", {}, heading, el("ol.cards", {}, cards));
   });
-  const forget = el("button", { onclick: () => (memory.clear(), route()) }, "Forget my guesses");
-  const page = {
-    node: el(
-      "div.map",
-      {},
-      el(
-        "div.hero",
-        {},
-        el("h1", {}, "Regression, ", el("em", {}, "by simulation")),
-        el(
-          "p.lead",
-          {},
-          "Here the truth is known, because we made the data. Guess what a regression will do, then watch it happen ten thousand times.",
-        ),
-        el(
-          "a.button.primary",
-          { href: address(source.lessons[0], "question") },
-          "Start with the first lesson",
-        ),
-      ),
-      topics,
-      el("p.note.small-print", {}, "Your guesses stay in this browser. ", forget),
-    ),
+  const hero = el(
+    "div.hero",
+    {},
+    el("h1", {}, "Regression, ", el("em", {}, "by simulation")),
+    el("p.lead", {}, INVITATION),
+    el("a.button.primary", { href: address(lessons[0], "question") }, "Start with the first lesson"),
+  );
+  const forget = button("Forget my guesses", () => {
+    memory.clear();
+    route();
+  });
+  const smallPrint = el("p.note.small-print", {}, "Your guesses stay in this browser. ", forget);
+  return {
+    node: el("div.map", {}, hero, topics, smallPrint),
     async open() {
-      for (const load of covers) if (!page.closed) await load(); // in turn, so that a click never queues
+      // In turn, so that a click on a lesson never queues behind them.
+      for (const { load } of covers.values()) if (!this.closed) await load();
     },
-    close: () => (page.closed = true),
+    close() {
+      this.closed = true;
+    },
   };
-  return page;
 }

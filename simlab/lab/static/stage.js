@@ -2,32 +2,35 @@
 
 const FILM = 2400; // milliseconds that Play takes, at up to twelve frames a second
 
+/** Return the index, from 0, that the address gives as a number from 1 to `count`. */
+function indexIn(query, name, count) {
+  if (!query.has(name)) return null;
+  const number = Number(query.get(name));
+  if (Number.isInteger(number) && 1 <= number && number <= count) return number - 1;
+  throw new Error(`The address has ${name}=${query.get(name)}, and this step has no such ${name}.`);
+}
+
 class Stage {
   constructor(lesson, index, asking, query) {
     Object.assign(this, { lesson, index, asking, step: lesson.steps[index] });
     const { step } = this;
-    const whole = (name, low, high, usual) => {
-      if (!query.has(name)) return usual;
-      const value = Number(query.get(name));
-      if (Number.isInteger(value) && low <= value && value <= high) return value;
-      throw new Error(`The address has ${name}=${query.get(name)}, and this step has no such ${name}.`);
-    };
-    this.stop = whole("stop", 1, step.stops.length, 1 + (step.play && !asking ? 0 : step.start)) - 1;
-    this.sample = whole("sample", 1, source.samples(step), 1) - 1;
     const stray = [...query.keys()].find((name) => !["stop", "sample"].includes(name));
     if (stray) throw new Error(`The address sets ${stray}, which only a lesson's last step can.`);
     this.unplayed = step.play && !asking && !query.has("stop");
+    this.stop = indexIn(query, "stop", step.stops.length) ?? (this.unplayed ? 0 : step.start);
+    this.sample = indexIn(query, "sample", source.samples(step)) ?? 0;
 
     this.image = el("img", { width: 1200, height: 840, alt: "" });
     this.overlay = el("div.overlay");
     this.sentence = el("p.sentence", { "aria-live": "polite" });
     this.question = el("div", { "aria-live": "polite" });
+    this.controls = el("div.controls", {}, this.makeControls());
     this.node = el(
       "section.stage",
       {},
       el("h1", {}, el("span.topic", {}, `Step ${index + 1} of ${lesson.steps.length}`), step.title),
       el("figure", {}, this.image, this.overlay),
-      (this.controls = this.makeControls()),
+      this.controls,
       el("div.words", {}, this.sentence, this.question),
     );
     this.node.classList.toggle("asking", asking);
@@ -39,52 +42,34 @@ class Stage {
 
   makeControls() {
     const { step } = this;
-    const row = el("div.controls");
-    if (this.asking && !step.rounds) return row;
-    if (step.play)
-      row.append(
-        (this.playButton = el(
-          "button.play",
-          { title: "Play (K)", "aria-keyshortcuts": "K", onclick: () => this.togglePlay() },
-          "Play",
-        )),
-      );
-    if (step.stops.length > 1) {
-      this.slider = el("input", {
-        type: "range",
-        id: "control",
-        max: step.stops.length - 1,
-        value: this.stop,
-      });
-      // A new round is a new page, which must wait until the slider is let go.
-      this.slider[step.rounds ? "onchange" : "oninput"] = () => this.nudge(this.slider.value - this.stop);
-      this.value = el("output", { "aria-hidden": true });
-      row.append(
-        el("div.slider", {}, el("label", { htmlFor: "control" }, step.label), this.value, this.slider),
-      );
-    }
+    const slider = () => step.stops.length > 1 && this.makeSlider();
     if (step.rounds) {
-      if (!this.asking)
-        row.append(
-          el("button", { onclick: () => this.moveTo((this.stop + 1) % step.stops.length) }, "Play again"),
-        );
-    } else if (source.samples(step) > 1) {
-      row.append(
-        el(
-          "button",
-          { title: "Draw new random numbers (N)", "aria-keyshortcuts": "N", onclick: () => this.resample() },
-          "New sample",
-        ),
-      );
+      const again = () => this.moveTo((this.stop + 1) % step.stops.length);
+      return [slider(), !this.asking && button("Play again", again, "N")];
     }
-    return row;
+    if (this.asking) return [];
+    if (step.play) {
+      this.playButton = button("Play", () => this.togglePlay(), "K");
+      this.playButton.className = "play";
+    }
+    const resample = source.samples(step) > 1 && button("New sample", () => this.resample(), "N");
+    return [this.playButton, slider(), resample];
+  }
+
+  makeSlider() {
+    const { stops, rounds, label } = this.step;
+    this.slider = el("input", { type: "range", id: "control", max: stops.length - 1, value: this.stop });
+    // A new round is a new page, which must wait until the slider is let go.
+    this.slider[rounds ? "onchange" : "oninput"] = () => this.nudge(this.slider.value - this.stop);
+    this.value = el("output", { "aria-hidden": true });
+    return el("div.slider", {}, el("label", { htmlFor: "control" }, label), this.value, this.slider);
   }
 
   async open() {
     // A question is asked at the control's start, except in a game, which asks at every stop.
     const { step } = this;
     this.asked = { stop: step.rounds ? this.stop : step.start, sample: step.rounds ? this.sample : 0 };
-    this.key = `${this.lesson.name} ${this.index} ${this.asked.stop}`;
+    this.key = guessKey(this.lesson, this.index, this.asked.stop);
     if (step.asks) this.posed = (await this.frame(this.asked.stop, this.asked.sample)).question;
     if (this.asking) this.ask();
     else await this.refresh();
@@ -124,8 +109,12 @@ class Stage {
   paint(picture, overlay) {
     Object.assign(this.image, { src: picture.image, alt: picture.alt });
     this.overlay.replaceChildren(...[overlay].filter(Boolean));
-    this.sentence.textContent = picture.sentence;
+    this.say(picture.sentence);
     this.showStop();
+  }
+
+  say(words) {
+    if (this.sentence.textContent !== words) this.sentence.textContent = words; // or it is read out again
   }
 
   showStop() {
@@ -144,13 +133,15 @@ class Stage {
       let stop, sample;
       do {
         ({ stop, sample } = this);
-        this.show(await this.frame(stop, sample), stop === this.asked.stop && sample === this.asked.sample);
+        const asAsked = stop === this.asked.stop && sample === this.asked.sample;
+        this.show(await this.frame(stop, sample), asAsked);
       } while (stop !== this.stop || sample !== this.sample);
     } catch (error) {
       this.halt();
       if (!this.closed) tell(error.message);
     }
-    this.node.setAttribute("aria-busy", (this.busy = false));
+    this.busy = false;
+    this.node.setAttribute("aria-busy", false);
   }
 
   show(frame, asAsked) {
@@ -158,10 +149,7 @@ class Stage {
     this.paint(frame, posed && asAsked && guessMark(posed, this.guess, frame.area));
     if (step.drag) {
       this.hand?.button?.remove();
-      this.hand = DRAGS[step.drag](
-        frame,
-        (words) => this.sentence.textContent === words || (this.sentence.textContent = words),
-      );
+      this.hand = DRAGS[step.drag](frame, (words) => this.say(words));
       this.overlay.replaceChildren(this.hand.node);
       if (this.hand.button) this.controls.prepend(this.hand.button);
     }
@@ -172,15 +160,11 @@ class Stage {
   }
 
   score() {
-    const rounds = this.step.stops
-      .map((_, stop) => memory.get(`${this.lesson.name} ${this.index} ${stop}`))
-      .filter(Boolean);
-    const right = rounds.filter((round) => round.right).length;
-    return el(
-      "p.note",
-      {},
-      this.step.rounds && rounds.length > 0 && `So far you have ${right} right out of ${rounds.length}.`,
-    );
+    const { lesson, index, step } = this;
+    const played = step.stops.map((_, stop) => memory.get(guessKey(lesson, index, stop))).filter(Boolean);
+    if (!step.rounds || !played.length) return "";
+    const right = played.filter((round) => round.right).length;
+    return el("p.note", {}, `So far you have ${right} right out of ${played.length}.`);
   }
 
   moveTo(stop) {
@@ -206,14 +190,13 @@ class Stage {
 
   async togglePlay() {
     if (this.playing) return this.halt();
-    const [film, last] = [Symbol(), this.step.stops.length - 1];
+    const film = Symbol();
+    const last = this.step.stops.length - 1;
+    const interval = Math.max(FILM / (last + 8), 80);
     this.halt(film);
-    for (
-      let stop = this.stop === last ? 0 : this.stop;
-      stop <= last && this.playing === film && !this.closed;
-      stop++
-    ) {
-      await Promise.all([this.moveTo(stop), stop < last && pause(Math.max(FILM / (last + 8), 80))]);
+    for (let stop = this.stop === last ? 0 : this.stop; stop <= last; stop++) {
+      if (this.playing !== film || this.closed) return;
+      await Promise.all([this.moveTo(stop), stop < last && pause(interval)]);
     }
     if (this.playing === film) this.halt();
   }
@@ -228,16 +211,25 @@ class Stage {
 
   /** Take a press of Next, if there is more to see here. Return whether there was. */
   advance() {
-    if (this.asking) {
-      go(address(this.lesson, `${this.index + 1}/answer`, this.step.rounds ? { stop: this.stop + 1 } : {}));
-    } else if (this.playing) {
-      this.nudge(Infinity);
-    } else if (this.unplayed) {
-      this.togglePlay();
-    } else {
-      return Boolean(this.hand?.reveal?.());
-    }
+    const { step } = this;
+    const answerIsAhead = step.asks && step.play && this.stop < step.start && !this.question.firstChild;
+    if (this.asking) this.turnTo("/answer");
+    else if (this.unplayed) this.togglePlay();
+    else if (this.playing || answerIsAhead) this.nudge(Infinity);
+    else return Boolean(this.hand?.reveal?.());
     return true;
+  }
+
+  /** Take a press of Back from an answer to its question. Return whether this is an answer. */
+  retreat() {
+    const answering = this.step.asks && !this.asking;
+    if (answering) this.turnTo("");
+    return answering;
+  }
+
+  /** Go between the question and its answer, staying in the same round of a game. */
+  turnTo(side) {
+    go(address(this.lesson, `${this.index + 1}${side}`, this.step.rounds ? { stop: this.stop + 1 } : {}));
   }
 
   /** Fetch the other stops, nearest first, and then the next step, so that controls never wait. */
