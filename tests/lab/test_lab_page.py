@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 from browsing import LESSON, MARKUP, fits_the_screen, press, ready, visit
 
+from simlab.lab import work
 from simlab.lab.own_files import OwnFile
 
 
@@ -26,7 +27,8 @@ def lab(file):
 @pytest.fixture(scope="module")
 def url(serving, tmp_path_factory):
     (file := tmp_path_factory.mktemp("lab") / "mine.py").write_text(LESSON)
-    with serving({"mine": OwnFile(str(file))}) as port:
+    with serving({"mine": OwnFile(str(file))}) as port, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "_FULL_SECONDS", 1e-3)  # so that a full pass is as short as a quick one
         yield f"http://127.0.0.1:{port}/"
 
 
@@ -102,7 +104,10 @@ def test_a_refusal_is_beside_its_control_and_the_figure_stays(open_page, url):
     enter(page, "sd", "1,5")
     assert settled(page, "refused") == before
     assert "would work" in page.inner_text(".setting:has(#set-sd) .error")
+    assert "--sd" not in page.inner_text(".setting:has(#set-sd) .error")  # it is beside its name
     assert page.get_by_role("slider").count() == sliders
+    enter(page, "sd", "")
+    assert page.input_value("#set-sd") == "1"
     enter(page, "sd", "4")
     settled(page)
     enter(page, "n", "90")
@@ -171,7 +176,7 @@ def test_your_data_from_pasted_cells_a_file_and_a_built_in_table(open_page, url)
     page.fill("#paste", "a\tb\nx\ty\nz\tw\n")
     page.wait_for_selector("text=No column is all numbers")
     page.click("text=How to read it")
-    page.get_by_label("Sheet").fill("Of another file")
+    page.fill("[name=sheet]", "Of another file")
     page.keyboard.press("Tab")
     content = b"id;a;b\n1;1;2,5\n2;2;4,5\n3;3;7,5\n4;4;8,5\n"
     page.set_input_files("#file", {"name": "mine.csv", "mimeType": "text/csv", "buffer": content})

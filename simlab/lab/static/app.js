@@ -21,7 +21,7 @@ function pageAt(hash) {
   if (!lesson) throw new Error(`There is no lesson called “${decodeURIComponent(name)}”.`);
   if (lesson.error) throw new Error(lesson.error);
   const part = rest ?? source.firstPage;
-  if (!pagesOf(lesson).includes(part)) throw new Error(`The lesson “${lesson.name}” has no step “${part}”.`);
+  if (!pagesOf(lesson).includes(part)) throw new Error(`“${lesson.name}” has no step “${part}”.`);
   place = { lesson, part };
   if (part === "question") return openingPage(lesson);
   if (part === "explore") return source.ending(lesson, new URLSearchParams(query));

@@ -31,6 +31,7 @@ class Ending {
     this.image = el("img", { id: "figure", alt: "" });
     this.takeaway = el("p.takeaway", { id: "takeaway" });
     this.background = el("div");
+    this.idea = el("div", { hidden: true }, el("h2", {}, "The idea"), this.background);
     this.table = el("div", { id: "table" });
     this.command = el("pre", { id: "command" });
     this.saveFigure = el("a.button", {}, "Download figure");
@@ -46,7 +47,7 @@ class Ending {
       this.takeaway,
       this.image,
       this.guesses(),
-      el("div.idea", {}, el("h2", {}, "The idea"), this.background),
+      this.idea,
       exercises.length > 0 && [el("h2", {}, "Try these"), el("ol.exercises", {}, exercises)],
       note && el("details", {}, el("summary", {}, "For the teacher"), note),
       el(
@@ -80,6 +81,7 @@ class Ending {
     this.takeaway.textContent = summary.takeaway;
     this.background.innerHTML = summary.background; // Python has escaped these two
     this.table.innerHTML = summary.table;
+    this.idea.hidden = !this.background.textContent.trim();
     this.command.textContent = summary.command;
     Object.assign(this.saveFigure, { href: summary.image, download: this.lesson.name });
     this.saveTable.href = `data:text/csv;charset=utf-8,${encodeURIComponent(summary.csv)}`;

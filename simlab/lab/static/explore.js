@@ -31,7 +31,7 @@ class Setting {
       this.set(text);
       changed(this);
     };
-    this.box.onchange = () => this.box.value !== this.value && take(this.box.value);
+    this.box.onchange = () => this.box.value !== this.value && take(this.box.value.trim() || this.default);
     this.box.onkeydown = (event) => {
       if (event.key !== "Enter") return;
       event.preventDefault();
@@ -93,7 +93,7 @@ class Setting {
   }
 
   complain(message) {
-    this.problem.textContent = message;
+    this.problem.textContent = message.replace(/^--[\w-]+: /, ""); // its name is just above
     this.box.setAttribute("aria-invalid", Boolean(message));
   }
 }
@@ -108,7 +108,7 @@ class Explore extends Ending {
     const given = new Map([...query].map(([name, text]) => [name.replaceAll("-", "_"), text]));
     const stray = [...given.keys()].find((name) => !names.includes(name));
     if (stray)
-      throw new Error(`The lesson “${lesson.name}” has no setting “${stray}”. It has ${names.join(", ")}.`);
+      throw new Error(`“${lesson.name}” has no setting “${stray}”. It has ${names.join(", ")}.`);
     for (const setting of this.settings) setting.set(given.get(setting.name) ?? setting.default);
 
     this.status = el("p.note", { id: "status", role: "status" }, "Running…");
