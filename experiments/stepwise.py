@@ -145,10 +145,10 @@ def model(half: str, axes: plot.Axes, view: View) -> str:
     marks, predicted, r2, p_values = search(view)[half]
     plot.predictions(axes, predicted, marks, (20, 100), COLORS[half], "mark")
     claim = f"The best {len(p_values)} of {view.value} random numbers “explain” {percent(r2)}"
-    test = f"On new pupils, the model does {FARES[np.digitize(r2, EDGES)]} guessing the average"
-    axes.set_title(claim if half == SEARCH else f"{test} mark for everyone")
-    worse = f" Guessing has an R² of 0, and the model {percent(r2)}." * (half == HOLDOUT)
-    return f"Significant in this class: {np.sum(p_values < ALPHA)} of the {len(p_values)}.{worse}"
+    test = f"On new pupils, the best model from {count(view.value, 'predictor')} does"
+    test += f" {FARES[np.digitize(r2, EDGES)]} guessing the average"
+    axes.set_title(claim if half == SEARCH else test)
+    return f"R² is {percent(r2)} (guessing scores 0). Significant here: {np.sum(p_values < ALPHA)}."
 
 
 def searches(axes: plot.Axes, view: View) -> str:
@@ -158,8 +158,8 @@ def searches(axes: plot.Axes, view: View) -> str:
     plot.key(axes, {"same pupils": COLORS[SEARCH], "new pupils": COLORS[HOLDOUT]})
     plot.percent_axis(axes, "x")
     own, new = percent(r2[:, 0].mean()), FARES[np.digitize(r2[:, 1].mean(), EDGES)]
-    title = f"Models claim an R² of {own}. On new pupils they do {new} guessing the average mark"
-    axes.set(xlabel="R² of each search's model", title=title)
+    axes.set_xlabel("R² of each search's model")
+    axes.set_title(f"Models claim an R² of {own}. On new pupils they do {new} guessing the average")
     return f"That is the average of {count(len(r2), 'search', 'searches')}, each in a new school."
 
 

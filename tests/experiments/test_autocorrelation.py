@@ -43,7 +43,7 @@ def test_runs_say_which_days_they_are_counted_in(n, span):
 @pytest.mark.parametrize(
     ("se", "rival"),
     [
-        ("classical,EWC,Prais-Winsten", "streaks covers"),
+        ("classical,EWC,Prais-Winsten", "robust to streaks"),
         ("classical,Prais-Winsten", "modelling the streaks"),
     ],
 )
