@@ -1,6 +1,7 @@
 """Data that are kept at hand, for the methods that fit them again."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -83,4 +84,5 @@ class Regression:
 
     def _shaped(self, values: Array) -> Array:
         shape = self._problem.shape
-        return values.reshape(shape + values.shape[1:]) if len(values) > 1 else values[0]
+        shared = len(values) < math.prod(shape)
+        return values[0] if shared else values.reshape(shape + values.shape[1:])

@@ -227,3 +227,12 @@ def test_fixed_regressors_are_factored_once_for_each_set_of_weights(monkeypatch)
     assert len(calls) == 2
     other_seed = design(Generator(2, 40))["HC3"]
     np.testing.assert_allclose(other_seed.se, design.fit(design.samples(2, 40)).se("HC3")[:, 1])
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_batch_of_one_is_the_first_of_a_larger_batch(method, fixed):
+    design = Design(LinearModel((1, 2), gamma=0.3, fixed=fixed), 40, [method], clusters=10)
+    one, several = (design(simlab.Generator(1, batch))[method] for batch in (1, 3))
+    assert one.low.shape == (1,)
+    assert one.low == pytest.approx(several.low[:1])

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from helpers import assert_agrees
 from scipy import integrate, special, stats
-from simlab.experiments import regression_to_the_mean
 
 import simlab
 from simlab import theory
@@ -49,7 +48,7 @@ def test_lognormal_sums_match_laplace_inversion(terms, sigma):
 
 
 def test_normal_results_match_scipy():
-    assert regression_to_the_mean.tail_mean(0.1) == pytest.approx(
+    assert theory.tail_mean(0.1) == pytest.approx(
         stats.truncnorm(stats.norm.isf(0.1), np.inf).mean()
     )
     assert theory.mean_sd(7) == pytest.approx(stats.chi(6).mean() / np.sqrt(6))
@@ -59,7 +58,7 @@ def test_normal_results_match_scipy():
     folded = integrate.quad(
         lambda x: stats.foldnorm(0.6 * x / 0.8, scale=0.8).mean() * stats.norm.pdf(x), 0, cut
     )
-    assert regression_to_the_mean.middle_distance(0.4, 0.6) == pytest.approx(folded[0] / 0.2)
+    assert theory.middle_distance(0.4, 0.6) == pytest.approx(folded[0] / 0.2)
 
 
 @pytest.mark.parametrize("x_rho", [-0.9, 0, 0.95])
