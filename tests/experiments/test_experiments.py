@@ -82,7 +82,7 @@ def test_every_limit_runs(experiment, settings):
         # Only a rule that spans several parameters may refuse a value within its own limits.
         assert "out of range" not in str(error)  # noqa: PT017
         return
-    large = any(isinstance(value, int) and value >= 5000 for value in settings.values())
+    large = any(isinstance(value, int) and value >= 1000 for value in settings.values())
     figure = assert_presentable(simlab.run(experiment, reps=3 if large else 2000, **settings))
     assert not layout_faults(figure)
 

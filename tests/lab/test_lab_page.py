@@ -187,3 +187,10 @@ def test_your_data_from_pasted_cells_a_file_and_a_built_in_table(open_page, url)
     page.get_by_role("button", name="Retest").click()
     page.get_by_label("Names").select_option("name")
     page.wait_for_selector("#report:has-text('Clemente')")
+
+
+def test_numbers_pasted_without_headings_keep_their_first_row(open_page, url):
+    page = visit(open_page(permissions=["clipboard-read", "clipboard-write"]), f"{url}#your-data")
+    page.evaluate("text => navigator.clipboard.writeText(text)", "1\t3\n2\t5\n3\t4\n4\t8\n")
+    page.press("#paste", "ControlOrMeta+v")
+    page.wait_for_selector("text=pasted.txt: 4 rows")

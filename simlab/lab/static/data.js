@@ -34,6 +34,13 @@ function glimpse(columns) {
   return el("div.table", { tabIndex: 0 }, el("table", {}, el("thead", {}, head), el("tbody", {}, body)));
 }
 
+/** Name the columns of cells that were copied without their headings, so that no row is lost. */
+function withHeadings(text) {
+  const first = text.trimStart().split("\n")[0].trim().split("\t");
+  if (first.length < 2 || !first.every((cell) => /^[-+−]?[\d.,]+%?$/.test(cell.trim()))) return text;
+  return `${first.map((_, i) => `column${i + 1}`).join("\t")}\n${text.trimStart()}`;
+}
+
 function base64(blob) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
@@ -53,7 +60,8 @@ class OwnData {
       placeholder: "Paste cells from a spreadsheet, with their headings, or drop a file here",
       "aria-label": "Cells from a spreadsheet",
     });
-    this.paste.oninput = () => {
+    this.paste.oninput = (event) => {
+      if (event.inputType === "insertFromPaste") this.paste.value = withHeadings(this.paste.value);
       clearTimeout(this.typing);
       this.typing = setTimeout(() => this.takePasted(), 300);
     };
