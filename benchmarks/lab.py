@@ -94,7 +94,7 @@ def time_site(page):
         page.wait_for_timeout(500)  # for what it fetches ahead
         files = [Path(address[7:]) for address in loaded if address.startswith("file://")]
         weights.append(sum(file.stat().st_size for file in files) / 1000)
-    say("Site, a first step with all its stops", weights, "KB")
+    say("Site, a first step with what it fetches ahead", weights, "KB")
     times, rates = time_steps(page, url, catalogue()[::3], 0)
     say("Site, a step's control", times, "ms")
     say("Play", rates, "frames a second")

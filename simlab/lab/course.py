@@ -83,11 +83,12 @@ def _picture(shown: Frame, publish: Publish) -> Document:
 
 
 def cover(lecture: Lecture, publish: Publish) -> Document:
-    """Return an emblem of the lesson: the first picture that a class would see, without words."""
+    """Return an emblem of the lesson: its first picture, without words."""
     if not lecture.experiment.steps:
         return {"image": None}
     first = lecture.experiment.steps[0]
-    question = lecture.question(first)
+    # Without its axes a picture still shows a shape, but no number.
+    question = lecture.question(first) if first.ask and first.ask.choices else None
     return {
         "image": publish(pictures.cover(question.picture if question else lecture.frame(first)))
     }

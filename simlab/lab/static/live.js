@@ -34,6 +34,7 @@ const source = {
   pages: {},
   firstPage: "explore",
   lastStep: "Explore",
+  stopsAhead: Infinity,
   samples: (step) => (step.resample ? 10 ** 6 : 1),
   cover: ({ name }) => documentFor({ name, part: "cover" }),
   answers: ({ name }) => documentFor({ name, part: "answers" }),

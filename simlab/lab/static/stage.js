@@ -73,7 +73,7 @@ class Stage {
     if (step.asks) this.posed = (await this.frame(this.asked.stop, this.asked.sample)).question;
     if (this.asking) this.ask();
     else await this.refresh();
-    this.lookAhead();
+    this.lookAhead(source.stopsAhead);
     if (step.asks && this.unplayed) this.togglePlay();
   }
 
@@ -173,7 +173,10 @@ class Stage {
     const query = { stop: this.stop + 1, ...(this.sample && { sample: this.sample + 1 }) };
     if (this.step.rounds) return location.replace(address(this.lesson, this.index + 1, query));
     keepAddress(address(this.lesson, `${this.index + 1}${this.step.asks ? "/answer" : ""}`, query));
-    return this.refresh();
+    const shown = this.refresh();
+    if (this.fetchedSample !== this.sample) this.lookAhead();
+    this.fetchedSample = this.sample;
+    return shown;
   }
 
   nudge(by) {
@@ -185,7 +188,6 @@ class Stage {
   resample() {
     this.sample = (this.sample + 1) % source.samples(this.step);
     this.moveTo(this.stop);
-    this.lookAhead();
   }
 
   async togglePlay() {
@@ -233,13 +235,13 @@ class Stage {
   }
 
   /** Fetch the other stops, nearest first, and then the next step, so that controls never wait. */
-  async lookAhead() {
+  async lookAhead(most = Infinity) {
     const { sample, step } = this;
     const from = step.play ? 0 : this.stop;
     const stops = [...step.stops.keys()].sort((a, b) => Math.abs(a - from) - Math.abs(b - from));
     const following = this.lesson.steps[this.index + 1];
     try {
-      for (const stop of step.rounds ? stops.slice(0, 3) : stops) {
+      for (const stop of stops.slice(0, step.rounds ? 3 : most)) {
         if (this.closed || sample !== this.sample) return;
         await this.frame(stop, sample);
       }
