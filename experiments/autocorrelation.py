@@ -99,10 +99,10 @@ def runs(axes: plot.Axes, view: View) -> str:
     axes.vlines(range(1, days + 1), 0, resid, color=colors, linewidth=min(270 / days, 12))
     span = f"the first {days} days" if days < view.p.n else f"{days} days"
     found, chance = 1 + np.count_nonzero(np.diff(good)), 1 + 2 * good.mean() * np.sum(~good)
-    plot.key(axes, {f"{found} runs in {span}; luck alone gives {chance:.0f}": plot.INK})
-    pattern = "come in runs" if view.value > 0 else "take turns" if view.value else "fall at random"
-    axes.set(xlabel="Day", ylabel="Drinks above or below the line", ylim=(-33, 39))
-    axes.set_title(f"Good days and bad days {pattern}")
+    plot.key(axes, {"good days": plot.BLUE, "bad days": plot.ORANGE})
+    kind = "long streaks" if found < 0.75 * chance else "streaks"
+    axes.set(xlabel="Day", ylabel="Drinks sold, less the forecast", ylim=(-33, 39))
+    axes.set_title(f"{found} {kind} of good or bad days; luck alone would give about {chance:.0f}")
     return f"A café fits its sales to the temperature. The residuals make {found} runs in {span}."
 
 

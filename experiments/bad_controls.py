@@ -118,7 +118,12 @@ def school(axes: plot.Axes, view: View, story: str = "confounder", split: bool =
     words = [f"{STORIES[story]}: low", "middle", "high"]
     plot.key(axes, dict(zip(words, colors, strict=True)), above=True)
     across, inside = ("up" if slope > 0 else "down" for slope in (overall[1], within))
-    axes.set_title(f"Marks go {across} overall, and {inside} within groups")
+    title = f"Marks go {across} overall, and {inside} within groups"
+    if story == "collider":
+        plot.label(axes, "true", 10.8, overall[0] + 10.8 * overall[1], at=(-4, 4))
+        if within < 0 < overall[1] and view.value:
+            title = "Grouping by praise creates a false downward slope"
+    axes.set_title(title)
     right = "within groups" if story == "confounder" else "over all pupils"
     return f"{said} Like for like it is {number(within, '+.1f')}. Here, trust the slope {right}."
 

@@ -124,12 +124,16 @@ def heap(axes: plot.Axes, view: View) -> str:
     scale = plot.pile(axes, means, (grid[0], grid[-1]))
     curve = scale * np.gradient(special.gammainc(shape, grid * shape / MEAN), grid)
     axes.plot(grid, curve, **plot.BENCHMARK)
-    axes.set_ylim(0, max(axes.get_ylim()[1], 1.3 * curve.max()))
-    plot.key(axes, {"resamples": plot.BLUE, "dashed: new samples": plot.INK}, side="right")
-    plot.benchmark(axes, x=mean, color=plot.INK, linestyle="-", ymax=0.8)
-    plot.label(axes, "our mean", mean, 0.8, at=(0, 2), xycoords=("data", "axes fraction"))
-    axes.set_xlabel(f"Mean wait in minutes (the truth is {MEAN:g})")
-    axes.set_title("Resamples scatter around our own mean")
+    axes.set_ylim(0, max(axes.get_ylim()[1], 1.4 * curve.max()))
+    plot.key(axes, {"resamples": plot.BLUE}, side="right")
+    words, edge = "fresh samples\nof real callers", MEAN + 1.2 * sd
+    plot.label(axes, words, edge, np.interp(edge, grid, curve), at=(4, 4))
+    for name, x, other in ("our mean", mean, MEAN), ("true mean", MEAN, mean):
+        plot.benchmark(axes, x=x, linestyle="--" if x == MEAN else "-", ymax=0.86)
+        at = np.copysign(3, x - other), 0
+        plot.label(axes, name, x, 0.84, at=at, xycoords=("data", "axes fraction"))
+    axes.set_xlabel("Mean wait in minutes")
+    axes.set_title("Resamples centre on our own mean, not on the true mean")
     spread = f"After {lesson.count(len(means), 'resample')}, the heap's SD is {means.std():.1f}"
     return f"{spread}. New samples, which in real life we never see, would give {sd:.1f}."
 

@@ -102,7 +102,8 @@ def classes(axes: plot.Axes, view: View) -> str:
     axes.set(xlim=(0.5, 7.5), ylim=(30, 96), xlabel="Homework, hours a week", ylabel="Test score")
     plot.line(axes, 48, SLOPE)
     plot.key(axes, {"each colour: one class": plot.BLUE, "dashed: the true line": plot.INK})
-    axes.set_title("Classmates rise or fall together" if p.icc else "Classmates share no luck")
+    together = "A whole class tends to sit above or below the line"
+    axes.set_title(together if p.icc else "Classmates share no luck")
     return f"A teacher lifts or sinks a whole class. That is {p.icc:.0%} of each pupil's luck."
 
 

@@ -115,22 +115,22 @@ def credit(axes: plot.Axes, view: View) -> str:
     plot.sample(axes, tv, radio, np.where(radio < 0, plot.RED, plot.BLUE), s=16, alpha=0.5)
     axes.set(xlim=truth[0] + reach, ylim=truth[1] + reach)
     axes.set(xlabel="Estimated sales from $1 of TV", ylabel="Estimated sales from $1 of radio")
-    plot.benchmark(axes, x=truth[0], y=truth[1])
-    plot.key(axes, {"dashed: the truth": plot.INK, "wrong sign": plot.RED}, side="right")
-    axes.set_title("More credit for TV, less for radio" if view.value else "Each errs on its own")
+    plot.benchmark(axes, x=truth[0], y=truth[1], words="truth")
+    plot.key(axes, {"dot: one sample": plot.BLUE, "radio below $0": plot.RED}, side="right")
+    axes.set_title("Samples that overrate TV underrate radio" if view.value else "Unlinked errors")
     return f"A dot is a sample. Variances are inflated {1 / (1 - view.value**2):.1f} times."
 
 
 def forecasts(axes: plot.Axes, view: View) -> str:
     rows = view.found.select(None, "squared_error")
-    names = {SIMILAR: "budgets\nmatch", UNLIKE: "budgets\ndiffer"}
+    names = {SIMILAR: "typical\ntown", UNLIKE: "unusual\ntown"}
     looks = {SIMILAR: {"color": plot.BLUE}, UNLIKE: {"color": plot.RED, "marker": "s"}}
     plot.room(axes, right=0.8)
     axes.set(xlim=(-0.04, 1), ylim=(0.8, 1.1 * plot.highest(rows)))
     axes.set(xlabel="Correlation of TV and radio budgets", ylabel="Squared forecast error")
     plot.curves(axes, rows, "rho", names=names, looks=looks, exact=partial(forecast_errors, view.p))
     plot.highlight(axes, view.value)
-    axes.set_title("If budgets usually match, forecasts suffer only for a town where they differ")
+    axes.set_title("Forecasts suffer only where the budgets break the pattern")
     similar, unlike = (view.found.value(kind, "squared_error", rho=view.value) for kind in names)
     return f"The error is {similar:.2f} in a town like the others, and {unlike:.2f} in an odd one."
 

@@ -124,13 +124,17 @@ def differences(axes: plot.Axes, view: View, moved: str = "growth", effect: floa
     axes.annotate("", (end / 2, after), (end / 2, before + anyway), arrowprops=arrow)
     ends = change("with law", law, end, plot.BLUE), change("without", no_law, end, plot.ORANGE)
     plot.label_ends(axes, [*ends, ("at others'\npace", end, before + anyway, plot.GREY)])
-    gap = f"the law gets credit for {number(after - before - anyway, 1)}"
-    apart = moved == "drift" and view.value
-    trends = "Already rising faster than the others" if apart else "Moving in step with the others"
-    axes.set_title(f"{trends}: {gap}, and its true effect is {effect:g}")
+    credit, apart = after - before - anyway, moved == "drift" and view.value
+    gap = f"the law gets credit for {number(credit, 1)}"
+    top = max(after, before + anyway)
+    plot.label(axes, f"credit: {number(credit, 1)}", end / 2, top, at=(0, 12), weight="bold")
+    title = f"States with the law rose {abs(credit):.1f} {'more' if credit > 0 else 'less'}"
+    inflated = f"States already rising faster make a law worth {effect:g} look like {credit:.1f}"
+    axes.set_title(inflated if apart else f"{title} than those without")
     if apart:
         return "Any drift between the groups is counted as the law's. Look for it before the law."
-    return f"The others moved {number(anyway, '+.1f')} with no law. Take that away, and {gap}."
+    trend = f"The others moved {number(anyway, '+.1f')} with no law"
+    return f"{trend}. Take that away, and {gap}. Its true effect is {effect:g}."
 
 
 def placebos(view: View, test: str, count: int) -> tuple[Any, Any]:
@@ -159,11 +163,11 @@ def false_alarms(axes: plot.Axes, view: View) -> str:
     axes.set_xlabel("How much of a shock lasts into the next year")
     plot.percent_axis(axes)
     plot.benchmark(axes, y=0.05)
+    plot.label(axes, "5% promised", 0.68, 0.05, at=(0, 6), xycoords=("axes fraction", "data"))
     names = {test: "\n".join(name.rsplit(" ", 1)) for test, name in TESTS.items()}
     plot.curves(axes, rows, "rho", names=names)
     plot.highlight(axes, view.value)
-    usual = view.found.value("classical", "rejection", rho=view.value)
-    axes.set_title(f"5% is promised; the usual test gives {usual:.0%}")
+    axes.set_title("The longer good or bad years linger, the more false alarms")
     return f"{alarms(view.found, view.value)}."
 
 

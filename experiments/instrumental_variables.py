@@ -13,7 +13,7 @@ import numpy as np
 
 import simlab
 from simlab import lesson, plot, theory
-from simlab.lesson import Control, Exercise, Guess, Step, number, option
+from simlab.lesson import Control, Exercise, Guess, Step, option
 
 TOPIC, ORDER, TABLE = lesson.Topic.CAUSE_AND_EFFECT, 3, ("bias", "too_high", "coverage", "F")
 NOTE = lesson.Note(
@@ -116,7 +116,9 @@ def regression(axes: plot.Axes, view: View) -> str:
     school, pay = workers(axes, view, max(view.p.push), [plot.GREY] * 2)
     intercept, slope = simlab.ols(pay, school).coef
     plot.line(axes, intercept, slope, color=plot.RED, linewidth=3)
-    axes.set_title(f"Regression says {money(slope)} for a year of school")
+    if view.p.rho:
+        plot.key(axes, {"hidden cause: ability raises both": plot.RED})
+    axes.set_title(f"Regression says a school year adds {money(slope)} an hour; it really adds $1")
     return "The more that unseen ability raises both schooling and pay, the steeper the line."
 
 
@@ -126,11 +128,12 @@ def lottery(axes: plot.Axes, view: View) -> str:
     years, dollars = x[1] - x[0], y[1] - y[0]
     plot.line(axes, y[0] - dollars / years * x[0], dollars / years, color=plot.GREEN, linewidth=3)
     axes.scatter(x, y, 170, [plot.ORANGE, plot.BLUE], edgecolors=plot.INK, linewidths=2, zorder=4)
-    groups = {"won a grant by lot": plot.BLUE, "lost": plot.ORANGE}
+    groups = {"won lottery": plot.BLUE, "lost lottery": plot.ORANGE}
     plot.key(axes, groups | {"big dots: averages": plot.INK})
-    gain = f"{money(dollars / years)} more pay for each extra year of school"
-    axes.set_title(f"Compare the grant's winners with its losers: {gain}")
-    return f"The big dots are averages: {money(dollars)} apart in pay, and {number(years)} years."
+    study, earn = ("more" if gap >= 0 else "less" for gap in (years, dollars))
+    gain = f"earn {money(abs(dollars))} an hour {earn}"
+    axes.set_title(f"Lottery winners study {abs(years):.1f} years {study} and {gain}")
+    return f"Divide the gap in pay by that in school: {money(dollars / years)} for each year."
 
 
 def heap(axes: plot.Axes, view: View, piling: bool = False) -> str:

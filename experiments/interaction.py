@@ -136,8 +136,8 @@ def tests(axes: plot.Axes, view: View) -> str:
     plot.benchmark(axes, x=truth, words=f"the truth, {number(truth, 'g')}")
     plot.key(axes, {"significant": plot.BLUE, "not significant": plot.PALE})
     axes.set_xlabel("Graduates' extra raise, estimated in $ a year")
-    seen = f"a test says they differ in {found.sum():,} of {lesson.count(len(found), 'sample')}"
-    axes.set_title(f"If the slopes differ by just ${abs(truth):.2f} a year, {seen}")
+    seen = f"A real difference of ${abs(truth):.2f}" if truth else "A false difference"
+    axes.set_title(f"{seen} is found in {found.mean():.0%} of {lesson.count(len(found), 'sample')}")
     return f"Each sample has {view.p.n:,} workers in a group, and tests the product term at 5%."
 
 

@@ -172,9 +172,10 @@ def margins(axes: plot.Axes, view: View) -> str:
     plot.pile(axes, shown, (-5 * unit, 11 * unit), columns=32)
     plot.benchmark(axes, x=0, color=plot.GREY, linestyle="-")
     plot.key(axes, {"true line wins": plot.GREY})
-    plot.key(axes, {"least squares wins": plot.BLUE}, side="right")
-    axes.set_xlabel("The true line's total, less the fitted line's")
-    axes.set_title(f"The true line wins {np.sum(shown < 0)} times in {len(shown):,}")
+    plot.key(axes, {"fitted line wins": plot.BLUE}, side="right")
+    axes.set_xlabel("How much smaller than the true line's")
+    wins = f"{np.sum(shown > 0):,} of {lesson.count(len(shown), 'sample')}"
+    axes.set_title(f"The fitted line has smaller squares in {wins}")
     return f"With {view.p.n:,} seedlings each, least squares wins by {shown.mean():.2f} on average."
 
 

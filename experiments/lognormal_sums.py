@@ -198,7 +198,9 @@ def bad_years(axes: plot.Axes, view: View, asking: bool = False) -> str:
     if asking:
         axes.set_title("The plan: money runs out once in 1,000 years")
         return plan
-    axes.set_title(f"The money runs out {lesson.count(overruns(view), 'time')} in 1,000 years")
+    axes.set_title(
+        f"The normal says an insurer goes broke 1 year in 1,000; really {overruns(view)}"
+    )
     return f"{plan} It runs out {lesson.count(overruns(view), 'time')}."
 
 

@@ -27,6 +27,7 @@ NOTE = lesson.Note(
 SLOPE, LEVELS, KINDS = 1.0, (95, 99), ("skewed", "heavy-tailed")
 LOOKS = {"above": {"color": plot.RED, "marker": "^"}, "below": {"color": plot.GREEN, "marker": "v"}}
 NAMES = {"slope": ("too flat", "too steep"), "prediction": ("late", "early")}
+WHAT = {"slope": "slope intervals", "prediction": "delivery windows"}
 
 
 class Parameters(lesson.Parameters):
@@ -134,12 +135,12 @@ def tails(name: str, axes: plot.Axes, view: View) -> str:
     plot.room(axes, right=0.9)
     plot.log_axis(axes, "x", view.p.n)
     plot.percent_axis(axes)
-    axes.set(ylim=(0, max(0.08, 1.1 * plot.highest(rows))), xlabel="Deliveries in the sample")
-    plot.benchmark(axes, y=(promise := (100 - int(level)) / 200), words="promised")
-    plot.curves(axes, rows, "n", by="measure", looks=looks, names=names)
-    claim = f"A {level}% {name} interval should miss {promise:.1%} of the time on each side"
-    fate = "does" if np.allclose(last, promise, rtol=0.25) else "does not"
-    axes.set(ylabel="Intervals that miss", title=f"{claim}. With {n:,} deliveries, it {fate}")
+    top, promise = max(0.08, 1.1 * plot.highest(rows)), (100 - int(level)) / 200
+    axes.set(ylim=(0, top), xlabel="Deliveries in the sample", ylabel="Intervals that miss")
+    plot.curves(axes, rows, "n", by="measure", looks=looks, names=names, promise=promise)
+    fate = f"mostly {NAMES[name][np.argmax(last)]}" if max(last) > 2 * min(last) else "both ways"
+    fate = "as often as promised" if np.allclose(last, promise, rtol=0.25) else fate
+    axes.set_title(f"{errors.capitalize()} errors, {n:,} trips: {WHAT[name]} miss {fate}")
     return verdict(name, view.value, view)
 
 

@@ -117,7 +117,8 @@ def one_study(axes: plot.Axes, view: View) -> str:
     axes.fill_between(DOSE + ends, y.mean() - wedge, y.mean() + wedge, color=plot.PALE, alpha=0.6)
     plot.sample(axes, DOSE + x[:, 0], y, plot.BLUE)
     axes.plot(DOSE + ends, y.mean() + slope.value * ends, color=plot.BLUE, linewidth=3.5)
-    plot.key(axes, {"slopes that luck could well give": plot.GREY})
+    words, leader = "grey: slopes a useless pill could give", {"arrowstyle": "-", "relpos": (1, 1)}
+    plot.label(axes, words, 3.8, y.mean() - 0.6 * wedge[-1], at=(-8, -48), arrowprops=leader)
     axes.set(xlim=(0, 4), ylim=(-4, 4), xlabel="Dose, grams", ylabel="Weight lost, kg")
     p_is = f"= {slope.p:.3f}" if slope.p >= 0.001 else "< 0.001"
     axes.set_title(f"p {p_is}: the slope is {'not ' * int(slope.p >= view.p.alpha)}significant")
@@ -156,10 +157,10 @@ def shelf(axes: plot.Axes, view: View) -> str:
 
 def verdicts(axes: plot.Axes, view: View) -> str:
     (false, real), rest = view.p.alarms, STUDIES - sum(view.p.alarms)
-    groups = {f"{false} false alarms": (false, plot.RED), f"{real:,} real finds": (real, plot.BLUE)}
-    plot.dots(axes, groups | {f"{rest:,} not significant": (rest, plot.PALE)})
-    pills = f"Each dot is a pill, and {STUDIES * view.p.prior:,.0f} of the {STUDIES:,} work"
-    axes.set_title(f"{pills}: {false} of the {false + real:,} significant results are false")
+    groups = {"don't work": (false, plot.RED), "work": (real, plot.BLUE)}
+    missed = f"not significant ({round(STUDIES * view.p.prior) - real} work)"
+    plot.dots(axes, groups | {missed: (rest, plot.PALE)})
+    axes.set_title(f"{false} of {false + real:,} significant pills don't work")
     return f"These are the counts to expect when {100 * view.p.prior:g}% of {STUDIES:,} pills work."
 
 

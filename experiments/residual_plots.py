@@ -161,7 +161,7 @@ def noise(axes: plot.Axes, view: View, told: bool = True) -> str:
 
 
 def sharp_eye(axes: plot.Axes, view: View) -> str:
-    axes.set(ylim=(0, 1), ylabel="How often an expert picks it")
+    axes.set(ylim=(0, 1), ylabel="How often an expert spots it")
     axes.set_xlabel(f"Strength of the flaw, {NAMES[view.value]} (0 is none)")
     plot.percent_axis(axes)
     plot.benchmark(axes, y=1 / PLOTS)
@@ -170,9 +170,7 @@ def sharp_eye(axes: plot.Axes, view: View) -> str:
     plot.curves(
         axes, view.found.select(view.value), "strength", names={view.value: ""}, looks=looks
     )
-    axes.set_title(
-        "Hide a residual plot among 19 of pure noise: it stands out only if it has a real flaw"
-    )
+    axes.set_title("The stronger the flaw, the easier it is to tell from noise")
     return finds(view.found, view.p.strength)
 
 

@@ -155,8 +155,9 @@ def next_delivery(axes: plot.Axes, view: View) -> str:
     one_band(axes, view, WIDE)
     sentence, inside, within = one_band(axes, view), narrow.covers, wide.covers
     plot.sample(axes, km(100), y, np.select([inside, within], [plot.BLUE, plot.GREEN], plot.GREY))
-    plot.key(axes, {f"{WIDE}: {within.sum()}": plot.GREEN, f"{NARROW}: {inside.sum()}": plot.BLUE})
-    axes.set_title(f"The confidence band holds {inside.sum()} of 100 deliveries")
+    holds = f"{WIDE} holds {within.sum()} of 100", f"{NARROW} holds {inside.sum()}"
+    plot.key(axes, dict(zip(holds, (plot.GREEN, plot.BLUE), strict=True)))
+    axes.set_title("Confidence band: for the average. Prediction band: for single deliveries")
     return f"{sentence} A new delivery needs the prediction band."
 
 

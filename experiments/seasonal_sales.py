@@ -160,13 +160,13 @@ def along(view: View, method: str, kind: str, sales: str = "totals") -> list[Any
 
 def echoes(axes: plot.Axes, view: View) -> str:
     plot.room(axes, right=0.9)
-    axes.set(xticks=LAGS[5::6], ylim=(-0.7, 1.1), xlabel="Months apart")
-    axes.set_ylabel("Correlation of the fit's errors")
+    axes.set(xticks=LAGS[5::6], ylim=(-0.7, 1.1), xlabel="Months apart", ylabel="Error correlation")
     plot.highlight(axes, view.value)
     trend, dummies = (along(view, method, "lag") for method in ("trend only", "dummies"))
-    plot.curves(axes, trend + dummies, "at", looks=LOOKS, names={"dummies": "a level\nper month"})
+    plot.curves(axes, trend + dummies, "at", looks=LOOKS, names={"dummies": "monthly\naverages"})
     before, after = (lesson.number(rows[view.value - 1]["value"]) for rows in (trend, dummies))
-    axes.set_title("A level per month ends the yearly pattern" if view.p.seasonal else "No season")
+    cure = "Give each month its own average, and errors stop repeating yearly"
+    axes.set_title(cure if view.p.seasonal else "No season")
     return f"At lag {view.value}, residuals correlate {before}; with monthly dummies, {after}."
 
 
@@ -184,12 +184,12 @@ def by_month(axes: plot.Axes, view: View) -> str:
 
 def noisier(view: View, sales: str = "totals") -> int:
     """Return 0 if December is the noisier, 1 if January is, and 2 if they are about alike."""
-    times = ratio(view.found, view.value, sales)
-    return 0 if times > 1.2 else 1 if times < 1 / 1.2 else 2
+    return 2 if abs(gap := np.log(ratio(view.found, view.value, sales))) < 0.18 else int(gap < 0)
 
 
 def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
-    shown = dict.fromkeys([view.value, "dummies", "roots" if sales == "totals" else "logs"])
+    here, best = ("Here", "roots") if sales == "totals" else ("With shocks in percent,", "logs")
+    shown = dict.fromkeys([view.value, "dummies", best])
     plot.room(axes, right=1.1)
     plot.log_axis(axes, "y")
     reach = 1.5 * max(view.p.peak, 2) ** (1.2 if sales == "shocks" else 0.7)
@@ -198,8 +198,8 @@ def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
     rows = [row for method in shown for row in along(view, method, "variance", sales)]
     looks = LOOKS | {view.value: LOOKS[view.value] | {"linewidth": 5}}
     plot.curves(axes, rows, "at", looks=looks, names=SCALES)
-    effects = "leave December noisier", "overdo it, leaving January noisier", "even out the noise"
-    axes.set_title(f"When {KINDS[sales]}, {SCALES[view.value]} {effects[noisier(view, sales)]}")
+    also = f"; {SCALES[view.value]} {('do not', 'overshoot', 'do too')[noisier(view, sales)]}"
+    axes.set_title(f"{here} {SCALES[best]} even out the noise{also * (view.value != best)}")
     return ratios(view.found, sales)
 
 

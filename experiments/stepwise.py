@@ -154,12 +154,12 @@ def model(half: str, axes: plot.Axes, view: View) -> str:
 def searches(axes: plot.Axes, view: View) -> str:
     r2 = view.found.kept("r2", candidates=max(view.p.candidates))[: view.value]
     plot.pile(axes, r2.ravel(), (-3, 1), [*COLORS.values()] * len(r2), columns=50, newest=False)
-    plot.benchmark(axes, x=0, words="← worse than guessing")
-    plot.key(axes, {"same pupils": COLORS[SEARCH], "new pupils": COLORS[HOLDOUT]})
+    plot.benchmark(axes, x=0)
+    axes.plot(means := r2.mean(axis=0), [0, 0], "^", color=plot.INK, ms=24, mec="white", zorder=4)
+    plot.key(axes, {"same pupils": plot.RED, "new pupils": plot.BLUE, "triangles: means": plot.INK})
     plot.percent_axis(axes, "x")
-    own, new = percent(r2[:, 0].mean()), FARES[np.digitize(r2[:, 1].mean(), EDGES)]
-    axes.set_xlabel("R² of each search's model")
-    axes.set_title(f"Models claim an R² of {own}. On new pupils they do {new} guessing the average")
+    axes.set_xlabel("Prediction score, R² (0 = guessing the average)")
+    axes.set_title(f"On new pupils, models do {FARES[np.digitize(means[1], EDGES)]} guessing")
     return f"That is the average of {count(len(r2), 'search', 'searches')}, each in a new school."
 
 

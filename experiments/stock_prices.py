@@ -145,8 +145,9 @@ def endings(axes: plot.Axes, view: View, stocks: int, repeats: int) -> int:
 
 def one_stock(axes: plot.Axes, view: View) -> str:
     below, typical = endings(axes, view, 1, view.value), START * math.exp(view.p.log_return.mean)
-    axes.set_title(f"Below the average: {below:,} of {count(view.value, 'future')}")
-    return f"In the long run {view.p.below(1):.0%} end below it, and half under ${typical:,.0f}."
+    share = f"{view.p.below(1):.0%} in the long run"
+    axes.set_title(f"Below the average: {below:,} of {count(view.value, 'future')} ({share})")
+    return f"A few big winners lift the average. Half of all futures end under ${typical:,.0f}."
 
 
 def many_stocks(axes: plot.Axes, view: View) -> str:

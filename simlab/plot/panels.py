@@ -187,6 +187,7 @@ def curves(
     names: Mapping[Any, str] = {},
     looks: Mapping[Any, dict[str, Any]] = {},
     exact: bool | Theory = False,
+    promise: float | None = None,
 ) -> None:
     """Plot rows against a condition: one curve for each method, with ±1.96 MCSE bars.
 
@@ -198,6 +199,7 @@ def curves(
         names, looks: Replace a curve's label and style. An empty name leaves it unlabelled.
         exact: A function like `simulate`'s `theory`, to draw it as a dashed curve on a fine grid
             under the simulated points. Or True, for a short dash at each row's own exact value.
+        promise: A level to rule across the panel, labelled "promised" among the curves' labels.
 
     Example:
         >>> results = simulate(Design(LinearModel((1, 0.5)), 10), {"n": [10, 30]}, reps=100)
@@ -240,6 +242,9 @@ def curves(
         axes.set_xlim(
             (level / 2, level * 2) if axes.get_xscale() == "log" else (level - 1, level + 1)
         )
+    if promise is not None:
+        benchmark(axes, y=promise)
+        ends.append(("promised", axes.get_xlim()[1], promise, INK))
     if ends:
         label_ends(axes, ends)
 
@@ -285,9 +290,8 @@ def coverage(
         ylabel="Intervals that cover the truth",
     )
     axes.locator_params("y", nbins=8, steps=[1, 2, 5, 10])
-    benchmark(axes, y=level, words="promised")
     percent_axis(axes)
-    curves(axes, rows, over, **labels)
+    curves(axes, rows, over, promise=level, **labels)
 
 
 def intervals(

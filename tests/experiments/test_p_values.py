@@ -55,7 +55,7 @@ def test_the_words_count_the_same_studies_as_the_dots(settings):
     frame = lecture.frame(step)
     colors = frame.axes.collections[0].get_facecolors().tolist()
     false, real = (colors.count([*to_rgba(color)]) for color in (plot.RED, plot.BLUE))
-    assert f": {false} of the {false + real} significant" in frame.headline
+    assert frame.headline.startswith(f"{false} of {false + real} significant")
     assert f"{false + real} should pass" in lecture.message.title
     assert f"{false} of those" in lecture.message.title
     assert lecture.question(step).truth == pytest.approx(100 * false / (false + real))
