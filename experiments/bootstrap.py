@@ -65,7 +65,8 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         )
         means, errors = again.mean(axis=-1), again.std(axis=-1, ddof=1) / n**0.5
         t = np.sort((usual.value[:, None] - means) / errors)[:, TAILS].T
-        ends = np.sort(means)[:, TAILS].T, (usual.low, usual.high), usual.value + t * usual.se
+        middle = np.sort(means)[:, TAILS].T
+        ends: Any = middle, (usual.low, usual.high), usual.value + t * usual.se
         ratio = means.var(axis=-1, ddof=1) / (MEAN**2 / p.shape / n)
         out: dict[Any, Any] = {(PLAIN, "variance_ratio"): ratio}
         for method, (low, high) in zip(METHODS, ends, strict=True):

@@ -24,7 +24,7 @@ NOTE = lesson.Note(
     "average than their children too, and no force works backwards in time. Whoever is extreme "
     "was helped by chance, and their relatives were not. Ask where the next giants come from.",
 )
-MEAN, SD = 4, 0.5
+MEAN, SD, STEADY = 4, 0.5, {("everyone", "mean"): 0.0, ("everyone", "sd"): 1.0}
 
 
 class Parameters(lesson.Parameters):
@@ -54,8 +54,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         return {("descendants", "mean"): descendant, "everyone": anyone}
 
     def exact(generation: int) -> dict[tuple[str, str], float]:
-        lead = p.parent * p.r**generation
-        return {("descendants", "mean"): lead, ("everyone", "mean"): 0, ("everyone", "sd"): 1}
+        return {("descendants", "mean"): p.parent * p.r**generation} | STEADY
 
     return simulate(
         lambda rng, parent: {("children", "child"): descend(p, rng, parent)},
@@ -110,7 +109,8 @@ def fading(axes: plot.Axes, view: View) -> str:
     for step, mean in enumerate(means):
         plot.label(axes, f"{mean:.2f}", step, mean, at=(0, 8), size=15, weight="bold")
     axes.set(xlim=(-0.6, steps[-1] + 0.5), ylim=(2.2, 6), xticks=steps, xlabel="Generation")
-    plot.benchmark(axes, y=MEAN, words="average pea", color=plot.RED, linestyle="-", zorder=1)
+    plot.benchmark(axes, y=MEAN, color=plot.RED, linestyle="-", zorder=1)
+    plot.label(axes, "average pea", -0.6, MEAN, plot.RED, at=(5, 5 if p.parent < 0 else -8))
     fate = "drift back to average" if p.r < 1 and p.parent else "tend to match it"
     axes.set(ylabel="Pea width, mm", title=f"A {means[0]:g} mm pea's offspring {fate}")
     return f"Dashed: offspring keep {p.r:.0%} of a parent's lead. Galton's sweet peas had r = 1/3."
