@@ -100,9 +100,9 @@ def runs(axes: plot.Axes, view: View) -> str:
     span = f"the first {days} days" if days < view.p.n else f"{days} days"
     found, chance = 1 + np.count_nonzero(np.diff(good)), 1 + 2 * good.mean() * np.sum(~good)
     plot.key(axes, {"good days": plot.BLUE, "bad days": plot.ORANGE})
-    kind = "long streaks" if found < 0.75 * chance else "streaks"
+    mine, luck = days / found, days / chance
     axes.set(xlabel="Day", ylabel="Drinks sold, less the forecast", ylim=(-33, 39))
-    axes.set_title(f"{found} {kind} of good or bad days; luck alone would give about {chance:.0f}")
+    axes.set_title(f"Streaks last {mine:.1f} days; by luck they would last {luck:.1f}")
     return f"A café fits its sales to the temperature. The residuals make {found} runs in {span}."
 
 

@@ -91,9 +91,10 @@ def follow(axes: plot.Axes, view: View, rates: Any, color: str, trend: bool = Fa
     year, after = np.arange(view.p.years) + 0.5 - view.p.years // 2, view.p.after
     axes.plot(year, rates.T, color=color, linewidth=0.8, alpha=0.3)
     means = rates[:, ~after].mean(), rates[:, after].mean()
-    axes.hlines(means, [year[0], 0], [0, year[-1]], color=color, linewidth=1.5 if trend else 4)
     if trend:
         axes.plot(year, rates.mean(axis=0), color=color, linewidth=4)
+    else:
+        axes.hlines(means, [year[0], 0], [0, year[-1]], color=color, linewidth=4)
     axes.axvline(0, color=plot.PALE, linewidth=1, zorder=0)
     axes.set(xlim=year[[0, -1]], ylim=(48, 74), xlabel="Years since the law", ylabel="% in work")
     axes.locator_params("x", integer=True)
@@ -113,28 +114,34 @@ def before_and_after(axes: plot.Axes, view: View) -> str:
     return "Each thin line is a state that passed the law. The bars average before and after."
 
 
-def differences(axes: plot.Axes, view: View, moved: str = "growth", effect: float = EFFECT) -> str:
+def differences(axes: plot.Axes, view: View, effect: float = EFFECT) -> str:
     plot.room(axes, right=0.9)
-    adopters, others = employment(view, effect, **{moved: view.value} if effect else {})
-    before, after = law = follow(axes, view, adopters, plot.BLUE, trend=moved == "drift")
-    no_law = follow(axes, view, others, plot.ORANGE, trend=moved == "drift")
+    adopters, others = employment(view, effect, view.value if effect else GROWTH)
+    before, after = law = follow(axes, view, adopters, plot.BLUE)
+    no_law = follow(axes, view, others, plot.ORANGE)
     end, anyway = axes.get_xlim()[1], no_law[1] - no_law[0]
     axes.hlines(before + anyway, 0, end, color=plot.GREY, linewidth=2.5, linestyle=":")
     arrow = {"arrowstyle": "->", "lw": 2, "shrinkA": 0, "shrinkB": 0}
     axes.annotate("", (end / 2, after), (end / 2, before + anyway), arrowprops=arrow)
     ends = change("with law", law, end, plot.BLUE), change("without", no_law, end, plot.ORANGE)
     plot.label_ends(axes, [*ends, ("at others'\npace", end, before + anyway, plot.GREY)])
-    credit, apart = after - before - anyway, moved == "drift" and view.value
-    gap = f"the law gets credit for {number(credit, 1)}"
-    top = max(after, before + anyway)
+    credit, top = after - before - anyway, max(after, before + anyway)
     plot.label(axes, f"credit: {number(credit, 1)}", end / 2, top, at=(0, 12), weight="bold")
     title = f"States with the law rose {abs(credit):.1f} {'more' if credit > 0 else 'less'}"
-    inflated = f"States already rising faster make a law worth {effect:g} look like {credit:.1f}"
-    axes.set_title(inflated if apart else f"{title} than those without")
-    if apart:
-        return "Any drift between the groups is counted as the law's. Look for it before the law."
+    axes.set_title(f"{title} than those without")
+    gap = f"the law gets credit for {number(credit, 1)}"
     trend = f"The others moved {number(anyway, '+.1f')} with no law"
     return f"{trend}. Take that away, and {gap}. Its true effect is {effect:g}."
+
+
+def drifting(axes: plot.Axes, view: View) -> str:
+    groups = zip(employment(view, EFFECT, drift=view.value), (plot.BLUE, plot.ORANGE), strict=True)
+    law, no_law = (follow(axes, view, *group, trend=True) for group in groups)
+    plot.key(axes, {"with the law": plot.BLUE, "without": plot.ORANGE})
+    credit = f"a law worth {EFFECT:g} is credited with {np.diff(law)[0] - np.diff(no_law)[0]:.1f}"
+    cause = "The gap was widening before the law" if view.value else "The trends were parallel"
+    axes.set_title(f"{cause}: {credit}")
+    return "Any drift between the groups is counted as the law's. Look for it before the law."
 
 
 def placebos(view: View, test: str, count: int) -> tuple[Any, Any]:
@@ -194,7 +201,7 @@ LAWS = lesson.pile_up("Laws", 1000)
 STEPS = [
     Step("Before and after", before_and_after, BOOM, resample=True),
     Step("A second look", differences, BOOM, CREDIT, summary=True, resample=True),
-    Step("The years before", partial(differences, moved="drift"), DRIFT),
+    Step("The years before", drifting, DRIFT),
     Step("Placebo laws", heap, LAWS, FOOLED, summary=True),
     Step("The same laws again", partial(heap, test="CR2"), LAWS, summary=True),
     Step("Shocks that last", false_alarms, RHO, summary=True),

@@ -128,12 +128,12 @@ def lottery(axes: plot.Axes, view: View) -> str:
     years, dollars = x[1] - x[0], y[1] - y[0]
     plot.line(axes, y[0] - dollars / years * x[0], dollars / years, color=plot.GREEN, linewidth=3)
     axes.scatter(x, y, 170, [plot.ORANGE, plot.BLUE], edgecolors=plot.INK, linewidths=2, zorder=4)
-    groups = {"won lottery": plot.BLUE, "lost lottery": plot.ORANGE}
+    groups = {"won a study grant": plot.BLUE, "did not": plot.ORANGE}
     plot.key(axes, groups | {"big dots: averages": plot.INK})
-    study, earn = ("more" if gap >= 0 else "less" for gap in (years, dollars))
-    gain = f"earn {money(abs(dollars))} an hour {earn}"
-    axes.set_title(f"Lottery winners study {abs(years):.1f} years {study} and {gain}")
-    return f"Divide the gap in pay by that in school: {money(dollars / years)} for each year."
+    each = f"a school year adds {money(dollars / years)} an hour"
+    axes.set_title(f"Grants go by lottery, not by ability. Comparing the two groups, {each}")
+    gaps = f"They differ by {abs(years):.1f} years of school, and {money(abs(dollars))} of pay"
+    return f"{gaps}. The green line divides one gap by the other."
 
 
 def heap(axes: plot.Axes, view: View, piling: bool = False) -> str:

@@ -26,9 +26,9 @@ SEASON = np.array([0, 0.05, 0.2, 0.3, 0.4, 0.5, 0.45, 0.35, 0.3, 0.45, 0.7, 1])
 MONTHS, LAGS = range(1, 13), range(1, 27)
 CALENDAR: dict[str, Any] = {"xticks": MONTHS, "xticklabels": [*"JFMAMJJASOND"], "xlabel": "Month"}
 KINDS = {"totals": "sales are a sum of purchases", "shocks": "noise is a percentage of sales"}
-SCALES = {"dummies": "plain sales", "roots": "square roots", "logs": "logs", "weights": "weights"}
-COLORS = (plot.GREY, plot.RED, plot.BLUE, plot.ORANGE, plot.GREEN)
-LOOKS = {name: {"color": hue} for name, hue in zip(["trend only", *SCALES], COLORS, strict=True)}
+FITS = {"trend only": "a trend alone", "dummies": "an average for each month"}
+SCALES = {"dummies": "sales", "roots": "√sales", "logs": "log sales", "weights": "weighted sales"}
+COLORS = dict(zip(SCALES, (plot.RED, plot.BLUE, plot.ORANGE, plot.GREEN), strict=True))
 
 
 class Parameters(lesson.Parameters):
@@ -65,6 +65,17 @@ def draw_sales(rng: simlab.Generator, p: Parameters, sales: str = "totals") -> A
     return totals
 
 
+def residuals(y: Any, p: Parameters) -> dict[str, Any]:
+    mean, x = p.expected, p.x
+    return {
+        "trend only": simlab.ols(y, x[:, :1]).resid,
+        "dummies": simlab.ols(y, x).resid,
+        "roots": simlab.ols(np.sqrt(y), x).resid,
+        "logs": simlab.ols(np.log(y), x).resid,
+        "weights": simlab.ols(y, x, weights=1 / mean).resid / np.sqrt(mean),
+    }
+
+
 def pairs(method: str) -> dict[str, Any]:
     """Return, for each measure, the two runs of residuals whose products it averages."""
     lags: dict[str, Any] = {f"lag_{lag}": (np.s_[lag:], np.s_[:-lag]) for lag in LAGS}
@@ -85,18 +96,11 @@ def exact_products(p: Parameters, sales: str) -> dict[str, Any]:
 
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    mean, x, products = p.expected, p.x, {kind: exact_products(p, kind) for kind in KINDS}
+    x, products = p.x, {kind: exact_products(p, kind) for kind in KINDS}
 
     def trial(rng: simlab.Generator, sales: str) -> dict[Any, Any]:
-        y, out = draw_sales(rng, p, sales), {}
-        residuals = {
-            "trend only": simlab.ols(y, x[:, :1]).resid,
-            "dummies": simlab.ols(y, x).resid,
-            "roots": simlab.ols(np.sqrt(y), x).resid,
-            "logs": simlab.ols(np.log(y), x).resid,
-            "weights": simlab.ols(y, x, weights=1 / mean).resid / np.sqrt(mean),
-        }
-        for method, resid in residuals.items():
+        out = {}
+        for method, resid in residuals(draw_sales(rng, p, sales), p).items():
             # Dividing by an exact variance, not each sample's own, keeps every row's theory exact.
             unit = products[sales][method].diagonal().mean()
             for measure, (one, other) in pairs(method).items():
@@ -152,22 +156,18 @@ def shop(axes: plot.Axes, view: View) -> str:
     return f"January has {p.purchases:,} purchases of about $100; December, {p.expected[11]:,.0f}."
 
 
-def along(view: View, method: str, kind: str, sales: str = "totals") -> list[Any]:
-    """Return the rows of lag_1, lag_2, ... or of the variances, with that number as a condition."""
-    rows = [row for row in view.found.select(method, sales=sales) if kind in row["measure"]]
-    return [row | {"condition": {"at": at}} for at, row in enumerate(rows, 1)]
-
-
 def echoes(axes: plot.Axes, view: View) -> str:
-    plot.room(axes, right=0.9)
-    axes.set(xticks=LAGS[5::6], ylim=(-0.7, 1.1), xlabel="Months apart", ylabel="Error correlation")
-    plot.highlight(axes, view.value)
-    trend, dummies = (along(view, method, "lag") for method in ("trend only", "dummies"))
-    plot.curves(axes, trend + dummies, "at", looks=LOOKS, names={"dummies": "monthly\naverages"})
-    before, after = (lesson.number(rows[view.value - 1]["value"]) for rows in (trend, dummies))
-    cure = "Give each month its own average, and errors stop repeating yearly"
-    axes.set_title(cure if view.p.seasonal else "No season")
-    return f"At lag {view.value}, residuals correlate {before}; with monthly dummies, {after}."
+    resid = 100 * residuals(draw_sales(view.rng(), view.p)[0], view.p)[view.value][:60]
+    years, reach = np.arange(1, len(resid) + 1) / 12, 100 * view.p.purchases * max(view.p.peak, 2)
+    colors = np.where(np.arange(len(resid)) % 12 == 11, plot.RED, plot.GREY)
+    axes.vlines(years, 0, resid, color=colors, linewidth=4)
+    plot.key(axes, {"December": plot.RED})
+    plot.dollar_axis(axes)
+    axes.set(ylim=(-0.45 * reach, 0.8 * reach), xlabel="Year", ylabel="Sales, less the forecast")
+    echo = view.found.value(view.value, "lag_12", sales="totals")
+    errors = "the errors repeat each year" if echo > 0.2 else "no yearly pattern is left"
+    axes.set_title(f"With {FITS[view.value]}, {errors}")
+    return f"Residuals that are a year apart correlate {lesson.number(echo)}."
 
 
 def by_month(axes: plot.Axes, view: View) -> str:
@@ -177,7 +177,7 @@ def by_month(axes: plot.Axes, view: View) -> str:
     axes.fill_between(MONTHS, -band, band, color=plot.RED, alpha=0.15, linewidth=0)
     plot.sample(axes, np.tile(MONTHS, p.years), resid, plot.RED, s=18)
     plot.dollar_axis(axes)
-    axes.set(ylim=(-reach, reach), ylabel="Residual, with dummies", **CALENDAR)
+    axes.set(ylim=(-reach, reach), ylabel="Sales, less the month's average", **CALENDAR)
     axes.set_title("December is still the noisiest month" if p.seasonal else "Months vary alike")
     return f"The band holds 95% of errors. December's is {band[11] / band[0]:.1f} times January's."
 
@@ -188,18 +188,15 @@ def noisier(view: View, sales: str = "totals") -> int:
 
 
 def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
-    here, best = ("Here", "roots") if sales == "totals" else ("With shocks in percent,", "logs")
-    shown = dict.fromkeys([view.value, "dummies", best])
-    plot.room(axes, right=1.1)
-    plot.log_axis(axes, "y")
-    reach = 1.5 * max(view.p.peak, 2) ** (1.2 if sales == "shocks" else 0.7)
-    axes.set(ylim=(1 / reach, reach), ylabel="Noise variance (flat is good)", **CALENDAR)
-    plot.benchmark(axes, y=1)
-    rows = [row for method in shown for row in along(view, method, "variance", sales)]
-    looks = LOOKS | {view.value: LOOKS[view.value] | {"linewidth": 5}}
-    plot.curves(axes, rows, "at", looks=looks, names=SCALES)
-    also = f"; {SCALES[view.value]} {('do not', 'overshoot', 'do too')[noisier(view, sales)]}"
-    axes.set_title(f"{here} {SCALES[best]} even out the noise{also * (view.value != best)}")
+    p, method = view.p, view.value
+    resid = residuals(draw_sales(view.rng(), p, sales)[0], p)[method]
+    band = 2 * np.sqrt([view.found.value(method, f"variance_{m}", sales=sales) for m in MONTHS])
+    axes.fill_between(MONTHS, -band, band, color=COLORS[method], alpha=0.15, linewidth=0)
+    plot.sample(axes, np.tile(MONTHS, p.years), resid / resid.std(), COLORS[method], s=18)
+    axes.set(ylim=(-5, 5), ylabel="Residual, in SDs", **CALENDAR)
+    found = ("December is the noisiest", "January is the noisiest", "all months vary alike")
+    shop = "Another shop, whose luck is a percentage of sales. " * (sales == "shocks")
+    axes.set_title(f"{shop}Fit {SCALES[method]}, and {found[noisier(view, sales)]}")
     return ratios(view.found, sales)
 
 
@@ -208,11 +205,11 @@ def summary(view: View) -> str:
 
 
 PEAK = Control("peak", (1, 1.5, 2, 3, 4, 6))
-LAG = Control("lag", (1, 3, 6, 9, 12, 18, 24), "Months apart", start=12)
-SCALE = Control("scale", SCALES, "Fit with dummies and", start="logs")
+FIT = Control("fit", FITS, "Forecast with", start="trend only")
+SCALE = Control("scale", SCALES, "Fit", start="logs")
 which_month = partial(Guess, choices=["December's", "January's", "Neither: they are now alike"])
 SPREAD = which_month(
-    "With a dummy for each month, which month's residuals vary more?",
+    "Dummies give each month its own average. Which month's residuals then vary more?",
     lambda view: 0 if view.p.seasonal else 2,
     "A dummy moves a month's level, not its spread. More purchases bring more noise.",
 )
@@ -223,10 +220,10 @@ LOGS = which_month(
 )
 STEPS = [
     Step("One shop", shop, PEAK, resample=True),
-    Step("Months apart", echoes, LAG, summary=True),
+    Step("What a forecast misses", echoes, FIT, summary=True),
     Step("Month by month", by_month, PEAK, SPREAD, summary=True, resample=True),
     Step("On another scale", scales, SCALE, LOGS, summary=True),
-    Step("When shocks multiply sales", partial(scales, sales="shocks"), SCALE, summary=True),
+    Step("Another shop", partial(scales, sales="shocks"), SCALE, summary=True),
 ]
 EXERCISES = [
     Exercise("Predict the variances at a peak of 9 times.", summary, {"peak": 9, "years": 8}),
