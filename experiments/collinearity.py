@@ -122,15 +122,13 @@ def credit(axes: plot.Axes, view: View) -> str:
 
 
 def forecasts(axes: plot.Axes, view: View) -> str:
-    rows = view.found.select(None, "squared_error")
-    names = {SIMILAR: "budgets\nin step", UNLIKE: "budgets\nout of step"}
-    looks = {SIMILAR: {"color": plot.BLUE}, UNLIKE: {"color": plot.RED, "marker": "s"}}
-    plot.room(axes, right=1)
-    axes.set(xlim=(-0.04, 1), ylim=(0.8, 1.1 * plot.highest(rows)))
-    axes.set(xlabel="Correlation of budgets in the data", ylabel="Forecast error, squared")
-    plot.curves(axes, rows, "rho", names=names, looks=looks, exact=partial(forecast_errors, view.p))
-    plot.highlight(axes, view.value)
-    axes.set_title("Forecasts of sales suffer only where TV and radio budgets fall out of step")
+    names = {SIMILAR: "Its two budgets\nare in step too", UNLIKE: "Its two budgets\nare unrelated"}
+    rows = {names[kind]: view.found.row(kind, "squared_error", rho=view.value) for kind in names}
+    plot.bars(axes, rows, [plot.BLUE, plot.RED], number)
+    top = 1.25 * plot.highest(view.found.select(None, "squared_error"))
+    axes.set(ylim=(0, top), ylabel="Forecast error, squared")
+    verdict = "suffer only if it breaks the pattern" if view.value else "are alike either way"
+    axes.set_title(f"Forecasts for a new town {verdict}")
     similar, unlike = (view.found.value(kind, "squared_error", rho=view.value) for kind in names)
     return f"The error is {similar:.2f} in a town like the others, and {unlike:.2f} in an odd one."
 

@@ -139,9 +139,9 @@ def drifting(axes: plot.Axes, view: View) -> str:
     law, no_law = (follow(axes, view, *group, trend=True) for group in groups)
     plot.key(axes, {"with the law": plot.BLUE, "without": plot.ORANGE})
     credit = f"a law worth {EFFECT:g} is credited with {np.diff(law)[0] - np.diff(no_law)[0]:.1f}"
-    cause = "The gap was widening before the law" if view.value else "The trends were parallel"
-    axes.set_title(f"{cause}: {credit}")
-    return "Any drift between the groups is counted as the law's. Look for it before the law."
+    apart = "If the gap was already widening, the law gets too much credit"
+    axes.set_title(apart if view.value else "If the trends were parallel, the comparison is fair")
+    return f"Here {credit}. Any drift between the groups counts as the law's: look for it before."
 
 
 def placebos(view: View, test: str, count: int) -> tuple[Any, Any]:

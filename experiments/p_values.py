@@ -117,8 +117,9 @@ def one_study(axes: plot.Axes, view: View) -> str:
     axes.fill_between(DOSE + ends, y.mean() - wedge, y.mean() + wedge, color=plot.PALE, alpha=0.6)
     plot.sample(axes, DOSE + x[:, 0], y, plot.BLUE)
     axes.plot(DOSE + ends, y.mean() + slope.value * ends, color=plot.BLUE, linewidth=3.5)
-    words, leader = "grey: slopes a useless pill could give", {"arrowstyle": "-", "relpos": (1, 1)}
-    plot.label(axes, words, 3.8, y.mean() - 0.6 * wedge[-1], at=(-8, -48), arrowprops=leader)
+    words = "grey: slopes a useless pill could give"
+    leader: Any = {"arrowprops": {"arrowstyle": "-", "relpos": (1, 1)}}
+    plot.label(axes, words, 3.8, max(y.mean() - 0.6 * wedge[-1], -1.2), at=(-8, -48), **leader)
     axes.set(xlim=(0, 4), ylim=(-4, 4), xlabel="Dose, grams", ylabel="Weight lost, kg")
     p_is = f"= {slope.p:.3f}" if slope.p >= 0.001 else "< 0.001"
     axes.set_title(f"p {p_is}: the slope is {'not ' * int(slope.p >= view.p.alpha)}significant")

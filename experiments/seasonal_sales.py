@@ -27,7 +27,7 @@ MONTHS, LAGS = range(1, 13), range(1, 27)
 CALENDAR: dict[str, Any] = {"xticks": MONTHS, "xticklabels": [*"JFMAMJJASOND"], "xlabel": "Month"}
 KINDS = {"totals": "sales are a sum of purchases", "shocks": "noise is a percentage of sales"}
 FITS = {"trend only": "a trend alone", "dummies": "an average for each month"}
-SCALES = {"dummies": "sales", "roots": "√sales", "logs": "log sales", "weights": "weighted sales"}
+SCALES = {"dummies": "dummies", "roots": "square roots", "logs": "logs", "weights": "weights"}
 COLORS = dict(zip(SCALES, (plot.RED, plot.BLUE, plot.ORANGE, plot.GREEN), strict=True))
 
 
@@ -188,15 +188,16 @@ def noisier(view: View, sales: str = "totals") -> int:
 
 
 def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
-    p, method = view.p, view.value
-    resid = residuals(draw_sales(view.rng(), p, sales)[0], p)[method]
-    band = 2 * np.sqrt([view.found.value(method, f"variance_{m}", sales=sales) for m in MONTHS])
-    axes.fill_between(MONTHS, -band, band, color=COLORS[method], alpha=0.15, linewidth=0)
-    plot.sample(axes, np.tile(MONTHS, p.years), resid / resid.std(), COLORS[method], s=18)
-    axes.set(ylim=(-5, 5), ylabel="Residual, in SDs", **CALENDAR)
-    found = ("December is the noisiest", "January is the noisiest", "all months vary alike")
-    shop = "Another shop, whose luck is a percentage of sales. " * (sales == "shocks")
-    axes.set_title(f"{shop}Fit {SCALES[method]}, and {found[noisier(view, sales)]}")
+    method, value = view.value, partial(view.found.value, sales=sales)
+    variances = [[value(name, f"variance_{m}") for m in MONTHS] for name in (method, "dummies")]
+    band, plain = 2 * np.sqrt(variances)
+    axes.fill_between(MONTHS, -band, band, color=COLORS[method], alpha=0.45, linewidth=0)
+    axes.plot(MONTHS, np.c_[plain, -plain], color=plot.RED)
+    axes.set(ylim=(-4.5, 6.5), yticks=[0], ylabel="Spread of forecast errors", **CALENDAR)
+    plot.key(axes, {"lines: before": plot.RED, f"band: with {SCALES[method]}": COLORS[method]})
+    found = ("leave December the noisiest", "make January the noisiest", "even out the noise")
+    kind = "When noise is a percentage of sales," if sales == "shocks" else "Tried as a cure,"
+    axes.set_title(f"{kind} {SCALES[method]} {found[noisier(view, sales)]}")
     return ratios(view.found, sales)
 
 
@@ -206,7 +207,7 @@ def summary(view: View) -> str:
 
 PEAK = Control("peak", (1, 1.5, 2, 3, 4, 6))
 FIT = Control("fit", FITS, "Forecast with", start="trend only")
-SCALE = Control("scale", SCALES, "Fit", start="logs")
+SCALE = Control("scale", SCALES, "Even it out with", start="logs")
 which_month = partial(Guess, choices=["December's", "January's", "Neither: they are now alike"])
 SPREAD = which_month(
     "Dummies give each month its own average. Which month's residuals then vary more?",

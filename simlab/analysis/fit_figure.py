@@ -155,14 +155,15 @@ def _mark_dates(axes: Axes, design: ModelMatrix, name: str) -> None:
 
 def _number_and_factor(design: ModelMatrix) -> tuple[str, str] | None:
     """Return the names of the inputs, if they are one of each. A dummy counts as a factor."""
+    if len(design.inputs) != 2 or design.absorbed:
+        return None
     numbers = [
         name
         for name, values in design.inputs.items()
         if isinstance(values, np.ndarray) and len(pd.unique(values)) > 2
     ]
     factors = [name for name in design.inputs if name not in numbers]
-    pair = len(numbers) == len(factors) == 1 and not design.absorbed
-    return (numbers[0], factors[0]) if pair else None
+    return (numbers[0], factors[0]) if len(numbers) == 1 else None
 
 
 def _draw_fit(axes: Axes, model: Model, method: Method, level: float, shown: Any) -> None:

@@ -15,7 +15,8 @@ def bases(fit: Fit) -> list[Any]:
 
 def inner(one: Any, other: Any) -> float:
     """Return the sum of two blocks' products, cell by cell."""
-    return float(np.vdot(one, other) if isinstance(one, np.ndarray) else (one * other).sum())
+    dense = isinstance(one, np.ndarray)  # vdot would copy columns into rows first
+    return float(np.einsum("ij,ij->", one, other) if dense else (one * other).sum())
 
 
 def left_over(fit: Fit, columns: Array) -> Array:
