@@ -22,7 +22,7 @@ const source = {
   pages: {},
   firstPage: "question",
   lastStep: "Recap",
-  stopsAhead: 5, // until the control is touched, to spare a phone's data
+  stopsAhead: 3, // until the control is touched, to spare a phone's data
   start() {},
   samples: (step) => (step.resample ? SAMPLES : 1),
   cover: async (lesson) => lesson.cover,
