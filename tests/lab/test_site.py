@@ -186,3 +186,18 @@ def test_rebuilding_replaces_only_what_simlab_wrote(cli):
     status, _, err = cli("site mine.py --out web")
     assert (status, "index.html has been edited" in err) == (2, True)
     assert Path("web/index.html").read_text() == "my course page"
+
+
+def test_a_link_wins_over_a_control_that_is_about_to_write_the_address(open_page, url):
+    page = visit(open_page(), f"{url}#lognormal-sums/1")
+    page.evaluate(
+        """() => {
+            const slider = document.getElementById("control");
+            slider.value = 0;
+            slider.dispatchEvent(new Event("input"));
+            for (const due = performance.now() + 200; performance.now() < due; );
+            document.querySelectorAll("#trail a")[3].click();
+            return new Promise((done) => setTimeout(done, 200));
+        }"""
+    )
+    assert page.evaluate("location.hash") == "#lognormal-sums/4"

@@ -44,7 +44,8 @@ function address(lesson, place, query = {}) {
 /** Keep a control's state in the address. Browsers ration changes, so a drag writes only its last. */
 function keepAddress(hash) {
   clearTimeout(keepAddress.timer);
-  keepAddress.timer = setTimeout(() => history.replaceState(null, "", hash), 120);
+  const from = location.hash; // a link may change it a moment before the page hears of that
+  keepAddress.timer = setTimeout(() => location.hash === from && history.replaceState(null, "", hash), 120);
 }
 
 function tell(message = "") {
