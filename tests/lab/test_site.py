@@ -195,8 +195,8 @@ def test_a_link_wins_over_a_control_that_is_about_to_write_the_address(open_page
             const slider = document.getElementById("control");
             slider.value = 0;
             slider.dispatchEvent(new Event("input"));
-            for (const due = performance.now() + 200; performance.now() < due; );
-            document.querySelectorAll("#trail a")[3].click();
+            setTimeout(() => document.querySelectorAll("#trail a")[3].click());
+            for (const due = performance.now() + 200; performance.now() < due; ); // so both are due
             return new Promise((done) => setTimeout(done, 200));
         }"""
     )
