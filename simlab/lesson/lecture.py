@@ -123,9 +123,10 @@ class Lecture:
 
     def view(self, step: Step, value: Any = None) -> AnyView:
         """Return what a step's panel sees with its control at `value`, or else at its start."""
-        if not (step.control and (slider := self.slider(step))):
+        if not step.control:
             return View(self.parameters, self.seed, None, self._compute)
-        value = slider.start if value is None else value
+        if value is None and (slider := self.slider(step)):
+            value = slider.start
         return View(self._moved(step.control, value), self.seed, value, self._compute)
 
     def frame(self, step: Step | None, value: Any = None) -> Frame:
@@ -154,10 +155,10 @@ class Lecture:
             answers.append(Answer(exercise.question, text, typed, [*map(self._short, typed)]))
         return answers
 
-    def command(self, parameters: Parameters | None = None) -> str:
+    def command(self) -> str:
         """Return the command that gives these numbers, whatever the defaults may become."""
         run = {"reps": int(self.reps), "seed": self.seed}
-        return self._command(dict(parameters or self.parameters) | run)
+        return self._command(dict(self.parameters) | run)
 
     def _short(self, settings: Mapping[str, Any]) -> str:
         reps = None if self.reps == self.experiment.reps else int(self.reps)
