@@ -40,6 +40,7 @@ class Plan(NamedTuple):
         one_at_a_time: Whether the trial uses `each`, and so holds the GIL.
         written: The names of what the trial writes to, which its other calls can see.
         stored: Whether progress is saved, for which the files that it reads are noted.
+        compiled: Whether a batch is one call that releases the GIL, so that threads suffice.
     """
 
     trial: BoundTrial
@@ -53,6 +54,7 @@ class Plan(NamedTuple):
     one_at_a_time: bool
     written: tuple[str, ...] = ()
     stored: bool = False
+    compiled: bool = False
 
 
 def make_plans(
