@@ -46,9 +46,6 @@ class Parameters(lesson.Parameters):
     def truth(self, x: Any) -> Any:
         return 100 * (x / LAST) ** self.power
 
-    def harvests(self, rng: simlab.Generator) -> Any:
-        return self.truth(self.x) * rng.lognormal(self.n, mu=-(self.sigma**2) / 2, sigma=self.sigma)
-
     def curve(self, name: str, y: Any, at: Any) -> Any:
         return FORMS[name].predict(FORMS[name].fit(y, self.x), at)
 
@@ -64,15 +61,21 @@ def measures(p: Parameters, name: str, miss: Any, squared: Any) -> dict[tuple[st
     } | {(name, f"residual_at_{x}"): miss[..., i] for i, x in enumerate(PLACES, p.n)}
 
 
-def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    def trial(rng: simlab.Generator) -> dict[Any, Any]:
-        y, out = p.harvests(rng), dict[Any, Any]()
+def design(p: Parameters) -> simlab.Design:
+    def misses(sample: Any) -> dict[Any, Any]:
+        y, out = np.exp(sample.y), dict[Any, Any]()
         for name in FORMS:
             miss = p.truth(p.scored) - p.curve(name, y, p.scored)
             out |= measures(p, name, miss, miss**2)
         return out
 
-    return simulate(trial, theory=lambda: exact(p))
+    coef = np.log(p.truth(1)) - p.sigma**2 / 2, p.power  # of ln y on ln x, a straight line
+    in_logs = simlab.LinearModel(coef, np.log(p.x), simlab.Gaussian(sd=p.sigma))
+    return simlab.Design(in_logs, methods=(), score=misses)
+
+
+def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
+    return simulate(design(p), theory=lambda: exact(p))
 
 
 def exact(p: Parameters) -> dict[tuple[str, str], float]:
@@ -127,9 +130,13 @@ def size(error: float) -> str:
     return number(error, 0 if error >= 10 else 1 if error >= 1 else 2)
 
 
+def harvests(view: View, count: int = 1) -> Any:
+    return np.exp(design(view.p).samples(view.seed, count).y)
+
+
 def gardens(axes: plot.Axes, view: View, end: float) -> Any:
     """Draw one sample, with room for x up to `end`, and return its harvests."""
-    p, y = view.p, view.p.harvests(view.rng())[0]
+    p, y = view.p, harvests(view)[0]
     plot.sample(axes, p.x, y, alpha=0.6)
     if end > LAST:
         axes.axvspan(LAST + 0.3, end + 0.5, color=plot.PALE, alpha=0.25, linewidth=0)
@@ -155,7 +162,7 @@ def one_curve(axes: plot.Axes, view: View) -> str:
 
 def residuals(axes: plot.Axes, view: View) -> str:
     p, name, grid = view.p, view.value, np.linspace(FIRST, LAST, 200)
-    y, color = p.harvests(view.rng())[0], RIVALS.get(name, plot.PURPLE)
+    y, color = harvests(view)[0], RIVALS.get(name, plot.PURPLE)
     bend = p.truth(grid) - curve_moments(p.x, p.truth(p.x), p.sigma, grid, *FORMS[name])[0]
     plot.sample(axes, p.x, y - p.curve(name, y, p.x), alpha=0.5)
     axes.fill_between(grid, bend, color=color, alpha=0.2, linewidth=0)
@@ -184,7 +191,7 @@ def forecasts(axes: plot.Axes, view: View, end: float = 0) -> str:
 def many_curves(axes: plot.Axes, view: View) -> str:
     p, grid, misses = view.p, np.linspace(FIRST, view.p.beyond, 100), []
     gardens(axes, view, p.beyond)
-    y = p.harvests(view.rng(view.value))
+    y = harvests(view, view.value)
     for name in "cubic", "power":
         curves = p.curve(name, y, grid)
         axes.plot(grid, curves.T, color=RIVALS[name], linewidth=1.5, alpha=view.value**-0.3)

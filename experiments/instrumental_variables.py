@@ -42,11 +42,28 @@ class Parameters(lesson.Parameters):
 View = lesson.View[Parameters, simlab.Results]
 
 
-def people(p: Parameters, rng: simlab.Generator, push: float) -> tuple[Any, Any]:
-    ability = rng.normal(p.n)
-    school = 12 + push * p.won + SCHOOL_SD * ability
-    unseen = rng.normal(p.n, mean=p.rho * ability, sd=(1 - p.rho**2) ** 0.5)
-    return school, 10 + EFFECT * school + PAY_SD * unseen
+def design(p: Parameters, push: float) -> simlab.Design:
+    def school_and_ability(rng: simlab.Generator, size: Any) -> Any:
+        ability = rng.normal(p.n)
+        return np.stack([12 + push * p.won + SCHOOL_SD * ability, ability], axis=-1)
+
+    def by_lottery(sample: Any) -> dict[Any, Any]:
+        pay, school = sample.y, sample.x[..., 0]
+        fit = simlab.two_stage_least_squares(pay, [school], [p.won])
+        slope = fit.estimate(1, EFFECT)  # it has no mean, so only shares are scored
+        unexplained = simlab.ols(pay - EFFECT * school, p.won, residuals=False)
+        return {
+            (IV, "too_high"): slope.value > EFFECT,
+            (IV, "coverage"): slope.covers,
+            (IV, "F"): fit.first_stage_f[:, 0],
+            (IV, "first"): simlab.Keep(slope.value, 10_000),
+            (ROBUST, "coverage"): unexplained.estimate(1, 0).covers,
+        }
+
+    luck = simlab.Gaussian(sd=PAY_SD * (1 - p.rho**2) ** 0.5)
+    pay = simlab.LinearModel((10, EFFECT, PAY_SD * p.rho), school_and_ability, luck)
+    seen = ["intercept", "x1"]  # ability is not
+    return simlab.Design(pay, p.n, {OLS: "classical"}, terms=seen, score=by_lottery)
 
 
 def exact(p: Parameters, push: float) -> dict[tuple[str, str], float]:
@@ -60,21 +77,7 @@ def exact(p: Parameters, push: float) -> dict[tuple[str, str], float]:
 
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    def trial(rng: simlab.Generator, push: float) -> dict[Any, Any]:
-        school, pay = people(p, rng, push)
-        fit = simlab.two_stage_least_squares(pay, [school], [p.won])
-        slope = fit.estimate(1, EFFECT)  # it has no mean, so only shares are scored
-        unexplained = simlab.ols(pay - EFFECT * school, p.won, residuals=False)
-        return {
-            OLS: simlab.ols(pay, [school], residuals=False).estimate(1, EFFECT),
-            (IV, "too_high"): slope.value > EFFECT,
-            (IV, "coverage"): slope.covers,
-            (IV, "F"): fit.first_stage_f[:, 0],
-            (IV, "first"): simlab.Keep(slope.value, 10_000),
-            (ROBUST, "coverage"): unexplained.estimate(1, 0).covers,
-        }
-
-    return simulate(trial, {"push": p.push}, theory=partial(exact, p))
+    return simulate(partial(design, p), {"push": p.push}, theory=partial(exact, p))
 
 
 def verdict(results: simlab.Results, push: float) -> str:
@@ -102,7 +105,8 @@ def when(push: float) -> str:
 
 
 def workers(axes: plot.Axes, view: View, push: float, colors: Any) -> tuple[Any, Any]:
-    (school,), (pay,) = people(view.p, view.rng(), push)
+    pay, x = design(view.p, push).sample(view.seed)
+    school = x[:, 0]
     axes.set(xlim=(6, 20), ylim=(8, 38), xlabel="Years of school", ylabel="Hourly pay")
     plot.dollar_axis(axes)
     for won, color in enumerate(colors):

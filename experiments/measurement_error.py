@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import simlab
-from simlab import lesson, plot, theory
+from simlab import Gaussian, lesson, plot, theory
 from simlab.lesson import Control, Exercise, Guess, Step, number, option
 
 TOPIC, ORDER, REPS, TABLE = lesson.Topic.THE_MODEL, 4, 100_000, ("bias", "coverage", "width")
@@ -39,18 +39,24 @@ class Parameters(lesson.Parameters):
 View = lesson.View[Parameters, simlab.Results]
 
 
-def measure(rng: simlab.Generator, p: Parameters, noise_sd: float) -> dict[str, tuple[Any, Any]]:
-    x = rng.normal(p.n)
-    y, noise = rng.normal(p.n, mean=p.slope * x, sd=ERROR_SD), rng.normal(p.n, sd=noise_sd)
+def reported(sample: Any, noise_sd: float) -> dict[str, tuple[Any, Any]]:
+    """Return y and x as they are, and with each household's mistake in one or the other."""
+    y, x, noise = sample.y, sample.x[..., 0], noise_sd * sample.x[..., 1]
     return {"true": (y, x), IN_X: (y, x + noise), IN_Y: (y + noise, x)}
 
 
-def trial(rng: simlab.Generator, p: Parameters, noise_sd: float) -> dict[Any, Any]:
-    data, out = measure(rng, p, noise_sd), dict[Any, Any]()
-    for method in LOOKS:
-        slope = simlab.ols(data[method][0], [data[method][1]], residuals=False).estimate(1, p.slope)
-        out |= {method: slope, (method, "first"): simlab.Keep(slope, 10_000)}
-    return out
+def design(p: Parameters, noise_sd: float) -> simlab.Design:
+    def fit_reports(sample: Any) -> dict[Any, Any]:
+        data, out = reported(sample, noise_sd), dict[Any, Any]()
+        for method in LOOKS:
+            y, x = data[method]
+            slope = simlab.ols(y, [x], residuals=False).estimate(1, p.slope)
+            out |= {method: slope, (method, "first"): simlab.Keep(slope, 10_000)}
+        return out
+
+    household = {"income": Gaussian(), "mistake": Gaussian()}
+    spending = simlab.LinearModel({"income": p.slope}, household, Gaussian(sd=ERROR_SD))
+    return simlab.Design(spending, p.n, methods=(), score=fit_reports)
 
 
 def exact(p: Parameters, noise_sd: float) -> dict[tuple[str, str], float]:
@@ -63,7 +69,7 @@ def exact(p: Parameters, noise_sd: float) -> dict[tuple[str, str], float]:
 
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     grid = {"noise_sd": sorted({0.0, *p.noise_sd})}
-    return simulate(partial(trial, p=p), grid, theory=partial(exact, p))
+    return simulate(partial(design, p), grid, theory=partial(exact, p))
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
@@ -80,8 +86,9 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def households(axes: plot.Axes, view: View, method: str = IN_Y) -> str:
-    data, color = measure(view.rng(), view.p, view.value), LOOKS[method]["color"]
-    (true_y, true_x), (y, x) = (5 + np.array(data[name])[:, 0] for name in ("true", method))
+    sample, color = design(view.p, view.value).sample(view.seed), LOOKS[method]["color"]
+    data = reported(sample, view.value)
+    (true_y, true_x), (y, x) = (5 + np.array(data[name]) for name in ("true", method))
     fit, across, up = simlab.ols(y, x).coef, max(5, 3 * view.value), 3 * abs(view.p.slope) + 2
     axes.plot([true_x[:200], x[:200]], [true_y[:200], y[:200]], plot.PALE, linewidth=1.5, zorder=0)
     plot.sample(axes, x, y, color)
@@ -111,7 +118,7 @@ def slopes(axes: plot.Axes, view: View) -> str:
 
 
 def hundred(axes: plot.Axes, view: View) -> str:
-    slope, truth = trial(view.rng(100), view.p, max(view.p.noise_sd))[IN_X], view.p.slope
+    slope, truth = design(view.p, max(view.p.noise_sd))(view.rng(100))[IN_X], view.p.slope
     kept = {IN_X: np.c_[slope.low, slope.value, slope.high]}
     title = f"{view.p.n:,} households: {{missed}} of {{count}} intervals miss"
     plot.intervals([axes], kept, truth, "Slope, with errors in income", looks=LOOKS, title=title)

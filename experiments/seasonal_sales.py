@@ -55,14 +55,21 @@ class Parameters(lesson.Parameters):
 View = lesson.View[Parameters, simlab.Results]
 
 
-def draw_sales(rng: simlab.Generator, p: Parameters, sales: str = "totals") -> Any:
+def design(p: Parameters, sales: str = "totals") -> simlab.Design:
     mean = p.expected
-    if sales == "shocks":
-        return mean * rng.lognormal(len(mean), mu=-(p.shock_sd**2) / 2, sigma=p.shock_sd)
-    totals = np.empty((rng.batch, len(mean)), order="F")
-    for month in range(12):  # a sum of k exponential purchases is half a chi-square on 2k
-        totals[:, month::12] = rng.chi_square(p.years, df=2 * mean[month]) / 2
-    return totals
+
+    def totals(rng: simlab.Generator, months: int) -> Any:
+        drawn = np.empty((rng.batch, months), order="F")
+        for month in range(12):  # a sum of k exponential purchases is half a chi-square on 2k
+            drawn[:, month::12] = rng.chi_square(p.years, df=2 * mean[month]) / 2
+        return drawn - mean
+
+    def shocks(rng: simlab.Generator, months: int) -> Any:
+        return mean * (rng.lognormal(months, mu=-(p.shock_sd**2) / 2, sigma=p.shock_sd) - 1)
+
+    january, growth, errors = mean[0], 0, shocks if sales == "shocks" else totals
+    model = simlab.LinearModel((january, growth, *(mean[1:12] - january)), p.x, errors)
+    return simlab.Design(model, methods=())
 
 
 def residuals(y: Any, p: Parameters) -> dict[str, Any]:
@@ -98,9 +105,9 @@ def exact_products(p: Parameters, sales: str) -> dict[str, Any]:
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     x, products = p.x, {kind: exact_products(p, kind) for kind in KINDS}
 
-    def trial(rng: simlab.Generator, sales: str) -> dict[Any, Any]:
+    def moments(sales: str, sample: Any) -> dict[Any, Any]:
         out = {}
-        for method, resid in residuals(draw_sales(rng, p, sales), p).items():
+        for method, resid in residuals(sample.y, p).items():
             # Dividing by an exact variance, not each sample's own, keeps every row's theory exact.
             unit = products[sales][method].diagonal().mean()
             for measure, (one, other) in pairs(method).items():
@@ -115,7 +122,11 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
             for measure, pair in pairs(method).items()
         }
 
-    return simulate(trial, {"sales": list(KINDS)}, theory=exact)
+    return simulate(
+        lambda sales: design(p, sales).replace(score=partial(moments, sales)),
+        {"sales": list(KINDS)},
+        theory=exact,
+    )
 
 
 def ratio(results: simlab.Results, method: str, sales: str) -> float:
@@ -144,7 +155,7 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def shop(axes: plot.Axes, view: View) -> str:
-    p, sales = view.p, 100 * draw_sales(view.rng(), view.p)[0, :60]
+    p, sales = view.p, 100 * design(view.p).sample(view.seed).y[:60]
     years = np.arange(1, len(sales) + 1) / 12
     axes.plot(years, sales, color=plot.BLUE)
     axes.fill_between(years, sales, color=plot.BLUE, alpha=0.12)
@@ -157,7 +168,7 @@ def shop(axes: plot.Axes, view: View) -> str:
 
 
 def echoes(axes: plot.Axes, view: View) -> str:
-    resid = 100 * residuals(draw_sales(view.rng(), view.p)[0], view.p)[view.value][:60]
+    resid = 100 * residuals(design(view.p).sample(view.seed).y, view.p)[view.value][:60]
     years, reach = np.arange(1, len(resid) + 1) / 12, 100 * view.p.purchases * max(view.p.peak, 2)
     colors = np.where(np.arange(len(resid)) % 12 == 11, plot.RED, plot.GREY)
     axes.vlines(years, 0, resid, color=colors, linewidth=4)
@@ -171,7 +182,7 @@ def echoes(axes: plot.Axes, view: View) -> str:
 
 
 def by_month(axes: plot.Axes, view: View) -> str:
-    p, resid = view.p, 100 * simlab.ols(draw_sales(view.rng(), view.p)[0], view.p.x).resid
+    p, resid = view.p, 100 * simlab.ols(*design(view.p).sample(view.seed)).resid
     band, reach = 200 * p.expected[:12] ** 0.5, 270 * (p.purchases * max(p.peak, 6)) ** 0.5
     plot.room(axes, left=0.15)
     axes.fill_between(MONTHS, -band, band, color=plot.RED, alpha=0.15, linewidth=0)

@@ -39,17 +39,21 @@ class Parameters(lesson.Parameters):
 View = lesson.View[Parameters, simlab.Results]
 
 
-def lakes(rng: simlab.Generator, n: int, rho: float) -> dict[str, tuple[Any, Any]]:
-    """Draw two unrelated series, x and y, and return their levels and their changes."""
-    series = simlab.random_walk if rho == 1 else partial(simlab.ar1, rho=rho)
-    x, y = series(rng, n), series(rng, n)
+def series(sample: Any) -> dict[str, tuple[Any, Any]]:
+    """Return x and y, as levels and as changes."""
+    x, y = sample.x[..., 0], sample.y
     return {"levels": (x, y), "changes": (np.diff(x), np.diff(y))}
 
 
+def design(p: Parameters, n: int) -> simlab.Design:
+    lake = simlab.random_walk if p.rho == 1 else simlab.Gaussian(rho=p.rho)
+    return simlab.Design(simlab.LinearModel((0, 0), regressors=lake, errors=lake), n, methods=())
+
+
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    def trial(rng: simlab.Generator, n: int) -> dict[Any, Any]:
+    def tests(n: int, sample: Any) -> dict[Any, Any]:
         out: dict[Any, Any] = {}
-        for method, (x, y) in lakes(rng, n, p.rho).items():
+        for method, (x, y) in series(sample).items():
             fit = simlab.ols(y, [x])
             significant = ~fit.estimate(1, truth=0, level=1 - ALPHA).covers
             out[method, "significant"], out[method, "r2"] = significant, fit.r2
@@ -70,7 +74,9 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         "levels": {n: limits(n, min(p.rho, 0.999))[0] for n in p.n},
         "changes": {n: limits(n - 1, (p.rho - 1) / 2)[0] for n in p.n},
     }
-    return simulate(trial, {"n": p.n}, theory=exact)
+    return simulate(
+        lambda n: design(p, n).replace(score=partial(tests, n)), {"n": p.n}, theory=exact
+    )
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
@@ -95,7 +101,7 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 def pair(view: View, method: str) -> Any:
     """Return one of the first few pairs, which are ranked so that the middle one is typical."""
-    pairs = lakes(view.rng(PAIRS), max(view.p.n), view.p.rho)
+    pairs = series(design(view.p, max(view.p.n)).samples(view.seed, PAIRS))
     x, y = pairs["levels"]
     return np.array(pairs[method])[:, np.argsort(simlab.ols(y, [x]).r2)[view.value - 1]]
 

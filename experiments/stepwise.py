@@ -75,9 +75,15 @@ def assess(y: Any, x: Any) -> dict[str, tuple[Any, Any, Any, Any]]:
     return halves
 
 
+def design(p: Parameters, candidates: int) -> simlab.Design:
+    """Return two classes of pupils, whose marks owe nothing to any of the candidates."""
+    marks = simlab.LinearModel([60] + [0] * candidates, errors=simlab.Gaussian(sd=10))
+    return simlab.Design(marks, 2 * p.n, methods=(), terms=["intercept"])
+
+
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
-    def trial(rng: simlab.Generator, candidates: int) -> dict[Any, Any]:
-        y, x = rng.normal(2 * p.n), rng.normal((2 * p.n, candidates))
+    def search_and_test(sample: Any) -> dict[Any, Any]:
+        y, x = sample
         order, size = select_forward(y[:, : p.n], x[:, : p.n], p.enter)
         x = np.take_along_axis(x, order[:, None], axis=2)
         out = {(SEARCH, "finds_a_model"): size > 0, (SEARCH, "predictors"): size}
@@ -95,7 +101,11 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         found = 1 - (1 - p.enter) ** candidates
         return {(SEARCH, "finds_a_model"): found, (HOLDOUT, "significant"): ALPHA}
 
-    return simulate(trial, {"candidates": p.candidates}, theory=exact)
+    return simulate(
+        lambda candidates: design(p, candidates).replace(score=search_and_test),
+        {"candidates": p.candidates},
+        theory=exact,
+    )
 
 
 def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
@@ -117,8 +127,8 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def pupils(view: View) -> tuple[Any, Any]:
-    rng, rows, most = view.rng(), 2 * view.p.n, max(view.p.candidates)
-    return rng.normal(rows, mean=60, sd=10), rng.normal((rows, most))[..., : view.value]
+    marks, x = design(view.p, max(view.p.candidates)).samples(view.seed, 1)
+    return marks, x[..., : view.value]
 
 
 def one_by_one(axes: plot.Axes, view: View) -> str:
@@ -145,6 +155,7 @@ def model(half: str, axes: plot.Axes, view: View) -> str:
     marks, predicted, r2, p_values = search(view)[half]
     plot.predictions(axes, predicted, marks, (20, 100), COLORS[half], "mark")
     claim = f"The best {len(p_values)} of {view.value} random numbers “explain” {percent(r2)}"
+    claim = claim if len(p_values) else "No predictor gets in, so the model is just the average"
     test = f"On new pupils, the best model from {count(view.value, 'predictor')} does"
     test += f" {FARES[np.digitize(r2, EDGES)]} guessing the average"
     axes.set_title(claim if half == SEARCH else test)

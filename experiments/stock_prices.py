@@ -46,11 +46,12 @@ class Parameters(lesson.Parameters):
         sd = math.hypot(*self.sds)
         return theory.Normal(GROWTH * self.years - sd**2 / 2, sd)
 
-    def months(self, rng: simlab.Generator) -> tuple[Any, Any]:
-        """Draw a stock's monthly log returns, and the market's surprises."""
-        market = rng.normal(months := 12 * self.years, sd=MARKET_SD / math.sqrt(12))
-        mean = self.beta * market + self.log_return.mean / months
-        return rng.normal(months, mean=mean, sd=self.volatility / math.sqrt(12)), market
+    @property
+    def history(self) -> simlab.Design:
+        """A stock's monthly log returns, from the market's surprises and its own news."""
+        market, own = (simlab.Gaussian(sd=sd / 12**0.5) for sd in (MARKET_SD, self.volatility))
+        drift = self.log_return.mean / (months := 12 * self.years)
+        return simlab.Design(simlab.LinearModel((drift, self.beta), market, own), months, ())
 
     def portfolio(self, rng: simlab.Generator, stocks: int) -> Any:
         """Draw the final value of `START`, spread over this many stocks."""
@@ -68,8 +69,8 @@ View = lesson.View[Parameters, simlab.Results]
 def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
     months, (mean, sd) = 12 * p.years, p.log_return
 
-    def history(rng: simlab.Generator) -> dict[Any, Any]:
-        returns, market = p.months(rng)
+    def regressions(sample: Any) -> dict[Any, Any]:
+        returns, market = sample.y, sample.x[..., 0]
         total = returns.sum(axis=-1)
         out: dict[Any, Any] = {"log return": total, ("log return", "below_mean"): total < mean}
         # Each month is in one pair only, which keeps the rows independent and the t test exact.
@@ -96,7 +97,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
         ("last month", "coverage"): 0.95,
         ("last month", "rejection"): 0.05,
     }
-    return simulate(history, theory=known.copy) + simulate(
+    return simulate(p.history.replace(score=regressions), theory=known.copy) + simulate(
         lambda rng, stocks: {("price", "below_mean"): p.portfolio(rng, stocks) < p.expected},
         {"stocks": [1, *sorted(p.stocks)]},
         theory=lambda stocks: {("price", "below_mean"): p.below(stocks)},
@@ -120,7 +121,7 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 
 def futures(axes: plot.Axes, view: View) -> str:
-    p, (returns, _) = view.p, view.p.months(view.rng(view.value))
+    p, returns = view.p, view.p.history.samples(view.seed, view.value).y
     prices = START * np.exp(np.pad(returns, ((0, 0), (1, 0))).cumsum(axis=-1))
     years = np.arange(12 * p.years + 1) / 12
     axes.plot(years, prices.T, color=plot.BLUE, alpha=0.35, linewidth=1)
@@ -158,7 +159,7 @@ def many_stocks(axes: plot.Axes, view: View) -> str:
 
 
 def forecast(axes: plot.Axes, view: View) -> str:
-    lag, ((returns,), (market,)) = view.value, view.p.months(view.rng())
+    lag, (returns, market) = view.value, view.p.history.sample(view.seed)
     x, y = returns[:-lag] if lag else market, returns[lag:]
     (mean, sd), slope, months = view.p.log_return, 0 if lag else view.p.beta, len(returns)
     plot.sample(axes, x, y, plot.BLUE)
