@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Annotated, Any, Generic, ParamSpec, TypeVar, cast
 
@@ -41,11 +42,16 @@ Scratch = Annotated[Array, types.float64[:, :, ::1]]
 Tiles = Annotated[Array, types.float64[:, :, :, ::1]]
 Counts = Annotated[NDArray[np.int64], types.int64[::1]]
 Key = Annotated[NDArray[np.uint64], types.uint64[::1]]
+Instructions = Annotated[NDArray[np.uint32], types.uint32[:, ::1]]
+Flags = Annotated[NDArray[np.bool_], types.boolean[:, ::1]]
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 # Kernels never allocate, so they need no reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _compiling = threading.RLock()
+
+# While a trial is traced, this is offered each call, and says whether it has put it off.
+recorder: ContextVar[Callable[..., bool] | None] = ContextVar("recorder", default=None)
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -65,10 +71,18 @@ class kernel(Generic[P, T]):
         functools.update_wrapper(self, function)
         self._function = function
         self._compiled: Any = None
+        self.hints = [each.annotation for each in inspect.signature(function).parameters.values()]
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> T:
+        if (record := recorder.get()) and record(self, *args, **kwargs):
+            return cast(T, None)
         result: T = (self._compiled or self._load())(*args, **kwargs)
         return result
+
+    @property
+    def machine_code(self) -> Any:
+        """Numba's record of the compiled function."""
+        return next(iter((self._compiled or self._load()).overloads.values()))
 
     @property
     def _numba_type_(self) -> Any:
@@ -82,12 +96,11 @@ class kernel(Generic[P, T]):
             pool.shutdown(wait=False)
             return loading.result()
         with _compiling:
-            self._compiled = self._compiled or _compile(self._function)
+            self._compiled = self._compiled or _compile(self._function, self.hints)
         return self._compiled
 
 
-def _compile(function: Callable[..., Any]) -> Any:
-    hints = [each.annotation for each in inspect.signature(function).parameters.values()]
+def _compile(function: Callable[..., Any], hints: list[Any]) -> Any:
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
         dispatcher._cache = _Cache(function)

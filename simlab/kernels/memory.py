@@ -29,8 +29,13 @@ def keep_freed_memory() -> None:
     np.empty(31 * 2**20, np.uint8)
 
 
-def empty(batch: int, *shape: int) -> Array:
-    """Return an empty (batch, *shape) array in which replications lie side by side."""
+def empty(batch: int, *shape: int, like: Any = 0) -> Array:
+    """Return an empty (batch, *shape) array in which replications lie side by side.
+
+    It is traced if the value that it is `like` is.
+    """
+    if not isinstance(like, np.ndarray | int):
+        return np.empty_like(like, float, shape=(batch, *shape))
     # It starts on a cache line, so that no register's worth straddles two.
     raw = np.empty(batch * math.prod(shape) + _CACHE_LINE // 8)
     return np.ndarray(
