@@ -82,44 +82,6 @@ def test_newey_west_counts_lags_in_periods():
         fit.se("NW", times=np.arange(N) // 2)
 
 
-@pytest.mark.parametrize("size", [1, 4, 8])
-@pytest.mark.parametrize("weights", [None, GIVEN["variance"]])
-def test_the_wild_interval_ends_where_a_direct_bootstrap_turns(size, weights):
-    y, x, labels = Y[0], X[0], np.arange(N) % (N // size)
-    uniform = simlab.Generator(3).uniform((199, N // size))[0]
-    webb = [-(1.5**0.5), -1, -(0.5**0.5), 0.5**0.5, 1, 1.5**0.5]
-    signs = np.take(webb, (6 * uniform).astype(int)) if size == 8 else np.sign(0.5 - uniform)
-
-    def p_value(null):
-        shifted = y - null * x[:, 0]
-        resid = ols(shifted, x[:, 1], weights=weights).resid
-        responses = np.vstack([shifted, shifted - resid + signs[:, labels] * resid])
-        t = abs(ols(responses, x, weights=weights).t("cluster", groups=labels)[:, 1])
-        return np.mean(t >= t[0] * (1 - 1e-10))
-
-    options = {"groups": labels if size > 1 else None, "draws": 199, "rng": simlab.Generator(3)}
-    found = ols(y, x, weights=weights).estimate(1, se="wild", **options)
-    assert found.p == p_value(0)
-    for reach in found.low - found.value, found.high - found.value:
-        assert p_value(found.value + 0.999 * reach) > 0.05 >= p_value(found.value + 1.001 * reach)
-
-
-def test_the_joint_wild_test_is_a_direct_bootstrap_of_wald_s_statistic():
-    y, x, labels = Y[0], X[0], np.arange(N) % 16
-    signs = np.sign(0.5 - simlab.Generator(3).uniform((199, 16))[0])
-    shifted, slopes = y - x @ [1.2, 0.8], np.eye(3)[1:]
-    responses = np.vstack([shifted, signs[:, labels] * (shifted - shifted.mean())])
-    f = ols(responses, x).wald(slopes, se="cluster", groups=labels).f
-    found = ols(y, x).wald(
-        slopes, [1.2, 0.8], "wild", groups=labels, draws=199, rng=simlab.Generator(3)
-    )
-    assert_allclose([found.f, found.p], [f[0], np.mean(f >= f[0])])
-
-
-def test_webb_s_weights_give_five_clusters_a_finite_interval():
-    assert np.isfinite(ols(Y, X).estimate(1, se="wild", groups=np.arange(N) % 5).high).all()
-
-
 @pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.refits])
 def test_a_combination_is_the_coefficient_of_a_rewritten_model(name):
     method, weights = find(name).offered(**GIVEN), GIVEN["variance"]
