@@ -12,7 +12,7 @@ _HOMES = {
     "SimlabError": "checks",
     "dataset": "datasets",
     "Generator": "generate.generator",
-    "summarise_scores": "generate.fused",
+    "summarise_scores": "generate.processes",
     "LinearModel": "generate.model",
     "heteroscedastic": "generate.model",
     "Design": "generate.design",
@@ -73,7 +73,7 @@ if TYPE_CHECKING:
     from simlab.generate.distributions.common import Lognormal as Lognormal
     from simlab.generate.distributions.common import StudentT as StudentT
     from simlab.generate.distributions.common import Uniform as Uniform
-    from simlab.generate.fused import summarise_scores as summarise_scores
+    from simlab.generate.processes import summarise_scores as summarise_scores
     from simlab.generate.generator import Generator as Generator
     from simlab.generate.keep import Keep as Keep
     from simlab.generate.model import LinearModel as LinearModel

@@ -52,7 +52,13 @@ def batch_holding(plan: Plan, replication: int, reps: int) -> Generator:
 def batches(
     plan: Plan, start: int, stop: int, halt: threading.Event | None = None
 ) -> Iterator[tuple[int, Mapping[Any, Any]]]:
-    """Yield each batch's first replication and outputs."""
+    """Yield each batch's first replication and outputs.
+
+    The first chunk is never compiled, so that a short run spends no time on that.
+    """
+    if start and (program := plan.program) and (outputs := program(start, stop - start)):
+        yield start, outputs
+        return
     for first in range(start, stop, plan.batch):
         if halt and halt.is_set():
             raise CancelledError

@@ -7,6 +7,7 @@ import numpy as np
 
 from simlab.digests import Digests, differences, digest
 from simlab.engine.audit import assigns_outside, audit
+from simlab.engine.compiling import Compiled
 from simlab.engine.inputs import TRIAL, snapshot
 from simlab.engine.outputs import Key, Trial
 from simlab.engine.trials import BoundTrial, bind
@@ -40,7 +41,7 @@ class Plan(NamedTuple):
         one_at_a_time: Whether the trial uses `each`, and so holds the GIL.
         written: The names of what the trial writes to, which its other calls can see.
         stored: Whether progress is saved, for which the files that it reads are noted.
-        compiled: Whether a batch is one call that releases the GIL, so that threads suffice.
+        own_batch: Whether the caller chose the batch size, and so wants the trial itself called.
     """
 
     trial: BoundTrial
@@ -54,7 +55,18 @@ class Plan(NamedTuple):
     one_at_a_time: bool
     written: tuple[str, ...] = ()
     stored: bool = False
-    compiled: bool = False
+    own_batch: bool = False
+
+    @property
+    def program(self) -> Compiled | None:
+        """What computes any batch in one call, without the GIL. It is made when first asked for."""
+        barred = self.written or self.one_at_a_time or self.own_batch
+        return None if barred else self.trial.program(self.seed)
+
+    @property
+    def compiled(self) -> bool:
+        """Whether there is a `program`, so that threads suffice."""
+        return self.program is not None
 
 
 def make_plans(
@@ -97,10 +109,10 @@ def _plan(
     rng = Generator(seed, 2, start=1)
     with watching() as watch:
         pair = sample(trial, rng)
-    batch = _batch_size(rng, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
-    chunk = max(size for size in _CHUNKS if size <= _BATCHES_IN_A_CHUNK * batch)
-    sizes = batch, chunk, tuple(pair), rng.drawn
-    return Plan(trial, condition, seed, *sizes, all_measures, watch.one_at_a_time), pair
+    size = _batch_size(rng, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
+    chunk = max(length for length in _CHUNKS if length <= _BATCHES_IN_A_CHUNK * size)
+    facts = size, chunk, tuple(pair), rng.drawn, all_measures, watch.one_at_a_time
+    return Plan(trial, condition, seed, *facts, own_batch=batch is not None), pair
 
 
 def _state(plans: list[Plan]) -> Digests:

@@ -1,16 +1,20 @@
 """What `simulate` is given, tied to one condition: a trial, a design, or a maker of designs."""
 
 import inspect
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from simlab.checks import SimlabError
+from simlab.engine.compiling import Compiled, compile_trial
 from simlab.engine.labels import Labelled
 from simlab.engine.outputs import Key, Trial, unmasked
 from simlab.generate.design import Design
 from simlab.generate.generator import Generator
+
+_compiling = threading.RLock()
 
 
 @dataclass(eq=False)
@@ -42,9 +46,21 @@ class BoundTrial:
         """Whether a batch runs any of the user's code, which may be unsound."""
         return self.design is None or self.design.custom
 
+    def program(self, seed: int) -> Compiled | None:
+        """Return the trial compiled for the run's seed, or None if it cannot be."""
+        if (programs := vars(self).setdefault("programs", {})).get(seed, ...) is ...:
+            with _compiling:
+                if seed not in programs:
+                    programs[seed] = compile_trial(self, seed)
+        return cast(Compiled | None, programs[seed])
+
     def release(self) -> None:
-        """Let go of the design, and of its factors, until it is next needed."""
+        """Let go of the design, its factors and the program, until they are next needed."""
         vars(self).pop("design", None)
+        vars(self).pop("programs", None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"programs": {}}
 
     def __call__(self, rng: Generator) -> dict[Key, Any]:
         outputs = self.design(rng) if self.design else self.function(rng, **self.values)

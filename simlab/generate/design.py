@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.checks import SimlabError, between, choose, whole
-from simlab.generate import exact, fused, terms, words
+from simlab.generate import exact, terms, words
 from simlab.generate.distributions.base import Clusters, places
 from simlab.generate.generator import MAX_VALUES, Generator
 from simlab.generate.keep import Keep
@@ -206,7 +206,7 @@ class Design:
 
     def __call__(self, rng: Generator) -> dict[Any, Any]:
         """Return each method's `Estimate` for a batch, and what `keep` and `score` add."""
-        estimates, found = fused.run(self, rng) if fused.applies(self) else self._run(rng)
+        estimates, found = self._run(rng)
         outputs: dict[Any, Any] = dict(estimates)
         if self.keep:
             outputs |= {(label, "first"): Keep(outputs[label], self.keep) for label in estimates}

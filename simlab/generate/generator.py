@@ -14,6 +14,7 @@ from simlab.generate.discrete import Indices
 from simlab.kernels import draws
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
+from simlab.tracing.arrays import floats
 
 Size = int | tuple[int, ...] | None
 
@@ -53,8 +54,8 @@ class Generator:
         sd, centre = _parameter("sd", sd, low=0), draws.NO_MEAN
         if not isinstance(sd, float):
             return _rescale(self.normal(size), sd, mean)
-        if isinstance(mean, np.ndarray) and mean.shape == (self.batch, size) and not self._shared:
-            centre, mean = np.asarray(mean, float)[..., None], 0.0  # added as each value is drawn
+        if getattr(mean, "shape", None) == (self.batch, size) and not self._shared:
+            centre, mean = floats(mean)[..., None], 0.0  # added as each value is drawn
         values = self.fill(draws.normal, size, centre, sd)
         return values if isinstance(mean, float) and not mean else _rescale(values, 1.0, mean)
 
@@ -220,7 +221,7 @@ class Generator:
                 f"One draw may take {MAX_VALUES:,} values for each replication, not "
                 f"{count * cost:,}. Use a smaller sample."
             )
-        out = empty(self.batch, *shape)
+        out = empty(self.batch, *shape, like=self.start)
         columns = out.reshape((self.batch, shape[0] if shape else 1, -1), order="F")
         kernel(columns, self.next_key(count * cost), self.start, *args)
         self.stored += count
@@ -240,7 +241,7 @@ def _parameter(
         if low <= value <= high:
             return float(value)
     else:
-        array = np.asarray(value, float)
+        array = floats(value)
         if array.ndim == 0:
             return _parameter(name, float(array), low, high)
         if not ((array < low) | (array > high)).any():  # NaN is a failed replication, and passes
@@ -264,7 +265,7 @@ def _root(cov: Array) -> Array:
 
 
 def _check_fits(values: Array, *parameters: Array | float) -> None:
-    for parameter in (each for each in parameters if isinstance(each, np.ndarray)):
+    for parameter in (each for each in parameters if not isinstance(each, float)):
         pairs = zip(parameter.shape[::-1], values.shape[::-1], strict=False)
         if parameter.ndim > values.ndim or any(have not in (1, want) for have, want in pairs):
             raise SimlabError(

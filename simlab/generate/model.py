@@ -20,6 +20,7 @@ from simlab.kernels.memory import empty
 from simlab.kernels.response import respond
 from simlab.methods import Method, find
 from simlab.regression.problem import numbers
+from simlab.tracing.arrays import floats
 
 STANDARD = Gaussian()
 
@@ -122,7 +123,7 @@ class LinearModel:
 
     def mean(self, x: Array) -> Array:
         """Return E y, (..., n), for regressors of shape (..., n, k)."""
-        mean = np.full(x.shape[:-1], float(self.truth["intercept"]), order="F")
+        mean = np.full_like(x, float(self.truth["intercept"]), shape=x.shape[:-1], order="F")
         for term, value in list(self.truth.items())[1:]:
             if value:
                 mean += value * terms.column(term, self.x.names, x)
@@ -154,7 +155,7 @@ class LinearModel:
             errors, x = self._errors(rng, n, clusters), self.x.draw(rng, n, clusters)
         else:
             x, errors = self.x.draw(rng, n, clusters), self._errors(rng, n, clusters)
-        y = empty(rng.batch, n)
+        y = empty(rng.batch, n, like=rng.start)
         if self.plain and x.ndim == 3:
             respond(
                 y, x, np.array([*self.truth.values()], float), errors.reshape(-1, n), self.gamma
@@ -217,6 +218,6 @@ def heteroscedastic(rng: Generator, x: Array, *, gamma: float) -> Array:
         >>> heteroscedastic(Generator(1, batch=4), np.linspace(0, 1, 50), gamma=2).shape
         (4, 50)
     """
-    x = np.asarray(x, float)
+    x = floats(x)
     model = LinearModel((0, 0), regressors=lambda *_: x[..., None], gamma=gamma)
     return model.draw(rng, x.shape[-1]).y

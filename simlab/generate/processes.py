@@ -2,11 +2,14 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from simlab.checks import between, whole
 from simlab.generate.distributions.common import Gaussian
 from simlab.generate.generator import MAX_VALUES, Generator, Size
 from simlab.kernels import draws
 from simlab.kernels.jit import Array
+from simlab.regression.fit import ols
 
 
 def ar1(rng: Generator, size: Size, *, rho: float, sd: float = 1.0) -> Array:
@@ -89,3 +92,44 @@ def skill_plus_luck(
     """
     skill = rng.normal(size, sd=skill_sd)
     return Scores(skill, *(rng.normal(size, mean=skill, sd=luck_sd) for _ in range(2)))
+
+
+class ScoreSummary(NamedTuple):
+    """One value of each for every replication. An empty group's means are NaN."""
+
+    slope: Array  # of the second score on the first
+    r2: Array
+    sd_first: Array
+    sd_second: Array
+    bottom_first: Array
+    bottom_second: Array
+    top_first: Array
+    top_second: Array
+
+
+@np.errstate(invalid="ignore")
+def summarise_scores(
+    rng: Generator, n: int, *, skill_sd: float, luck_sd: float, cut: float
+) -> ScoreSummary:
+    """Summarise `skill_plus_luck(rng, n)`. First scores beyond ±`cut` make the two groups.
+
+    Args:
+        rng, n: The generator, and the players in each replication.
+        skill_sd, luck_sd: As in `skill_plus_luck`.
+
+    Returns:
+        Each replication's slope of second scores on first, and its groups' means.
+
+    Example:
+        >>> summarise_scores(Generator(1, batch=4), 500, skill_sd=1, luck_sd=1, cut=2).slope.shape
+        (4,)
+    """
+    _, first, second = skill_plus_luck(rng, n, skill_sd=skill_sd, luck_sd=luck_sd)
+    fit, means = ols(second, [first], residuals=False), []
+    for inside in first < -cut, first > cut:
+        count = inside.sum(-1)
+        means += [np.einsum("bi,bi->b", inside, score) / count for score in (first, second)]
+    sd_second = np.sqrt((fit.explained_ss + fit.residual_ss) / (n - 1))
+    slope = fit.coef[:, 1]
+    sd_first = np.sqrt(fit.explained_ss / (n - 1)) / abs(slope)
+    return ScoreSummary(slope, fit.r2, sd_first, sd_second, *means)

@@ -14,6 +14,7 @@ from simlab.generate.treatment import Treatment
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
 from simlab.regression.problem import numbers, same_rows
+from simlab.tracing.arrays import floats
 
 
 class Regressors:
@@ -90,11 +91,11 @@ class Regressors:
             x = self._part(self.processes[0], rng, (n,), clusters)[..., None]
         else:
             columns = [self._part(process, rng, (n,), clusters) for process in self.processes]
-            x = empty(*max((column.shape for column in columns), key=len), k)
+            x = empty(*max((column.shape for column in columns), key=len), k, like=rng.start)
             for j, column in enumerate(columns):
                 x[..., j] = column
         if self._root is not None:
-            x = np.tensordot(self._root, x.T, 1).T
+            x = (self._root @ x.T.swapaxes(0, -2)).swapaxes(0, -2).T
             x += [process.moments[0] for process in self.processes]
         return x
 
@@ -126,7 +127,7 @@ def _own_matrix(given: Any, named: bool) -> Array:
 
 def checked_shape(name: str, values: Any, batch: tuple[int, ...], *shape: int) -> Array:
     """Return values of this shape, which may also have the batch's in front."""
-    array = np.asarray(values, float)
+    array = floats(values)
     if array.shape not in ((*batch, *shape), shape):
         shared = f", or {shape} to use the same values in every replication" * bool(batch)
         raise SimlabError(

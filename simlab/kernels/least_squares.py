@@ -179,7 +179,7 @@ def fit_batch(
 
 def column(tiles: Array, j: int, factors: Array) -> Array:
     """Return one column of the samples as an ordinary batch, each times its factor."""
-    _read_column(out := empty(len(factors), tiles.shape[1]), tiles, j, factors)
+    _read_column(out := empty(len(factors), tiles.shape[1], like=factors), tiles, j, factors)
     return out
 
 

@@ -8,22 +8,6 @@ from simlab.kernels.memory import load, store
 
 
 @kernel
-def tail_means(out: Out2, first: In2, second: In2, cut: float) -> None:
-    """Write the mean first and second score of those first under -cut, and then over cut."""
-    for tile in range(count_tiles(out)):
-        for column, side in (0, -1.0), (2, 1.0):
-            count = firsts = seconds = widen(0.0)
-            for i in range(first.shape[1]):
-                score = load(first, (tile, i))
-                inside = where(score * side > cut, 1.0, 0.0)
-                count += inside
-                firsts += inside * score
-                seconds += inside * load(second, (tile, i))
-            store(out, (tile, column), firsts / count)
-            store(out, (tile, column + 1), seconds / count)
-
-
-@kernel
 def score_estimates(out: Out2, estimates: In2) -> None:
     """From value, SE, critical value, truth and lean, write what judges an estimator.
 

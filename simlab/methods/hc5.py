@@ -25,4 +25,4 @@ class HC5(White):
     def factor(self, of: "Coefficients") -> Array:
         relative = of.leverage / of.mean_leverage
         d = np.minimum(relative, np.maximum(4, 0.7 * relative.max(axis=1, keepdims=True)))
-        return np.asarray((1 - of.leverage) ** (-d / 2))
+        return np.power(1 - of.leverage, -d / 2)

@@ -44,7 +44,7 @@ class NeweyWest(Method):
         if self.times is None:
             return scores
         places = _places(self.times, scores.shape[-1], lags)
-        series = np.zeros((*scores.shape[:-1], places.max() + 1), order="F")
+        series = np.zeros_like(scores, shape=(*scores.shape[:-1], places.max() + 1), order="F")
         series[..., places] = scores
         return series
 
@@ -60,7 +60,7 @@ class NeweyWest(Method):
         lags = self.settings(of.n)["lags"]
 
         def root(scores: Array) -> Array:
-            bartlett(out := np.empty(len(scores)), self._in_time(scores, lags), lags)
+            bartlett(out := np.empty_like(scores[:, 0]), self._in_time(scores, lags), lags)
             return out
 
         return of.sandwich(root)
@@ -106,7 +106,7 @@ class EqualWeightedCosine(Method):
         n = scores.shape[-1]
         cosines = self.settings(n)["cosines"]
         if n * cosines <= _COSINE_TABLE_CELLS:
-            return np.asarray((_cosine_table(n, cosines) @ scores.mT).mT * math.sqrt(2 / cosines))
+            return (_cosine_table(n, cosines) @ scores.mT).mT * math.sqrt(2 / cosines)
         from scipy.fft import dct
 
         return np.asarray(dct(scores)[..., 1 : cosines + 1] / math.sqrt(2 * cosines))

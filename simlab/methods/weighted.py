@@ -26,7 +26,7 @@ class KnownWeights(Method):
     variance: ArrayLike | None = None
 
     def refit(self, regression: "Regression") -> "Fit":
-        return regression.weighted(1 / np.asarray(self.variance, float))
+        return regression.weighted(np.divide(1, self.variance))
 
 
 class EstimatedWeights(Method):

@@ -43,7 +43,7 @@ class _Compiled(White):
             return 1 / (1 - self.digit * of.mean_leverage)
         h = of.leverage
         power = np.minimum(4, h / of.mean_leverage) if self.digit == 4 else self.digit - 1
-        return np.asarray(1 / (1 - h) ** power)
+        return 1 / np.power(1 - h, power)
 
     def standard_errors(self, of: "Coefficients") -> Array:
         return of.white(self.digit) if of.compiled else super().standard_errors(of)
@@ -114,4 +114,4 @@ def _bell_mccaffrey_df(of: "Coefficients") -> Array:
     leverage, squares = of.leverage[:, None], of.influences**2
     d = squares / (1 - leverage)
     inner = np.stack([of.hat_norm(diagonal) for diagonal in d.swapaxes(0, 1)], 1)
-    return np.asarray(squares.sum(-1) ** 2 / ((d * d * (1 - 2 * leverage)).sum(-1) + inner))
+    return np.divide(squares.sum(-1) ** 2, (d * d * (1 - 2 * leverage)).sum(-1) + inner)

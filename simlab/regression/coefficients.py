@@ -10,6 +10,7 @@ from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.regression.effects import gram_norm
 from simlab.regression.solution import Solution
+from simlab.tracing.arrays import floats
 
 T = TypeVar("T")
 
@@ -122,7 +123,7 @@ class Coefficients(NamedTuple):
             return np.array(
                 [gram_norm([b * root for b in (own, *effects.bases)]) for own, root in pairs]
             )
-        return np.asarray(np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2)))
+        return floats(np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2)))
 
     def scores(self, influences: Array | None = None) -> Array:
         """Return the residuals times the influences, or some adjusted ones, (batch, terms, n)."""

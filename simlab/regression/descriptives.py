@@ -107,7 +107,8 @@ class Descriptives:
     def durbin_watson(self) -> Array:
         """Σ(eₜ - eₜ₋₁)² / Σeₜ², of Durbin and Watson (1950): near 2, or less given streaks."""
         self._solution.spare_rows()
-        out, solution = np.empty(self._batch), self._solution.with_rows
+        solution = self._solution.with_rows
+        out = np.empty_like(solution.residual_unit)
         resid = self.resid.reshape(self._batch, self.n)
         residuals.durbin_watson(out, solution.residual_unit, resid, solution.weights)
         return self._shaped(out)

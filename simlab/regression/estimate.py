@@ -11,6 +11,7 @@ from scipy import special
 
 from simlab.checks import between
 from simlab.kernels.jit import Array
+from simlab.tracing.arrays import floats
 
 NO_STANDARD_ERROR = "no standard error"  # the one cause that is not a failure
 
@@ -77,14 +78,16 @@ class Estimate:
     @property
     def covers(self) -> NDArray[np.bool_]:
         """Whether the interval holds the truth. Failed replications are masked, not misses."""
-        truth = np.asarray(self.truth, float)
+        truth = floats(self.truth)
         if self.bounds:
             margin = np.minimum(truth - self.low, self.high - truth)
             failed = np.isnan(margin)
         else:
             margin = self.critical * self.se - np.abs(self.value - truth)
             failed = ~np.isfinite(margin)
-        return np.ma.array(margin >= 0, mask=failed) if failed.any() else np.asarray(margin >= 0)
+        return (
+            np.ma.array(margin >= 0, mask=failed) if failed.any() else np.greater_equal(margin, 0)
+        )
 
     @property
     @np.errstate(divide="ignore", invalid="ignore")

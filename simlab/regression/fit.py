@@ -183,7 +183,7 @@ class Fit(Descriptives):
         spread = np.sqrt(np.square(rows @ inverse).sum(-1) + new)
         value = np.einsum("...ij,...j->...i", rows, self.coef)
         df = self.df if np.ndim(self.df) == 0 else self.df[..., None]
-        return Estimate(value, np.asarray(self.sigma)[..., None] * spread, truth, df, level)
+        return Estimate(value, np.expand_dims(self.sigma, -1) * spread, truth, df, level)
 
     def influence(self, term: int | str | Array) -> Array:
         """Return each row's pull on a term or contrast, (..., n), which is Σ pull·√weight·y."""
@@ -230,7 +230,7 @@ class Fit(Descriptives):
 
         errors = shaped(self._standard_errors(method, of))
         df = method.df or method.degrees_of_freedom(of)
-        if isinstance(df, np.ndarray):
+        if not isinstance(df, int | float):
             df = df.item() if df.size == 1 else shaped(df)
         causes = {"rank-deficient design": self._solution.rank_deficient}
         found = Estimate(shaped(of.values), errors, truth, df, level, causes)

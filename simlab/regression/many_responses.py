@@ -21,7 +21,8 @@ class ManyResponses(Solution):
         self._factors = factors = factor_shared(problem)
         self.known = factors.known
         self._tiles = tiles_for(batch * keep, n)
-        self.coef, summary = empty(batch, p), empty(batch, least_squares.SUMMARY)
+        self.coef = empty(batch, p, like=problem.y)
+        summary = empty(batch, least_squares.SUMMARY, like=problem.y)
         self.parts = split(batch, n * (1 + p // 8), WIDTH)
         q, weights = factors.q[0], self.weights
         weighted_q, roots = q * weights if weights.size else q, np.sqrt(weights)

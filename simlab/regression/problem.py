@@ -11,6 +11,7 @@ from simlab import watching
 from simlab.checks import SimlabError, choose
 from simlab.kernels.jit import Array
 from simlab.kernels.memory import empty
+from simlab.tracing.arrays import Traced, floats
 
 Columns = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
 
@@ -160,8 +161,8 @@ def _named_columns(x: Any) -> Mapping[str, Any]:
 
 def numbers(name: str, values: Any) -> Array:
     """Return an array of floats, with NaN for whatever is masked."""
-    if type(values) is np.ndarray and values.dtype == float:
-        return values
+    if type(values) in (np.ndarray, Traced) and values.dtype.kind in "biuf":
+        return floats(values)
     try:
         listed = isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values))
         array = np.ma.stack(values) if listed else np.asanyarray(values)
@@ -227,7 +228,7 @@ def _stack(named: dict[str, Any], y: Array) -> Array:
     if len(columns) == 1:
         return columns[0][..., None]
     shape = _batch_shape([(), *(column.shape[:-1] for column in columns)])
-    design = empty(math.prod(shape), y.shape[-1], len(columns))
+    design = empty(math.prod(shape), y.shape[-1], len(columns), like=y if shape else 0)
     for j, column in enumerate(columns):
         design[..., j] = _flatten(column, shape, 1)
     return design.reshape(shape + design.shape[1:])

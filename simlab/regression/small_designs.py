@@ -23,8 +23,9 @@ class SmallDesigns(Solution):
         self._tiles = tiles_for(batch * keep, *shape)
         # The kernels always number the constant, whether or not the model has it.
         self._first = first = 0 if problem.intercept else 1
-        self._inverse, self._unit_se = empty(batch, k + 1, k + 1), empty(batch, k + 1)
-        coef, summary = empty(batch, k + 1), empty(batch, least_squares.SUMMARY)
+        shapes = (k + 1, k + 1), (k + 1,), (k + 1,), (least_squares.SUMMARY,)
+        results = (empty(batch, *each, like=problem.y) for each in shapes)
+        self._inverse, self._unit_se, coef, summary = results
         self.parts = split(batch, n * (k + 1), WIDTH)
 
         def fit(part: slice) -> None:
@@ -48,7 +49,7 @@ class SmallDesigns(Solution):
     def columns(self, part: slice = ALL) -> Array:
         sound = 1.0 + 0.0 * self.residual_unit[part]  # NaN where the fit failed
         tiles, inverse = tiles_in(part, self._tiles), self._inverse[part]
-        out = empty(len(sound), tiles.shape[1], inverse.shape[1])
+        out = empty(len(sound), tiles.shape[1], inverse.shape[1], like=sound)
         out[..., 0] = (inverse[:, 0, 0] * sound)[:, None]
         for j in range(1, out.shape[2]):
             out[..., j] = least_squares.column(tiles, j - 1, sound)
@@ -66,7 +67,8 @@ class SmallDesigns(Solution):
 
     def scores(self, terms: range, part: slice) -> Iterator[Array]:
         tiles, inverse = tiles_in(part, self._tiles), self._inverse[part]
-        out, room = empty(len(inverse), tiles.shape[1]), residuals.new_room(1, inverse.shape[1])
+        out = empty(len(inverse), tiles.shape[1], like=inverse)
+        room = residuals.new_room(1, inverse.shape[1])
         for term in terms:
             residuals.scores(out, tiles, inverse, self._unit_se[part], term + self._first, room)
             yield out

@@ -44,7 +44,7 @@ class Solution(ABC):
         if self.weights.size:
             rows = np.maximum(np.count_nonzero(self.weights, axis=1), 1)
             self.rows = int(rows[0]) if problem.shared else rows.astype(float)
-        self.mean_leverage = np.array(len(problem.names) / self.rows, ndmin=1)
+        self.mean_leverage = np.reshape(len(problem.names) / self.rows, -1)
         self.df = self.rows - len(problem.names)
 
     def count_in(self, effects: Effects) -> None:
@@ -62,7 +62,7 @@ class Solution(ABC):
     @property
     def sigma(self) -> Array:
         """The residual standard deviation."""
-        return np.asarray(self.residual_norm / self.spare_rows() ** 0.5)
+        return np.divide(self.residual_norm, self.spare_rows() ** 0.5)
 
     def spare_rows(self) -> Array | int:
         """Return the residual degrees of freedom, or NaN where there are none."""
@@ -101,7 +101,7 @@ class Solution(ABC):
 
     def by_parts(self, columns: int, write: Callable[[Array, slice], None]) -> Array:
         """Return a (batch, columns) array, in which `write(rows, part)` has filled each part."""
-        out = empty(len(self.coef), columns)
+        out = empty(len(self.coef), columns, like=self.coef)
         in_parts(lambda part: write(out[part], part), self.parts)
         return out
 

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -91,12 +92,13 @@ class Distribution(ABC):
 
     def centred(self, rng: Generator, size: Size, clusters: Clusters = None) -> Array:
         """Draw with a mean of 0, as errors are."""
-        values = self._series(rng, size)
+        own, shared = math.sqrt(1 - self.icc), math.sqrt(self.icc)
+        values = self._series(rng, size, own)
         if self.panel and self.rho:
-            values = self._restarted(values, rng, size, clusters)
-        if self.icc:
-            values *= math.sqrt(1 - self.icc)
-            values += math.sqrt(self.icc) * _by_cluster(self._shocks, rng, size, clusters)
+            fresh = _by_cluster(partial(self._shocks, share=own), rng, size, clusters)
+            values = self._restarted(values, fresh, size, clusters)
+        if shared:
+            values += _by_cluster(partial(self._shocks, share=shared), rng, size, clusters)
         return values
 
     def describe(self, *, centred: bool = False) -> str:
@@ -122,30 +124,30 @@ class Distribution(ABC):
             values += mean
         return values
 
-    def _shocks(self, rng: Generator, size: Size) -> Array:
+    def _shocks(self, rng: Generator, size: Size, share: float = 1.0) -> Array:
+        """Draw independent values of mean 0, with that share of the SD."""
         values, (mean, sd) = self.draw(rng, size), self.own_moments
         if mean:
             values -= mean
-        if self.sd not in (None, sd):
-            values *= self.moments[1] / sd
+        if (factor := share if self.sd is None else share * self.sd / sd) != 1:
+            values *= factor
         return values
 
-    def _series(self, rng: Generator, size: Size) -> Array:
+    def _series(self, rng: Generator, size: Size, share: float) -> Array:
         if not self.rho or size is None:
-            return self._shocks(rng, size)
+            return self._shocks(rng, size, share)
         # The variance is right from the first value. The shape takes a while to settle.
         settling = math.ceil(-7 / math.log(abs(self.rho)))
         rows, *rest = np.atleast_1d(size).tolist()
-        shocks = self._shocks(rng, (settling + rows, *rest))
-        series = empty(rng.batch, settling + rows, math.prod(rest))
+        shocks = self._shocks(rng, (settling + rows, *rest), share)
+        series = empty(rng.batch, settling + rows, math.prod(rest), like=shocks)
         series[...] = shocks.reshape(series.shape)
         for column in np.moveaxis(series, -1, 0):
             autoregress(column, self.rho)
         return series[:, settling:].reshape(*shocks.shape[: -1 - len(rest)], rows, *rest)
 
-    def _restarted(self, series: Array, rng: Generator, size: Size, clusters: Clusters) -> Array:
+    def _restarted(self, series: Array, fresh: Array, size: Size, clusters: Clusters) -> Array:
         """Deal a series out to the clusters. Each starts at a fresh value, whose effect fades."""
-        fresh = _by_cluster(self._shocks, rng, size, clusters)
         axis = len(size) - 1 if isinstance(size, tuple) else 0  # of the rows, once transposed
         first, age = places(np.asarray(clusters))
         start, now = (np.take(series.T, rows, axis).T for rows in (first, first + age))

@@ -30,11 +30,6 @@ class Gaussian(Distribution):
     def draw(self, rng: Generator, size: Size) -> Array:
         return rng.normal(size)
 
-    @property
-    def steps(self) -> tuple[float, float, float]:
-        """The first value's SD, the coefficient, and the SD of each later shock."""
-        return float(self.sd), self.rho, self.sd * math.sqrt(1 - self.rho**2)
-
     def covariance(self, n: int, clusters: Clusters = None) -> Array:
         """Return the n by n covariance matrix of the rows."""
         clusters = np.zeros(n, np.intp) if clusters is None else clusters
@@ -42,11 +37,14 @@ class Gaussian(Distribution):
         serial = self.rho ** abs(time[:, None] - time) * (together | (not self.panel))
         return np.asarray(self.sd**2 * ((1 - self.icc) * serial + self.icc * together))
 
-    def _shocks(self, rng: Generator, size: Size) -> Array:
-        return rng.normal(size, sd=self.sd)
+    def _shocks(self, rng: Generator, size: Size, share: float = 1.0) -> Array:
+        return rng.fill(draws.normal, size, draws.NO_MEAN, share * self.sd)
 
-    def _series(self, rng: Generator, size: Size) -> Array:
-        return rng.fill(draws.gaussian, size, *self.steps)
+    def _series(self, rng: Generator, size: Size, share: float) -> Array:
+        if not self.rho:
+            return self._shocks(rng, size, share)
+        sd = share * self.sd
+        return rng.fill(draws.gaussian, size, sd, self.rho, sd * math.sqrt(1 - self.rho**2))
 
 
 @dataclass(frozen=True)
