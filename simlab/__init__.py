@@ -73,7 +73,6 @@ if TYPE_CHECKING:
     from simlab.generate.distributions.common import Lognormal as Lognormal
     from simlab.generate.distributions.common import StudentT as StudentT
     from simlab.generate.distributions.common import Uniform as Uniform
-    from simlab.generate.processes import summarise_scores as summarise_scores
     from simlab.generate.generator import Generator as Generator
     from simlab.generate.keep import Keep as Keep
     from simlab.generate.model import LinearModel as LinearModel
@@ -82,6 +81,7 @@ if TYPE_CHECKING:
     from simlab.generate.processes import lognormal_sum as lognormal_sum
     from simlab.generate.processes import random_walk as random_walk
     from simlab.generate.processes import skill_plus_luck as skill_plus_luck
+    from simlab.generate.processes import summarise_scores as summarise_scores
     from simlab.generate.treatment import Treatment as Treatment
     from simlab.lesson.running import run as run
     from simlab.regression.estimate import Estimate as Estimate

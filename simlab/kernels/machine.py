@@ -1,7 +1,7 @@
 """Run a traced trial's instructions on one tile of replications after another.
 
-An instruction gives an operation the place of its result, and those of three operands. Places number
-the packs of one small memory, which every tile uses again, so it stays in the cache.
+An instruction gives an operation the place of its result, and those of three operands. Places
+number the packs of one small memory, which is used again and again, and so stays in the cache.
 """
 
 import functools

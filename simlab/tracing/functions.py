@@ -263,7 +263,7 @@ def _full_like(
     return out
 
 
-for _name in "reshape ravel transpose swapaxes moveaxis squeeze expand_dims broadcast_to copy take repeat tile flip roll diagonal".split():
+for _name in ["reshape", "ravel", "transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "broadcast_to", "copy", "take", "repeat", "tile", "flip", "roll", "diagonal"]:
     FUNCTIONS[_name] = _rearranging(getattr(np, _name))
 for _name in "concatenate", "stack", "hstack", "column_stack":
     FUNCTIONS[_name] = _joining(getattr(np, _name))

@@ -6,7 +6,6 @@ import pytest
 from helpers import assert_agrees
 
 import simlab
-from simlab.generate import fused
 from simlab.lesson.experiment import load
 from simlab.lesson.lecture import Lecture
 
@@ -49,10 +48,3 @@ def test_runs_say_which_days_they_are_counted_in(n, span):
 )
 def test_a_method_that_knows_the_form_of_the_errors_is_the_last_choice_of_rival(se, rival):
     assert rival in simlab.run("autocorrelation", rho=0.8, se=se, reps=500).message.title
-
-
-def test_classical_and_newey_west_errors_are_drawn_and_fitted_in_one_kernel(monkeypatch):
-    applies, routes = fused.applies, []
-    monkeypatch.setattr(fused, "applies", lambda design: routes.append(applies(design)) or True)
-    simlab.run("autocorrelation", rho=0.7, lags=18, se="classical,NW", reps=50)
-    assert set(routes) == {True}

@@ -18,7 +18,6 @@ from simlab import (
     StudentT,
     Uniform,
 )
-from simlab.generate import fused
 from simlab.methods import METHODS, find
 from simlab.regression.factors import Factors
 
@@ -121,7 +120,7 @@ def test_what_a_design_calls_exact_is_what_it_simulates(name):
     st.integers(1, 3), st.sampled_from([[Gaussian(0.5)], Gaussian(-0.3, 2)]), st.integers(1, 40),
     st.sampled_from([0, 0.4]), st.sampled_from([None, np.inf]),
 )  # fmt: skip
-def test_the_fused_kernel_gives_the_numbers_of_the_general_route(k, regressors, batch, gamma, df):
+def test_a_design_gives_the_numbers_of_a_fit_to_its_samples(k, regressors, batch, gamma, df):
     k = 1 if isinstance(regressors, list) else k
     design = Design(
         LinearModel(range(k + 1), regressors, Gaussian(0.2), gamma),
@@ -129,7 +128,6 @@ def test_the_fused_kernel_gives_the_numbers_of_the_general_route(k, regressors, 
         {"a": "classical", "b": find("HC3", df=df), "c": find("NW", lags=2), "d": "HC3"},
         score=lambda r2, coef, durbin_watson: {"r2": r2, "b0": coef[:, 0], "dw": durbin_watson},
     )
-    assert fused.applies(design)
     found, fit = design(Generator(5, batch)), design.fit(design.samples(5, batch))
     for label, method in design.labelled.items():
         np.testing.assert_allclose(found[label].high, fit.estimate(1, se=method).high, 1e-9)

@@ -51,7 +51,7 @@ def test_options_are_checked_and_defaults_filled_in():
             ols(Y, X).se(name)
 
 
-def test_the_fused_kernel_leaves_a_subclass_to_its_own_arithmetic():
+def test_a_subclass_has_its_own_arithmetic():
     class Doubled(type(METHODS["HC3"])):
         def standard_errors(self, of):
             return 2 * super().standard_errors(of)
