@@ -58,9 +58,14 @@ def brief(value: Any) -> str:
     return as_text(float(f"{value:.6g}") if isinstance(value, float) else value)
 
 
+def decimals_for(size: float, digits: int) -> int:
+    """Return the decimals that show so many significant digits of `size`, such as an MCSE."""
+    return max(0, digits - 1 - math.floor(math.log10(size)))
+
+
 def mcse_format(value: float, mcse: float | None, least: int = 0) -> str:
     """Return the format that shows a value down to its MCSE's first digit, or `least` decimals."""
-    decimals = math.ceil(-math.log10(mcse)) if mcse and _is_real(mcse, value) else 0
+    decimals = decimals_for(mcse, 1) if mcse and _is_real(mcse, value) else 0
     return "z.3e" if abs(value) > 1e9 or decimals > 8 else f"z.{max(decimals, least)}f"
 
 
@@ -82,7 +87,7 @@ def significant(value: Any, digits: int = 4) -> str:
         return "–"
     if value and not 1e-4 <= abs(value) < 1e9:
         return f"{value:.{digits - 1}e}"
-    return f"{value:z.{max(0, digits - 1 - math.floor(math.log10(abs(value) or 1)))}f}"
+    return f"{value:z.{decimals_for(abs(value) or 1, digits)}f}"
 
 
 def p_value(p: Any) -> str:
@@ -101,7 +106,7 @@ def measurement(value: float | None, sd: float, digits: int = 4) -> str:
     """Write a value to so many digits of an SD, or in scientific notation if that is too long."""
     if value is None:
         return "–"
-    text = number(value, max(0, digits - 1 - math.floor(math.log10(sd))))
+    text = number(value, decimals_for(sd, digits))
     if len(text.lstrip("−")) <= 3 * digits:
         return text
     return f"{value:.{digits - 1}e}".replace("-", "−") if text.strip("0.") else "0"

@@ -1,12 +1,11 @@
 """The one table that a study lays out for a paper."""
 
-import math
 from collections.abc import Sequence
 
 from simlab.checks import choose, listed
 from simlab.engine.results import Row
 from simlab.report import Section
-from simlab.report.digits import significant
+from simlab.report.digits import decimals_for, significant
 from simlab.study.keys import Layout
 from simlab.study.tables import LINES_SHOWN, Factors
 
@@ -79,6 +78,6 @@ def _cell(row: Row, layout: Layout, largest_mcse: float) -> str:
         return "–"
     digits = layout.digits
     if digits is None:  # enough for two of the largest MCSE's
-        digits = min(max(1 - math.floor(math.log10(largest_mcse or 0.01)), 0), 12)
+        digits = min(decimals_for(largest_mcse or 0.01, 2), 12)
     bracket = f" ({row['mcse']:.{digits}f})" if row["mcse"] is not None else ""
     return f"{row['value']:z.{digits}f}{bracket * (layout.mcse == 'brackets')}"

@@ -11,7 +11,7 @@ def durbin_watson_limits(n: int, x_rho: float, level: float = 0.05) -> tuple[flo
 
     With independent normal errors the statistic is Σ λ z² / Σ z², where the λ are the eigenvalues
     2 - 2 cos(πj / n) less one that stands for the regressor: its own typical statistic. A beta
-    distribution with that ratio's mean and variance gives the quantiles.
+    distribution with that ratio's mean and variance gives the quantiles (Durbin and Watson 1971).
     `n` is the sample size, `x_rho` the regressor's autocorrelation, and `level` the test's size.
 
     Example:

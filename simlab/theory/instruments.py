@@ -27,7 +27,7 @@ class Instrument(NamedTuple):
     def ols_bias(self) -> float:
         """Least squares' bias over sd(u)/sd(v): rho 1F1(1; (n - 1)/2; -concentration/2).
 
-        See Richardson and Wu (1971).
+        That is rho (n - 3) E[1/W], for W noncentral chi-square on n - 1.
         """
         return self.rho * float(special.hyp1f1(1, (self.n - 1) / 2, -self.concentration / 2))
 

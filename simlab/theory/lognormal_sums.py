@@ -13,7 +13,7 @@ from simlab.theory.sums import Gap, largest_gap
 
 
 class Lognormal(NamedTuple):
-    """The distribution whose logarithm is the normal `log`.
+    """The distribution whose logarithm is the normal `log`. Its CDF is `log`'s at ln x.
 
     >>> Lognormal(Normal()).quantile(0.5).item()
     1.0
@@ -36,6 +36,9 @@ class Lognormal(NamedTuple):
 
 class LognormalSum(NamedTuple):
     """The sum of `terms` independent lognormals whose logarithms have mean 0 and SD `sigma`.
+
+    Its CDF has no closed form. The terms are convolved on a lattice by the FFT, with the
+    exponential tilt of Grübel and Hermesmeier (1999).
 
     >>> LognormalSum(20, sigma=1).cdf(50).round(2).item()
     0.95

@@ -17,6 +17,8 @@ from simlab.theory.t_tests import t_critical
 class SampleMean(NamedTuple):
     """The distribution of the mean of `n` independent draws.
 
+    Their total is Irwin-Hall, binomial, gamma or Cauchy, or else is found by convolution.
+
     Args:
         population: "uniform" on (0, 1), "Bernoulli", "Pareto" from 1 upward, or the standard
             "exponential", "lognormal" or "Cauchy".
@@ -77,6 +79,7 @@ def bernoulli_misses(n: int, success: float, level: float = 0.95) -> tuple[float
     """Return the chances that a t interval from n Bernoulli draws is too low, and too high.
 
     Each is a sum of binomial probabilities, over the counts whose interval misses on that side.
+    Brown, Cai and DasGupta (2001) show how erratic such an interval's coverage is.
 
     Args:
         n: The draws, at least 2.

@@ -37,6 +37,8 @@ class Normal(NamedTuple):
 def mean_sd(n: int) -> float:
     """Return the mean of the sample SD of n standard normals, the constant c4.
 
+    It is √(2 / (n - 1)) Γ(n/2) / Γ((n - 1)/2).
+
     >>> round(mean_sd(2), 3)  # √(2/π)
     0.798
     """
@@ -58,6 +60,9 @@ def tail_mean(share: float) -> float:
 def mean_of_highest(count: int, n: int) -> float:
     """Return the expected average of the `count` highest of n standard normals.
 
+    It is n / count × ∫ z φ(z) P(B < count) dz, for B binomial on n - 1 with the chance Φ(-z).
+    Harter (1961) tabulates the order statistics that it averages.
+
     Example:
         >>> round(mean_of_highest(1, 2), 3)  # 1/√π
         0.564
@@ -71,6 +76,9 @@ def mean_of_highest(count: int, n: int) -> float:
 
 def middle_distance(share: float, r: float) -> float:
     """Return E|y| given that x is in its middle `share`, for standard normals of correlation r.
+
+    With the middle ending at ±c, and s = √(2 - 2r²), it is
+    2 [φ(0) erf(c/s) - r φ(c) erf(rc/s)] / share.
 
     Example:
         >>> round(middle_distance(1 / 3, r=0), 3)  # √(2/π), since x then says nothing of y

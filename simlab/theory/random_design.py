@@ -18,10 +18,12 @@ _WEIGHTS /= _WEIGHTS.sum()
 def mean_correlation(n: int, r: float) -> float:
     """Return the mean of the sample correlation of n pairs whose true correlation is r.
 
-    >>> round(mean_correlation(10, 0.5), 3)  # Hotelling (1953)
+    It is r c4² 2F1(1/2, 1/2; (n + 1)/2; r²), with c4 = `mean_sd(n)` (Hotelling 1953).
+
+    >>> round(mean_correlation(10, 0.5), 3)
     0.479
     """
-    # r c4² 2F1(1/2, 1/2; (n + 1) / 2; r²), summed term by term as in `mean_r2`
+    # 2F1 is summed term by term, as in `mean_r2`.
     j = np.arange(1, 100_000 if n < 50 else 100)
     series = 1 + np.cumprod((j - 0.5) ** 2 * r * r / (j * ((n - 1) / 2 + j))).sum()
     return float(r * mean_sd(n) ** 2 * series)
@@ -30,10 +32,12 @@ def mean_correlation(n: int, r: float) -> float:
 def mean_r2(n: int, r: float, predictors: int = 1) -> float:
     """Return the mean of R² when the true correlation, or multiple correlation, is r.
 
-    >>> round(mean_r2(11, 0, predictors=3), 3)  # predictors / (n - 1), by Wishart (1931)
+    It is 1 - (n - predictors - 1)/(n - 1) × (1 - r²) 2F1(1, 1; (n + 1)/2; r²) (Wishart 1931).
+
+    >>> round(mean_r2(11, 0, predictors=3), 3)  # predictors / (n - 1)
     0.3
     """
-    # This series is 2F1(1, 1; (n + 1) / 2; r²). SciPy's hyp2f1 overflows for large n.
+    # This series is 2F1. SciPy's hyp2f1 overflows for large n.
     j = np.arange(1, 100_000 if n < 50 else 100)
     series = 1 + np.cumprod(j * r * r / ((n - 1) / 2 + j)).sum()
     return float(1 - (n - predictors - 1) / (n - 1) * (1 - r * r) * series)
@@ -42,9 +46,9 @@ def mean_r2(n: int, r: float, predictors: int = 1) -> float:
 def prediction_mse(n: int, regressors: int, novelty: float = 1.0) -> float:
     """Return the mean squared error for a new row, given normal regressors and errors of SD 1.
 
-    `novelty` is the new row's mean squared Mahalanobis distance per regressor: 1 if it is drawn
-    like the rest. The model must hold every regressor that matters, and n must exceed
-    `regressors` + 2.
+    For k regressors it is 1 + 1/n + k (novelty + 1/n) / (n - k - 2); see Breiman and Freedman
+    (1983). `novelty` is the new row's mean squared Mahalanobis distance per regressor: 1 if it is
+    drawn like the rest. The model must hold all `regressors` that matter, and n must exceed k + 2.
 
     >>> round(prediction_mse(20, 3), 2)
     1.26
@@ -112,8 +116,10 @@ def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> 
     """Return how often the second of two standardised slopes comes out the larger in size.
 
     The regressors are standard normals of correlation `rho`, with true slopes `first` and
-    `second`, and the errors are standard normal.
-    `n` is the sample size.
+    `second`, and the errors are standard normal. `n` is the sample size.
+
+    Given the regressors, the betas' sum and difference are independent normals, and a swap is a
+    clash of their signs. That chance is averaged over the regressors' Wishart distribution.
 
     Example:
         >>> round(chance_of_swapped_betas(30, rho=0.5, first=1, second=1), 3)
@@ -125,7 +131,6 @@ def chance_of_swapped_betas(n: int, rho: float, first: float, second: float) -> 
     along = rho * length + apart * z
     other = np.hypot(along, apart * across)
     r = along / other
-    # Given those, the betas' sum and difference are independent, and a swap is a clash of signs.
     total = special.ndtr((first * length + second * other) * np.sqrt((1 + r) / 2))
     gap = special.ndtr((first * length - second * other) * np.sqrt((1 - r) / 2))
     return float((total * (1 - gap) + gap * (1 - total)) @ _WEIGHTS @ _WEIGHTS @ _WEIGHTS)

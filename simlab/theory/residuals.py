@@ -34,6 +34,8 @@ def residual_products(
 def gamma_variances(shape: Array) -> tuple[Array, Array, Array]:
     """Return the variances of a sum of `shape` unit exponentials, its root and its logarithm.
 
+    For a shape k they are k, k - (Γ(k + 1/2) / Γ(k))², and the trigamma function ψ'(k).
+
     Example:
         >>> np.round(gamma_variances(100), 2).tolist()
         [100.0, 0.25, 0.01]
@@ -44,7 +46,7 @@ def gamma_variances(shape: Array) -> tuple[Array, Array, Array]:
 def lognormal_variances(mean: Array, sigma: float) -> tuple[Array, Array, Array]:
     """Return the variances of a lognormal, its root and its logarithm, whose SD is `sigma`.
 
-    `mean` is the lognormal's own.
+    With m its own `mean`, they are m² (exp(σ²) - 1), m (1 - exp(-σ²/4)) and σ².
 
     Example:
         >>> np.round(lognormal_variances(100, sigma=0.1), 2).tolist()

@@ -44,10 +44,12 @@ def largest_gap(x: Array, cdf: Array, approximation: Array) -> Gap:
 def uniform_sum_cdf(n: int, total: ArrayLike) -> Array:
     """Return the chance that n uniforms on (0, 1) add up to at most `total`.
 
+    This is the Irwin-Hall distribution. Its usual alternating sum cancels badly, so with
+    u = total/n - 1/2 it is taken as 1/2 + u + Σ sinc(k/n)^n sin(2πku) / (πk).
+
     >>> uniform_sum_cdf(2, 0.5).round(3).item()
     0.125
     """
-    # Irwin and Hall's alternating sum cancels badly, so this is the Fourier series on (0, n).
     k = np.arange(1, 2000)
     weights = np.sinc(k / n) ** n / (np.pi * k)
     matter = abs(weights) > 1e-16
@@ -59,7 +61,8 @@ def uniform_sum_cdf(n: int, total: ArrayLike) -> Array:
 def pareto_sum_cdf(n: int, total: ArrayLike, tail: float) -> Array:
     """Return the chance, to about 1e-5, that n Paretos add up to at most `total`.
 
-    Each exceeds any x ≥ 1 with the chance x^-tail.
+    Each exceeds any x ≥ 1 with the chance x^-tail. They are convolved on a lattice by the FFT,
+    with the exponential tilt of Grübel and Hermesmeier (1999).
 
     >>> pareto_sum_cdf(1, 2, tail=2).item()
     0.75

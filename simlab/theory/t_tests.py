@@ -9,6 +9,8 @@ from scipy import special
 def t_critical(df: float, level: float) -> float:
     """Return how many standard errors an interval at `level` reaches, by t on `df`.
 
+    It is the quantile of Student's t at (1 + level)/2.
+
     >>> round(t_critical(10, 0.95), 3)
     2.228
     """
@@ -32,7 +34,7 @@ def t_power(df: float, noncentrality: float, alpha: float = 0.05) -> float:
 
 
 def t_within(df: float, reach: float) -> float:
-    """Return the chance that Student's t on `df` is within `reach` of zero.
+    """Return the chance that Student's t on `df` is within `reach` of zero: 2F(reach) - 1.
 
     Example:
         >>> round(t_within(10, 2.228), 3)
@@ -44,8 +46,8 @@ def t_within(df: float, reach: float) -> float:
 def exaggeration(df: float, noncentrality: float, alpha: float = 0.05) -> float:
     """Return the mean size of a significant estimate, as a multiple of the true effect.
 
-    The arguments are those of `t_power`.
-    This is Gelman and Carlin's (2014) type M error, of a t test on `df` at the level `alpha`.
+    It is E[|estimate| given p < `alpha`] / |effect|, Gelman and Carlin's (2014) type M error. The
+    test is on `df`, and `noncentrality` is the effect over its true SE.
 
     Example:
         >>> round(exaggeration(1000, noncentrality=1), 1)
@@ -61,6 +63,10 @@ def exaggeration(df: float, noncentrality: float, alpha: float = 0.05) -> float:
 def band_coverage(df: float, level: float, reach: float) -> float:
     """Return the chance that a line's pointwise confidence band holds it over a whole range.
 
+    The standardised errors of the line's height and slope make a vector of uniform direction,
+    whose squared length is twice an F(2, df) (Working and Hotelling 1929). Its projection at the
+    angle atan(x) is the t at x, and the band holds if none within the range is too long.
+
     Args:
         df: The residual degrees of freedom.
         level: What the band promises at any one x.
@@ -70,8 +76,6 @@ def band_coverage(df: float, level: float, reach: float) -> float:
         >>> round(band_coverage(28, 0.95, reach=1.7), 2)
         0.87
     """
-    # The standardised errors of the line's height and slope make a vector of uniform direction,
-    # whose squared length is twice an F(2, df). Its projection at angle atan(x) is the t at x.
     directions = (np.arange(4000) + 0.5) / 4000 * math.pi / 2
     longest = t_critical(df, level) / np.cos(np.maximum(directions - math.atan(reach), 0))
     return float(special.fdtr(2, df, longest**2 / 2).mean())
@@ -83,6 +87,7 @@ def cluster_level_coverage(clusters: int, size: int, icc: float, level: float = 
     The errors are normal, with correlation `icc` inside a cluster. The residual sum of squares
     then mixes two chi-squares, between and within clusters. Given the first one's share of their
     total, which is a beta variable, the t statistic is a rescaled Student's t, whatever x is.
+    The slope's variance is 1 + (size - 1)·icc times what the interval assumes (Moulton 1986).
     There are `clusters` of `size` rows each, and the interval's nominal coverage is `level`.
 
     Example:
