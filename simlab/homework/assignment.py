@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from simlab.homework.flaws import Flaw
+from simlab.homework.flaw import Flaw
 from simlab.homework.sample import Sample
 from simlab.report.digits import significant
 

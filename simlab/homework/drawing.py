@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from simlab.homework.flaws import ABSENT, FLAWS, NOISE, PLAIN, Draft, Flaw
+from simlab.homework.flaw import ABSENT, NOISE, PLAIN, Draft, Flaw
+from simlab.homework.flaws import FLAWS
 from simlab.homework.sample import Sample
 from simlab.homework.settings import Setting, Variable
 from simlab.kernels.jit import Array

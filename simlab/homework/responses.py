@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from simlab.checks import SimlabError, choose, listed
 from simlab.data import cells, files
 from simlab.homework.assignment import QUESTIONS
-from simlab.homework.flaws import FLAWS, LETTERS, Flaw
+from simlab.homework.flaw import Flaw
+from simlab.homework.flaws import FLAWS, LETTERS
 from simlab.homework.key import Key
 
 _NUMBERING = re.compile(r"(?:q|question|response)? ?(\d+)\b\W*")

@@ -9,20 +9,8 @@ from simlab.plot.canvas import room
 from simlab.plot.counting import dots, pile
 from simlab.plot.labels import dollar_axis, key, label, label_ends, log_axis, percent_axis
 from simlab.plot.lineup import lineup
-from simlab.plot.panels import (
-    bars,
-    benchmark,
-    coverage,
-    curves,
-    density,
-    highest,
-    highlight,
-    intervals,
-    line,
-    ridge,
-    sample,
-)
-from simlab.plot.predictions import predictions
+from simlab.plot.marks import benchmark, highlight, line, predictions, sample
+from simlab.plot.results import bars, coverage, curves, density, highest, intervals, ridge
 from simlab.plot.slide import Slide
 from simlab.plot.style import BENCHMARK, BLUE, GREEN, GREY, INK, ORANGE, PALE, PURPLE, RED, look
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from simlab.checks import whole
-from simlab.plot.style import BLUE, GREY, INK, PALE, RED
+from simlab.plot.style import BLUE, INK, PALE, RED
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,9 +19,7 @@ _DOTS, _EXTREMES = 400, 5  # the most in a cell, and how many are chosen for the
 _GAP = 0.025  # round each cell, as a share of it
 
 
-def lineup(
-    axes: Axes, x: Any, residuals: Iterable[Any], *, reveal: int | None = None, join: bool = False
-) -> None:
+def lineup(axes: Axes, x: Any, residuals: Iterable[Any], *, reveal: int | None = None) -> None:
     """Draw 20 numbered residual plots on one scale, five to a row, inside one Axes.
 
     If the model is right, the real plot is picked out once in 20 tries (Buja and others 2009).
@@ -32,7 +30,6 @@ def lineup(
         x: What the residuals are plotted against, (n,) or (20, n).
         residuals: The 20 sets of n, in reading order, with the real one among them.
         reveal: The number, from 1 to 20, of a cell to mark as the real one.
-        join: Whether to join the dots in the order given, as for a time series.
 
     Example:
         >>> residuals = np.random.default_rng(1).normal(size=(20, 50))
@@ -60,8 +57,6 @@ def lineup(
         axes.text(left + 2 * _GAP, bottom + 1 - 2 * _GAP, str(cell + 1), **style)
     zero = corners[:, None] + np.array([(0.25, 0.5), (0.95, 0.5)])
     axes.add_collection(LineCollection(list(zero), colors=PALE, linewidths=0.8, zorder=1))
-    if join:
-        axes.add_collection(LineCollection(list(points), colors=GREY, linewidths=0.4, zorder=1))
     count, width = points.shape[1], axes.bbox.width / axes.figure.dpi / COLUMNS  # inches
     area = width * np.clip(250 / count, 1.5, 9)
     x, y = points.reshape(-1, 2).T

@@ -1,8 +1,7 @@
-"""Pictures that several lessons use."""
+"""Pictures of what a simulation found: its rows, histograms and kept intervals."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from simlab.checks import SimlabError, choose
 from simlab.plot.labels import label, label_ends, percent_axis
+from simlab.plot.marks import benchmark
 from simlab.plot.style import BENCHMARK, GREY, INK, PALE, distinct_looks, look
 
 if TYPE_CHECKING:
@@ -19,74 +19,6 @@ if TYPE_CHECKING:
     from simlab.engine.results import Row
 
 Theory = Callable[..., Mapping[tuple[str, str], float]]
-
-
-def benchmark(
-    axes: Axes, *, x: float | None = None, y: float | None = None, words: str = "", **style: Any
-) -> None:
-    """Rule a dashed line at the truth, or at the level promised. Set the limits first.
-
-    Args:
-        axes: The panel.
-        x, y: Where an upright line stands, or a level one.
-        words: A label for it: at the top, on the side with more room, or over its left end.
-        style: Changes to the line, for one that is not the truth.
-
-    Example:
-        >>> plot.benchmark(axes, x=2, words="true slope")
-    """
-    style = BENCHMARK | style
-    if x is not None:
-        axes.axvline(x, **style)
-    if y is not None:
-        axes.axhline(y, **style)
-    if words and x is not None:
-        side = -6 if axes.transLimits.transform(axes.transScale.transform((x, 1)))[0] > 0.67 else 6
-        label(axes, words, x, 1, style["color"], at=(side, -1), xycoords=("data", "axes fraction"))
-    elif words and y is not None:
-        label(axes, words, 0, y, style["color"], at=(5, 5), xycoords=("axes fraction", "data"))
-
-
-def highlight(axes: Axes, x: float) -> None:
-    """Shade an upright band of the panel `axes` at `x`, to show where the control stands.
-
-    Example:
-        >>> plot.highlight(axes, 30)
-    """
-    axes.axvline(x, color=PALE, linewidth=16, alpha=0.4, zorder=0)
-
-
-def sample(axes: Axes, x: Any, y: Any, color: Any = GREY, **style: Any) -> None:
-    """Scatter one sample, in dots that shrink as it grows. It is thinned to at most 2,000.
-
-    Args:
-        axes: The panel.
-        x, y: The points.
-        color, **style: As in Matplotlib's `scatter`.
-
-    Example:
-        >>> plot.sample(axes, [1, 2, 3], [2, 1, 4])
-    """
-    size, step = np.clip(2500 / len(x), 7, 42), math.ceil(len(x) / 2000)
-    style = {"s": size, "alpha": 0.75, "linewidths": 0} | style
-    axes.scatter(x[::step], y[::step], color=color, **style)
-
-
-def line(axes: Axes, intercept: float, slope: float, **style: Any) -> None:
-    """Rule a line across the panel without moving its limits. Unstyled, it is the truth.
-
-    Args:
-        axes: The panel.
-        intercept, slope: The line's.
-        **style: As in Matplotlib's `plot`.
-
-    Example:
-        >>> plot.line(axes, 1, 2, color=plot.BLUE)
-    """
-    limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-    x = np.array(limits["xlim"])
-    axes.plot(x, intercept + slope * x, **(style or BENCHMARK))
-    axes.set(**limits)
 
 
 def highest(rows: Iterable[Row]) -> float:
