@@ -89,7 +89,7 @@ def _tables(section: Section, caption: str) -> Iterator[str]:
             header[j] = _boxed(name, widths[j], "b", j < labels)
         else:
             header[j] = escape(name)
-    parts = _parts(widths, labels)
+    parts = _parts(widths, labels, groups)
     if len(parts) > 1 and sum(width + _SMALL_PADDING for width in widths) <= _SMALL_PAGE:
         parts = [[*range(len(header))]]
         yield r"\scriptsize\setlength{\tabcolsep}{2.5pt}"
@@ -110,14 +110,19 @@ def _tables(section: Section, caption: str) -> Iterator[str]:
         yield r"\end{longtable}"
 
 
-def _parts(widths: list[float], labels: int) -> list[list[int]]:
-    """Share the columns evenly among as few parts as fit the page. Each starts with the labels."""
+def _parts(widths: list[float], labels: int, groups: Sequence[str]) -> list[list[int]]:
+    """Share the columns evenly among as few parts as fit the page. Each starts with the labels.
+
+    Groups of columns are kept whole, unless one of them is too wide by itself.
+    """
     rest, parts = range(labels, len(widths)), [[*range(labels)]]
-    for count in range(1, len(rest) + 1):
-        ends = [len(rest) * part // count for part in range(count + 1)]
-        parts = [[*range(labels), *rest[start:stop]] for start, stop in itertools.pairwise(ends)]
-        if all(sum(widths[j] + _PADDING for j in part) <= _PAGE for part in parts):
-            break
+    grouped = [[*columns] for _, columns in itertools.groupby(rest, groups.__getitem__)]
+    for blocks in grouped, [[j] for j in rest]:
+        for count in range(1, len(blocks) + 1):
+            ends = itertools.pairwise(len(blocks) * part // count for part in range(count + 1))
+            parts = [[*itertools.chain(range(labels), *blocks[slice(*span)])] for span in ends]
+            if all(sum(widths[j] + _PADDING for j in part) <= _PAGE for part in parts):
+                return parts
     return parts
 
 

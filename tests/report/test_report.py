@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import warnings
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from simlab.plot import scripts
 from simlab.plot.slide import make_figure, render
 from simlab.report import Listing, Report, Section
 from simlab.report.digits import mcse_format, with_mcse
+from simlab.report.latex import as_latex
 from simlab.user_files import locating_faults
 
 DATA = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "y": [3, 5, 4, 8, 9, 12, 11, 15]}
@@ -107,3 +109,12 @@ def test_a_fault_that_simlab_raises_names_the_users_line(tmp_path):
     line = 1 + next(i for i, text in enumerate(path.read_text().splitlines()) if call in text)
     with pytest.raises(simlab.SimlabError, match=f"line {line}: Unknown"), locating_faults(path):
         simlab.run(path)
+
+
+def test_a_wide_latex_table_is_split_between_its_groups_of_columns():
+    groups = ["", *["coverage"] * 4, *["width"] * 2, *["bias"] * 4]
+    table = [["n", *"abcdefghij"], ["20", *["0.945 (0.002)"] * 10]]
+    text = as_latex(Section("Study"), [Section("", table, groups=groups)])
+    assert text.count(r"\begin{longtable}") > 1
+    spans = set(re.findall(r"multicolumn\{(\d)\}\{c\}\{(\w+)", text))
+    assert spans == {("4", "coverage"), ("2", "width"), ("4", "bias")}
