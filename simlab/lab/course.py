@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from simlab.checks import whole
 from simlab.lab import pictures
 from simlab.lab.pictures import Publish
 from simlab.lesson.frames import Frame
@@ -29,18 +30,20 @@ def outline(lecture: Lecture) -> Document:
     }
 
 
+def _stops(lecture: Lecture, step: Step) -> dict[Any, str]:
+    """Return the values at which a step has a frame, with their words."""
+    if not (slider := lecture.slider(step)):
+        return {None: ""}
+    return {slider.start: ""} if step.drag else slider.stops  # the hand is a drag's control
+
+
 def _outline(lecture: Lecture, step: Step) -> Document:
-    slider, start = lecture.slider(step), 0
-    stops = {None: ""} if slider is None else slider.stops
-    if slider and step.drag:  # the hand is the control
-        stops = {slider.start: ""}
-    elif slider:
-        start = list(stops).index(slider.start)
+    slider, stops = lecture.slider(step), _stops(lecture, step)
     return {
         "title": step.title,
         "label": slider.label if slider else "",
         "stops": list(stops.values()),
-        "start": start,
+        "start": list(stops).index(slider.start) if slider else 0,
         "play": bool(slider and slider.play and not step.drag),
         "asks": step.ask is not None,
         "rounds": bool(step.ask and step.ask.rounds),
@@ -51,8 +54,8 @@ def _outline(lecture: Lecture, step: Step) -> Document:
 
 def frame(lecture: Lecture, step: Step, stop: int, publish: Publish) -> Document:
     """Return a step at one of its stops, with its question if that is where it is asked."""
-    slider = None if step.drag else lecture.slider(step)
-    value = list(slider.stops)[stop] if slider else None
+    slider, values = lecture.slider(step), list(_stops(lecture, step))
+    value = values[whole("The stop", stop, 0, len(values) - 1)]
     shown = lecture.frame(step, value)
     if step.drag and shown.axes:
         pictures.backdrop(shown.figure, shown.axes)

@@ -93,12 +93,11 @@ def _stored(source: str, seed: int, part: str, step: int, stop: int) -> Any:
         return course.cover(lecture, _inline)
     if part == "answers":
         return course.answers(lecture)
-    outline = course.outline(lecture)
     if part == "outline":
         note = experiment.note and experiment.note._asdict()
-        return outline | {"note": note, "controls": controls.describe(experiment.parameters)}
+        settings = controls.describe(experiment.parameters)
+        return course.outline(lecture) | {"note": note, "controls": settings}
     step = whole("The step", step, 0, len(experiment.steps) - 1)
-    stop = whole("The stop", stop, 0, len(outline["steps"][step]["stops"]) - 1)
     return course.frame(lecture, experiment.steps[step], stop, _inline)
 
 

@@ -71,9 +71,9 @@ class CoverageRace:
         """Return the usual method's or its rival's first intervals: rows of (low, value, high)."""
         return self._results.kept((self.pair[-rival], "first"), **self._condition)
 
-    def missed(self, truth: float, rival: bool = False) -> int:
-        """Return how many of the first 100 intervals miss `truth`."""
-        low, _, high = self.kept(rival)[:100].T
+    def missed(self, truth: float) -> int:
+        """Return how many of the usual method's first 100 intervals miss `truth`."""
+        low, _, high = self.kept()[:100].T
         return int(np.sum((low > truth) | (high < truth)))
 
     def hundred(

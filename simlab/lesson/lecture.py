@@ -18,6 +18,7 @@ from simlab.lesson.steps import AnyView, Control, Step, View
 from simlab.plot.canvas import summary_figure
 from simlab.plot.slide import make_figure
 from simlab.report.digits import as_text, brief, number
+from simlab.report.report import byline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -98,7 +99,7 @@ class Lecture:
             if not isinstance(value, tuple | list | None)
         ]
         facts += [f"{self.results.reps:,} replications", f"seed {self.seed}"]
-        footer = f"simlab {self.experiment.name}  ·  {', '.join(facts)}"
+        footer = byline(self.experiment.name, ", ".join(facts))
         if draw := getattr(self.experiment.module, "draw", None):
             draw = functools.partial(draw, self.parameters, self.findings)
             return make_figure(self.message.title, footer, draw)

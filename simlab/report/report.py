@@ -97,7 +97,7 @@ class Report:
     def _figure(self) -> "Figure":
         if not self.draw:
             raise SimlabError(f"A {self.kind} report has no figure. Print it, or save it.")
-        return make_figure(self.title, f"simlab {self.kind}  ·  {self.footer}", self.draw)
+        return make_figure(self.title, byline(self.kind, self.footer), self.draw)
 
     def __repr__(self) -> str:
         return terminal.as_text(filter(None, [self.preamble, *self.sections]))
@@ -128,8 +128,7 @@ class Report:
     def to_html(self) -> str:
         """Return one web page, with the figures in it, that needs no other file."""
         heading = self._opening().heading
-        topic = "  ·  ".join(filter(None, [f"simlab {self.kind}", self.source]))
-        top = html.tag("p", topic, class_="note"), html.tag("h1", heading)
+        top = html.tag("p", byline(self.kind, self.source), class_="note"), html.tag("h1", heading)
         return html.page(heading, *top, self._content(self.sections))
 
     def save(
@@ -194,7 +193,7 @@ class Report:
         return ({"": self.figure} if self.draw else {}) | further
 
     def _opening(self) -> Section:
-        return self.preamble or Section(self.title or f"simlab {self.kind}")
+        return self.preamble or Section(self.title or byline(self.kind))
 
     def _published(self) -> list[Section]:
         """Return the sections for a paper: any laid out for it, or else all, with listings cut."""
@@ -217,6 +216,11 @@ def _encoded(text: Callable[[], str]) -> Iterable[bytes]:
 
 def _drawn(figure: Callable[[], "Figure"], format: str, bare: bool) -> Iterable[bytes]:
     yield render(without_words(figure()) if bare else figure(), format)
+
+
+def byline(kind: str, details: str = "") -> str:
+    """Return the line that says which command made a figure or page, and from what."""
+    return "  ·  ".join(filter(None, [f"simlab {kind}", details]))
 
 
 def source_name(data: object) -> str:
