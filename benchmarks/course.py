@@ -20,14 +20,16 @@ def main():
     for experiment in catalogue():
         outcome = simlab.run(experiment)
         steps = (
-            lambda it=experiment: simlab.run(it),
-            lambda it=outcome: render(it.figure(), "png"),
+            lambda experiment=experiment: simlab.run(experiment),
+            lambda outcome=outcome: render(outcome.figure(), "png"),
         )
         times.append([min(timeit.repeat(step, number=1, repeat=2)) for step in steps])
         print(f"| {experiment.name} | {times[-1][0]:.2f} | {times[-1][1]:.2f} |", flush=True)
     for name, summary in ("median", statistics.median), ("slowest", max):
         print(
-            f"| {name} |", " | ".join(f"{summary(it):.2f}" for it in zip(*times, strict=True)), "|"
+            f"| {name} |",
+            " | ".join(f"{summary(runs):.2f}" for runs in zip(*times, strict=True)),
+            "|",
         )
     for format in "pdf", "pptx":
         print(f"Three lessons as {format}: {deck_seconds(format):.1f} s")

@@ -49,7 +49,8 @@ def write_table(folder, n):
 def best_of_three(commands):
     """Take turns, and return each command's least seconds and its MB."""
     return [
-        min(runs) for runs in zip(*([launch(it) for it in commands] for _ in range(3)), strict=True)
+        min(runs)
+        for runs in zip(*([launch(command) for command in commands] for _ in range(3)), strict=True)
     ]
 
 

@@ -59,7 +59,12 @@ def replications():
     runs = through_the_cli("hetero"), PEERS["numba"][0](WORKLOADS["hetero"])
     for reps in THREADS, 10**2, 10**4, 10**5, 10**6, 10**8:
         times = best_seconds(runs, reps, 1 if reps > 10**7 else 5)
-        print(f"| {reps:,} |", " | ".join(f"{1e3 * it:,.1f}" for it in times), "|", flush=True)
+        print(
+            f"| {reps:,} |",
+            " | ".join(f"{1e3 * seconds:,.1f}" for seconds in times),
+            "|",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

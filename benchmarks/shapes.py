@@ -152,7 +152,7 @@ def at_random(count=100):
             found.append(
                 (f"{batch:,} × {n:,} × {k}{', one design' * shared}, {method}, {layout}", times)
             )
-    found.sort(key=lambda it: it[1][1] / it[1][0])
+    found.sort(key=lambda entry: entry[1][1] / entry[1][0])
     for label, times in found[:8]:
         show(f"among the worst: {label}", times)
     show(f"the median: {found[count // 2][0]}", found[count // 2][1])

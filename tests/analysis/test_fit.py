@@ -59,7 +59,7 @@ def test_test_scores_match_r(fit):
     assert column(found, "term") == ["intercept", "Hours Studied", "Hours Slept", "Aptitude"]
     for ours, theirs in [
         (
-            [found[it] for it in ("r2", "adjusted_r2", "sigma", "f")],
+            [found[key] for key in ("r2", "adjusted_r2", "sigma", "f")],
             [0.950535330, 0.944827868, 2.207307543, 166.542561],
         ),
         (column(found, "estimate"), [16.958850359, 6.439307208, 2.519197359, 0.925461329]),
@@ -67,12 +67,12 @@ def test_test_scores_match_r(fit):
         (column(found, "se_hc3"), [2.37036023, 0.273207507, 0.338908076, 0.109731359]),
         (column(found, "beta")[1:], [1.14515088, 0.633137498, 0.334950785]),
         (column(found, "vif")[1:], [1.43588788, 1.41455649, 1.02231406]),
-        ([tested["independence"][it] for it in ("statistic", "p")], [2.60378016, 0.0938675]),
-        ([tested["equal variance"][it] for it in ("statistic", "p")], [1.89467469, 0.594552]),
-        ([tested["straightness"][it] for it in ("statistic", "p")], [0.135157431, 0.874239]),
-        ([tested["influence"][it] for it in ("statistic", "row")], [1.01265541, 22]),
+        ([tested["independence"][key] for key in ("statistic", "p")], [2.60378016, 0.0938675]),
+        ([tested["equal variance"][key] for key in ("statistic", "p")], [1.89467469, 0.594552]),
+        ([tested["straightness"][key] for key in ("statistic", "p")], [0.135157431, 0.874239]),
+        ([tested["influence"][key] for key in ("statistic", "row")], [1.01265541, 22]),
         (
-            [new[it] for it in ("estimate", "prediction_low", "prediction_high")],
+            [new[key] for key in ("estimate", "prediction_low", "prediction_high")],
             [82.4836884, 77.8529788, 87.114398],
         ),
     ]:
@@ -105,7 +105,9 @@ def test_nist_certified_digits(fit, reference, name):
 
 def test_small_inputs_that_have_tripped_other_tools(fit):
     def slope(found):
-        return pytest.approx([found["coefficients"][1][it] for it in ("estimate", "se")], abs=1e-6)
+        return pytest.approx(
+            [found["coefficients"][1][key] for key in ("estimate", "se")], abs=1e-6
+        )
 
     base = {"x": X, "y": Y}
     assert slope(fit(base)) == [1.742857, 0.284760]
@@ -171,10 +173,10 @@ def test_checks_and_cluster_errors_match_statsmodels(fit, n):
         "equal variance": diagnostic.het_breuschpagan(theirs.resid, theirs.model.exog)[:2],
         "normality": diagnostic.normal_ad(theirs.resid),
     }.items():
-        assert_allclose([checks(found)[name][it] for it in ("statistic", "p")], expected, 1e-6)
+        assert_allclose([checks(found)[name][key] for key in ("statistic", "p")], expected, 1e-6)
     clustered = theirs.get_robustcov_results("cluster", groups=data["g"], use_t=True)
     assert_allclose(column(found, "low"), clustered.conf_int(0.1)[:, 0])
-    assert_allclose(found["correlations"]["matrix"], np.corrcoef([data[it] for it in "yxz"]))
+    assert_allclose(found["correlations"]["matrix"], np.corrcoef([data[name] for name in "yxz"]))
 
 
 def test_the_large_sample_durbin_watson_p_is_labelled_and_close():
@@ -190,7 +192,7 @@ def test_predictions_flag_plain_and_hidden_extrapolation(fit):
     data["z"] = data["x"] + data["z"] / 10
     Path("new.csv").write_text("z;x\n3;3\n9;9\n1,5;4,5\n")
     found = fit(data, "y ~ x + z", "--predict", "new.csv")["predictions"]
-    assert [it["extrapolation"] for it in found] == [False, True, True]
+    assert [row["extrapolation"] for row in found] == [False, True, True]
     assert ("x is outside" in found[1]["reason"], "combination" in found[2]["reason"]) == (
         True,
         True,
@@ -202,7 +204,7 @@ def test_predictions_flag_plain_and_hidden_extrapolation(fit):
 def test_typed_rows_are_read_as_typed(fit):
     data = {"x": X, "y": Y, "g": list("abcabc")}
     found = fit(data, "y ~ x", "--predict", "x=1.500;" * 100)["predictions"]
-    assert [it["x:x"] for it in found] == [1.5] * 100
+    assert [row["x:x"] for row in found] == [1.5] * 100
     assert "names a column twice" in fit(data, "y ~ x", "--predict", "x=1,x=2")
     assert "Change its units" in fit(data, "y ~ x", "--predict", "x=1e300")
     assert "g is never 'd'" in fit(data, "y ~ I(g == 'a')", "--predict", "g=d")["text"]
@@ -225,11 +227,11 @@ def test_a_narrow_interval_shows_its_width(fit):
 def test_forms_are_compared_on_the_original_scale_or_say_why_not(fit):
     x = np.arange(1.0, 9)
     y = 3 * x**1.5 * np.exp(np.cos(5 * x) / 50)
-    forms = {it["form"]: it for it in fit({"x": x, "y": y}, "y ~ x", "--forms")["forms"]}
+    forms = {row["form"]: row for row in fit({"x": x, "y": y}, "y ~ x", "--forms")["forms"]}
     curve = np.exp(np.polyval(np.polyfit(np.log(x), np.log(y), 1), np.log(x)))
     assert forms["power"]["rmse"] == pytest.approx(np.sqrt(np.sum((y - curve) ** 2) / 6))
     found = fit({"x": x - 1, "y": y}, "y ~ x", "--forms")
-    assert [it["form"] for it in found["forms"] if it["reason"]] == ["semi-log", "power"]
+    assert [row["form"] for row in found["forms"] if row["reason"]] == ["semi-log", "power"]
     assert "needs the log of x, which is 0 or less in row 1" in found["text"]
 
 
@@ -284,7 +286,9 @@ def test_memory_grows_in_proportion_to_the_rows():
 def test_the_variance_check_is_the_same_when_dummies_hold_the_constant():
     rng = np.random.default_rng(3)
     data = {"y": rng.normal(size=40), "x": 1e-6 * rng.normal(size=40), "g": [*"abcd"] * 10}
-    usual, hidden = (simlab.fit(data, it).checks[1] for it in ("y ~ x + g", "y ~ x + g - 1"))
+    usual, hidden = (
+        simlab.fit(data, formula).checks[1] for formula in ("y ~ x + g", "y ~ x + g - 1")
+    )
     assert hidden["p"] == pytest.approx(usual["p"])
 
 

@@ -21,12 +21,12 @@ def panel(n=48, seed=0):
 
 
 def scores(treatment):
-    _, first, second = (it[0] for it in simlab.skill_plus_luck(simlab.Generator(1), 20_000))
+    _, first, second = (batch[0] for batch in simlab.skill_plus_luck(simlab.Generator(1), 20_000))
     return {"a": first, "b": second + treatment * (first <= np.quantile(first, 0.25))}
 
 
 def test_only_an_outside_reliability_reveals_a_treatment():
-    blind, told = (simlab.retest(scores(1), "a", "b", reliability=it) for it in (None, 0.5))
+    blind, told = (simlab.retest(scores(1), "a", "b", reliability=known) for known in (None, 0.5))
     group = told.groups["bottom"]
     assert abs(group["unexplained"] + group["overall_mean"] - 1) < Z * 1.5 * group["unexplained_se"]
     assert blind.groups["bottom"]["unexplained"] < group["unexplained"] / 2
@@ -39,7 +39,7 @@ def test_a_shift_and_a_stretch_are_not_called_regression():
     first = np.arange(20.0)
     report = simlab.retest({"a": first, "b": 3 + 0.5 * first}, "a", "b")
     top = report.groups["top"]
-    parts = [top[it] for it in ("regression", "overall_mean", "overall_spread", "unexplained")]
+    parts = [top[key] for key in ("regression", "overall_mean", "overall_spread", "unexplained")]
     assert parts == pytest.approx([0, -1.75, -3.75, 0])
     assert sum(parts) == pytest.approx(top["change"])
     assert not layout_faults(report.figure())
@@ -65,7 +65,7 @@ def test_retest_on_real_data(cli, reference, file, first, second):
     line = stats.linregress(data[first], data[second])
     assert found["correlation"] == pytest.approx(line.rvalue)
     assert_allclose(
-        [it["forecast"] for it in found["forecasts"]], line.intercept + line.slope * data[first]
+        [row["forecast"] for row in found["forecasts"]], line.intercept + line.slope * data[first]
     )
     assert found["groups"]["top"]["regression"] < 0 < found["groups"]["bottom"]["regression"]
 

@@ -86,8 +86,8 @@ def test_a_copied_experiment_runs_by_path_and_leaves_the_originals_files(cli):
         Path(load("heteroscedasticity").module.__file__).read_bytes()
     )
     ours, copy = (
-        json.loads(cli(f"run heteroscedasticity{it} --reps 99 --no-figure --json")[1])
-        for it in ("", ".py")
+        json.loads(cli(f"run heteroscedasticity{suffix} --reps 99 --no-figure --json")[1])
+        for suffix in ("", ".py")
     )
     assert ours["results"] == copy["results"]
     assert not set(ours["files"]) & set(copy["files"])

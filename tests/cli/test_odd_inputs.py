@@ -36,7 +36,7 @@ def test_formulas(outcome):
     Path("FILE").write_text("\n".join(["y,x,k,g,h", *rows]))
     # The space keeps a leading minus from being taken for an option.
     formulas = (f" {odd_inputs.formula(rng)}" for rng in map(random.Random, SEEDS))
-    assert {outcome("fit", "FILE", it, "--predict", "FILE") for it in formulas} == {0, 2}
+    assert {outcome("fit", "FILE", formula, "--predict", "FILE") for formula in formulas} == {0, 2}
 
 
 def test_studies(outcome):

@@ -241,7 +241,7 @@ def test_functions_of_one_name_never_share_saved_results(tmp_path):
     def rare(rng, f):
         return {"x": f(rng.normal(1)[:, 0] > 3)}  # too rare for the first replications to show
 
-    grid, store = {"f": [lambda it: 0.0 * it, lambda it: 1.0 * it]}, tmp_path / "store"
+    grid, store = {"f": [lambda x: 0.0 * x, lambda x: 1.0 * x]}, tmp_path / "store"
     first, again = (simlab.simulate(rare, grid, 5000, 1, store=store) for _ in range(2))
     assert first.rows == again.rows == simlab.simulate(rare, grid, 5000, 1).rows
 

@@ -25,7 +25,9 @@ def test_sums_match_scipy(n, total):
 def test_a_sum_of_two_paretos_matches_an_integral(tail):
     law = stats.pareto(tail)
     totals = 2 * law.ppf([0.01, 0.5, 0.99])
-    expected = [law.expect(lambda x, it=it: law.cdf(it - x), ub=it - 1) for it in totals]
+    expected = [
+        law.expect(lambda x, total=total: law.cdf(total - x), ub=total - 1) for total in totals
+    ]
     assert theory.pareto_sum_cdf(2, totals, tail) == pytest.approx(expected, abs=1e-5)
     assert theory.pareto_sum_cdf(2, 1.5, tail) == 0
 

@@ -14,7 +14,9 @@ from simlab import SimlabError, lesson, plot, theory
 from simlab.lesson.experiment import catalogue
 from simlab.lesson.parameters import is_list, limits
 
-each_experiment = pytest.mark.parametrize("experiment", catalogue(), ids=lambda it: it.name)
+each_experiment = pytest.mark.parametrize(
+    "experiment", catalogue(), ids=lambda experiment: experiment.name
+)
 
 
 def extremes(experiment):
@@ -32,7 +34,7 @@ def extremes(experiment):
 def assert_presentable(outcome):
     json.loads(outcome.to_json())
     figure = outcome.figure()
-    words = [text.get_text() for text in figure.findobj(lambda it: hasattr(it, "get_text"))]
+    words = [text.get_text() for text in figure.findobj(lambda artist: hasattr(artist, "get_text"))]
     assert not re.search(r"\b(nan|inf|None)\b", " ".join([*words, outcome.message.takeaway]))
     assert 2 <= len(re.findall(r"[.?!](?: |$)", outcome.message.takeaway)) <= 3
     return figure
@@ -56,7 +58,9 @@ def test_only_the_public_api_is_used(experiment):
     for node in ast.walk(ast.parse(inspect.getsource(experiment.module))):
         match node:
             case ast.ImportFrom(module=home) if home.startswith("simlab"):
-                assert all(it.name in public[home.removeprefix("simlab.")] for it in node.names)
+                assert all(
+                    alias.name in public[home.removeprefix("simlab.")] for alias in node.names
+                )
             case ast.Attribute(value=ast.Name(id=home)) if home in public:
                 assert node.attr in public[home]
 

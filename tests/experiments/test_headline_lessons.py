@@ -54,7 +54,7 @@ def test_robust_errors_and_weights_restore_coverage(n, regressors, classical, ro
     assert_agrees(results.row("classical", "coverage"), classical, rounding=0.001)
     assert_agrees(results.row("HC3", "coverage"), robust, rounding=0.001)
     known, estimated, unweighted = (
-        results.value(it, "sd") for it in ("WLS", "WLS-estimated", "HC3")
+        results.value(method, "sd") for method in ("WLS", "WLS-estimated", "HC3")
     )
     assert known < estimated < 0.6 * unweighted
 

@@ -34,6 +34,8 @@ def test_a_slopes_theory_matches_numerical_integration(df, gap):
 
     average = spread.expect(held, lb=0, ub=spread.isf(1e-12))
     assert slope.coverage(1) == pytest.approx(average, abs=1e-6)
-    assert slope.cdf(1) == pytest.approx(spread.expect(lambda it: stats.norm.cdf(-gap * it / 2)))
+    assert slope.cdf(1) == pytest.approx(
+        spread.expect(lambda length: stats.norm.cdf(-gap * length / 2))
+    )
     mean_sigma = 2 * stats.chi(df).mean() / df**0.5
-    assert slope.mean_se == pytest.approx(mean_sigma * spread.expect(lambda it: 1 / it))
+    assert slope.mean_se == pytest.approx(mean_sigma * spread.expect(lambda length: 1 / length))

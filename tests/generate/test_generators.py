@@ -50,7 +50,7 @@ def test_a_replication_is_the_same_in_any_batch_and_longer_samples_extend_it(dra
 def test_shapes_fixed_draws_and_rewinding():
     rng = Generator(1, 4)
     first = rng.normal()
-    assert [it.shape for it in (first, rng.normal(5), rng.normal((5, 3)))] == [
+    assert [draws.shape for draws in (first, rng.normal(5), rng.normal((5, 3)))] == [
         (4,),
         (4, 5),
         (4, 5, 3),

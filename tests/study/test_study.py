@@ -65,9 +65,9 @@ def test_the_examples_reproduce_their_papers(study, name, allowed, published):
     found = study((EXAMPLES / f"{name}.toml").read_text())["found"]
     for method, rates in published.items():
         rows = [
-            it
-            for it in found.select(method, "rejection")
-            if it["condition"].get("errors.gamma", 0) % 1 == 0
+            row
+            for row in found.select(method, "rejection")
+            if row["condition"].get("errors.gamma", 0) % 1 == 0
         ]
         for row, rate in zip(rows, rates, strict=True):
             assert_agrees(row, rate, rounding=allowed)
@@ -292,7 +292,7 @@ def test_figures_are_laid_out_cleanly(tmp_path, grid):
 )
 def test_other_ways_to_write_a_setting_mean_the_same(study, typed, meant):
     first, second = (
-        [(it["method"], it["value"]) for it in study(f"n = 20\nreps = 50\n{text}")["results"]]
+        [(row["method"], row["value"]) for row in study(f"n = 20\nreps = 50\n{text}")["results"]]
         for text in (typed, meant)
     )
     assert first == second
@@ -307,7 +307,7 @@ def test_utf_16_is_read_and_an_idle_factor_is_pointed_out(tmp_path, caplog):
 def test_power_and_replay_take_settings_as_they_are_typed(study):
     assert study("n = 30\nreps = 50", "--power 0.5")["sample_sizes"][0]["n"] == 30
     replayed = study("n = 9\ngrid.errors.sd = [0.5, 1]", "--replay 0 --where errors.sd=1.0")
-    assert [it["condition"] for it in replayed["replication"]] == [{"errors.sd": 1}]
+    assert [row["condition"] for row in replayed["replication"]] == [{"errors.sd": 1}]
 
 
 @pytest.mark.parametrize(

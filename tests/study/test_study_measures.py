@@ -25,17 +25,19 @@ def test_further_measures_equal_their_definitions():
         simulate(two_means, reps=25_000, seed=1, all_measures=True),
         two_means(simlab.Generator(1, 25_000)),
     )
-    for method, it in found.items():
-        sd, model_se = it.value.std(ddof=1), np.sqrt(np.mean(it.se**2))
+    for method, estimate in found.items():
+        sd, model_se = estimate.value.std(ddof=1), np.sqrt(np.mean(estimate.se**2))
         for measure, expected in {
-            "relative_bias": it.value.mean() - 1,
+            "relative_bias": estimate.value.mean() - 1,
             "model_se": model_se,
             "relative_se_error": model_se / sd - 1,
             "relative_precision": found["all"].value.var(ddof=1) / sd**2 - 1,
         }.items():
             assert results.value(method, measure) == pytest.approx(expected, abs=1e-10)
         row = results.row(method, "bias_eliminated_coverage")
-        direct = np.mean((it.low <= it.value.mean()) & (it.high >= it.value.mean()))
+        direct = np.mean(
+            (estimate.low <= estimate.value.mean()) & (estimate.high >= estimate.value.mean())
+        )
         assert abs(row["value"] - direct) < row["mcse"]
 
 
@@ -67,8 +69,8 @@ def test_failures_are_counted_by_method_and_cause():
     rng.normal(10)
     ones = rng.bernoulli(10, p=0.1).sum(-1)
     counted = [
-        (it["method"], it["cause"], it["count"])
-        for it in simulate(trial, reps=5000, seed=1).failures
+        (row["method"], row["cause"], row["count"])
+        for row in simulate(trial, reps=5000, seed=1).failures
     ]
     assert counted == [
         ("classical", "rank-deficient design", np.sum(ones == 0)),
@@ -84,8 +86,8 @@ def spread(rng, sd):
 
 def test_each_condition_stops_when_its_target_is_met():
     runs = [
-        simulate(spread, {"sd": [0.1, 1, 3]}, 1e9, 1, target_mcse=0.002, threads=it)
-        for it in (1, 3)
+        simulate(spread, {"sd": [0.1, 1, 3]}, 1e9, 1, target_mcse=0.002, threads=threads)
+        for threads in (1, 3)
     ]
     assert runs[0] == runs[1]
     rows = runs[0].select("z", "coverage")
@@ -123,7 +125,7 @@ def test_an_estimator_of_one_data_set_runs_on_processes_with_the_same_numbers():
     assert results == simulate(trial, reps=600, seed=1, threads=1)
     for ours, theirs in zip(results.select("ours"), results.select("theirs"), strict=True):
         assert (theirs["value"], theirs["reps"]) == (pytest.approx(ours["value"]), ours["reps"])
-    assert [it["cause"] for it in results.failures] == [
+    assert [row["cause"] for row in results.failures] == [
         "non-finite estimate",
         "ArithmeticError: # is too large",
     ]

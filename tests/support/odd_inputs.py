@@ -68,12 +68,12 @@ def text_table(rng):
     cell = rng.choice(["{}", "{}", '"{}"', " {} "])
     text = end.join(gap.join(map(cell.format, row)) for row in _rows(rng, CELLS))
     data = text.encode(rng.choice(["utf-8"] * 5 + ["utf-16", "utf-16-be", "cp1252"]), "replace")
-    pieces = [bytes([it]) for it in b'\0\xff\xfe\x81\x1a",;\t\n\r .'] + [b"\xef\xbb\xbf"]
+    pieces = [bytes([byte]) for byte in b'\0\xff\xfe\x81\x1a",;\t\n\r .'] + [b"\xef\xbb\xbf"]
     return damaged(rng, data, pieces) if rng.random() < 0.4 else data
 
 
 def workbook(rng):
-    odd = [it for it in CELLS if it.isprintable()] + [None, True, 1e308, 2**70, 1e-320] * 3
+    odd = [cell for cell in CELLS if cell.isprintable()] + [None, True, 1e308, 2**70, 1e-320] * 3
     odd += [datetime.datetime(2024, 1, 1), datetime.date(1, 1, 1), datetime.time(3)] * 3
     odd += [datetime.timedelta(days=2), datetime.timedelta(days=10**8)] * 3
     book = openpyxl.Workbook()
@@ -146,7 +146,7 @@ _PROCESS = {
     "icc": ["1", "0.5", "1e-300"],
 }
 _KEYS = {
-    **{f"{it}.{key}": _PROCESS[key] for it in ("errors", "regressors") for key in _PROCESS},
+    **{f"{table}.{key}": _PROCESS[key] for table in ("errors", "regressors") for key in _PROCESS},
     "n": ["2", "3", "4", "20.0"],
     "clusters": ["2", "3", "12"],
     "title": ['"$x_$ \\\\ [/b]"', '""'],
@@ -206,7 +206,7 @@ def study(rng):
         written = f"[{value(key)}, {value(key)}]" if place == "[grid]" else value(key)
         places[place][key.upper() if rng.random() < 0.05 else key] = written
     return "".join(
-        f"{place}\n" + "".join(f"{key} = {it}\n" for key, it in keys.items())
+        f"{place}\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
         for place, keys in places.items()
         if keys
     )
