@@ -175,7 +175,7 @@ def _reach(quartics: Pack, turning: Pack, most: float, se: float) -> float:
 def new_room(columns: int, draws: int) -> tuple[Array, ...]:
     """Return the working space of `invert`, for a basis of so many columns."""
     tiles = -(-draws // WIDTH)
-    totals, sums = empty(DIGITS, 4 * columns + 2).T, scratch(tiles, 4 * columns)
+    totals, sums = empty(DIGITS, 4 * columns + 2, 1).T, scratch(tiles, 4 * columns)
     return totals, scratch(1, DIGITS), sums, scratch(2 * tiles, 5)
 
 
@@ -183,7 +183,7 @@ def new_room(columns: int, draws: int) -> tuple[Array, ...]:
 def invert(
     out: Out2, effects: In3, carried: In3, overlaps: In3, carried_overlaps: In3, loadings: In2,
     estimates: In1, uniforms: In3, level: float,
-    totals: Out2, block_room: Scratch, sum_room: Scratch, quartic_room: Scratch,
+    total_room: Scratch, block_room: Scratch, sum_room: Scratch, quartic_room: Scratch,
 ) -> None:  # fmt: skip
     """Write each interval's ends, and the p-value against zero, in the scores' units.
 
@@ -194,7 +194,8 @@ def invert(
     With multipliers v, a draw's effects are f = Σ v·effects, its estimate is loadings·f, and its
     variance Σ (v·score - carried·f)² is Σ (v·score)² - f·h, where h is a sum like f.
     """
-    (_, p, groups), draws, sums = effects.shape, uniforms.shape[1], packs(sum_room)
+    (_, p, groups), draws = effects.shape, uniforms.shape[1]
+    totals, sums = total_room[0], packs(sum_room)
     quartics, turning = packs(quartic_room)[: len(sums)], packs(quartic_room)[len(sums) :]
     for row in range(len(out)):
         design, own = row % len(carried), uniforms[row % len(uniforms)]

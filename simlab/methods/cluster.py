@@ -15,8 +15,6 @@ from simlab.methods.method import Array, Dependence, Method
 if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
-_FEW_RESPONSES = 32
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Groups:
@@ -69,7 +67,7 @@ class Groups:
         n = len(self.order)
         if by is None:
             return self.totals(rows, np.ones((1, 1, n)))[:, 0]
-        if len(by) > 1 or len(rows) <= _FEW_RESPONSES:
+        if len(by) > 1 or len(rows) == 1 or not isinstance(rows, np.ndarray):  # or is traced
             return np.add.reduceat((by * rows[:, None])[..., self.order], self.starts, axis=-1)
         k = by.shape[1]  # one sparse product serves a whole batch of responses
         starts = np.append(self.starts + n * np.arange(k)[:, None], n * k)

@@ -128,7 +128,7 @@ def _intervals(
         # Only as many directions of the basis as there are groups reach the scores.
         directions, carried = np.linalg.qr(carried)
         effects = directions.mT @ effects
-    overlap, out = carried @ carried.mT, empty(len(estimates), 3)
+    overlap, out = carried @ carried.mT, empty(len(estimates), 3, like=estimates)
     invert(
         out, effects, carried, overlap @ effects, overlap @ carried, carried.sum(-1),
         estimates, uniforms, level, *new_room(carried.shape[1], uniforms.shape[1]),
