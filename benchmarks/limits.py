@@ -1,12 +1,18 @@
 """Try each size limit from both sides, and each command at ten times its size. Needs Linux.
 
 python benchmarks/limits.py [WORD ...]    # only the lines that hold one of these words
+
+Each command runs once, in a process of its own under caps on memory and time. Seconds are CPU time,
+with start-up and the figure, and MB is peak resident memory. Replications are few at the limits, to
+show the cost of the size alone. The script stops if a command that should work fails, or if one
+that should be refused is not.
 """
 
 import contextlib
 import os
 import random
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,8 +27,9 @@ import pandas as pd
 import pyreadstat
 
 MEMORY, CPU_SECONDS = 8 * 2**30, 300
-WORKERS = min(2, len(os.sched_getaffinity(0)))
+SIMLAB = [sys.executable, "-m", "simlab"]
 RUN = ["run", "heteroscedasticity"]
+QUESTIONS = "slope,se,r2,prediction,flaw,followup"
 
 
 def table(rows, columns, width=1):
@@ -99,6 +106,53 @@ def retest(rows):
     return ["retest", table(rows, 2), "y", "x1"]
 
 
+def panel(command, firms, years, *options, each=None):
+    """Write a panel whose firms are each seen in `each` of the years, and absorb both."""
+    draw, each = random.Random(1).random, each or years
+    with Path("data.csv").open("w") as file:
+        file.write("y,x,firm,year,other\n")
+        for firm in range(firms):
+            for visit in range(each):
+                year = (firm + visit * visit) % years if each < years else visit
+                file.write(f"{draw():.3f},{draw():.3f},{firm},{year},{int(50 * draw())}\n")
+    return [command, "data.csv", "y ~ x | firm + year", *options]
+
+
+def crossed(firms, each):
+    """Ask for CR2 by clusters that cut across the absorbed firms."""
+    command, file, _ = panel("fit", firms, each)
+    return [command, file, "y ~ x | firm", "--cluster", "other", "--se", "CR2"]
+
+
+def arms(count, rows=10_000):
+    draw = random.Random(1).random
+    lines = [f"{draw():.3f},{draw():.3f},arm {row % count}" for row in range(rows)]
+    Path("data.csv").write_text("\n".join(["first,second,arm", *lines]))
+    return ["retest", "data.csv", "first", "second", "--group", "arm"]
+
+
+def homework(students, rows=60):
+    Path("roster.csv").write_text("\n".join(["student", *(f"s{j}" for j in range(students))]))
+    return ["homework", "roster.csv", "--n", str(rows), "--seed", "1"]
+
+
+def mark(students):
+    """Set a homework, and answer it all wrongly, which needs the most feedback."""
+    subprocess.run([*SIMLAB, *homework(students)], check=True, capture_output=True)
+    lines = [f"s{j},1,1,1,1,{'ABCDEFG'[j % 7]},1" for j in range(students)]
+    Path("answers.csv").write_text("\n".join([f"student,{QUESTIONS}", *lines]))
+    return ["mark", "homework", "answers.csv"]
+
+
+def lessons(command, count, *options):
+    """Give a command so many copies of one lesson, so that each costs the same."""
+    source = Path(__file__).resolve().parent.parent / "experiments" / "omitted_variable.py"
+    names = [f"lesson{j}.py" for j in range(count)]
+    for name in names:
+        shutil.copy(source, name)
+    return [command, *names, *options]
+
+
 def study(conditions=1, methods=1, n=20, reps=10, size=0):
     named = ", ".join(f"m{j} = {{ se = 'HC3' }}" for j in range(methods))
     text = f"n = {n}\nreps = {reps}\nmethods = {{ {named} }}\n"
@@ -136,6 +190,16 @@ LIMITS = {
     "Formula: depth": (100, lambda k: fit(30, 2, f"y ~ I(x1{' + 1' * (k - 1)})")),
     "Formula: terms": (500, lambda k: fit(1000, k + 1)),
     "Formula: rows × terms": (10**8, lambda k: fit(-(-k // 20), 21)),
+    "Absorbed: levels of the smaller": (2000, lambda k: panel("fit", 2500, k, each=4)),
+    "Absorbed: rows × those levels": (10**8, lambda k: panel("fit", -(-k // 100**2), 100)),
+    "Absorbed: rows × levels in `stress --wild`": (
+        10**5,
+        lambda k: panel("stress", 90 + k - 10**5, 11, "--wild", "--independent", "--reps", 100),
+    ),
+    "Homework: students": (5000, homework),
+    "Homework: rows": (1000, lambda k: homework(10, k)),
+    "Homework: students × rows": (10**6, lambda k: homework(-(-k // 1000), 1000)),
+    "`retest`: arms": (50, arms),
     "`--predict`: rows": (10**6, lambda k: [*fit(k, 2), "--predict", "data.csv"]),
     "`retest`: rows": (10**6, retest),
     "`stress`: rows": (200_000, lambda k: stress(k, "--reps", 100)),
@@ -154,6 +218,16 @@ LIMITS = {
 GROWTH = {
     "`run`: replications": (10**5, lambda k: [*RUN, "--reps", k]),
     "`report`: replications": (5000, lambda k: ["report", "--reps", k]),
+    "`slides`: lessons": (2, lambda k: lessons("slides", k)),
+    "`slides`: lessons in PowerPoint": (2, lambda k: lessons("slides", k, "--format", "pptx")),
+    "`slides`: replications": (10**5, lambda k: ["slides", RUN[1], "--reps", k]),
+    "`site`: lessons": (1, lambda k: lessons("site", k, "--threads", 1)),
+    "`homework`: students": (500, homework),
+    "`mark`: students": (500, mark),
+    "`fit`: absorbed firms": (5000, lambda k: panel("fit", k, 20, "--cluster", "firm")),
+    # These two end at their limits, past which `fit` leaves CR2 blank and says why
+    "`fit`: firms across clusters": (200, lambda k: crossed(k, 4)),
+    "`fit`: rows of such firms": (2000, lambda k: crossed(1000, k // 1000)),
     "`fit`: rows": (10**5, lambda k: fit(k, 11)),
     "`fit`: terms": (20, lambda k: fit(10_000, k + 1)),
     "`stress`: rows": (1000, stress),
@@ -173,7 +247,7 @@ def _cap():
 def measure(command, size, refused=False):
     """Return a command's CPU seconds and peak MB. Stop if it does not end as it should."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        line = [sys.executable, "-m", "simlab", *map(str, command(size))]
+        line = [*SIMLAB, *map(str, command(size))]
         with Path("stderr").open("w") as errors:
             child = subprocess.Popen(
                 line, stdout=subprocess.DEVNULL, stderr=errors, preexec_fn=_cap
@@ -182,6 +256,8 @@ def measure(command, size, refused=False):
         said = Path("stderr").read_text()
     if os.waitstatus_to_exitcode(status) != 2 * refused or "not enough memory" in said:
         sys.exit(f"{line[3]} at {size:,} ended with status {status}:\n{said[-500:]}")
+    if refused:
+        print(said.strip(), file=sys.stderr)  # to be read: does it give a remedy?
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
@@ -202,12 +278,11 @@ def main():
         ("Limit | At it: seconds | MB | Just past it: seconds | MB", limit_line, LIMITS),
         ("What grows | From | Seconds | At 10× | MB | At 10×", growth_line, GROWTH),
     ]
-    with ProcessPoolExecutor(WORKERS) as pool:
-        for header, line, cases in tables:
-            names = [it for it in cases if any(word in it for word in sys.argv[1:] or [""])]
-            print(f"\n| {header} |\n|---{'|--:' * header.count('|')}|")
-            for text in pool.map(line, names):
-                print(text, flush=True)
+    for header, line, cases in tables:
+        print(f"\n| {header} |\n|---{'|--:' * header.count('|')}|")
+        for name in cases:
+            if any(word in name for word in sys.argv[1:] or [""]):
+                print(line(name), flush=True)
 
 
 if __name__ == "__main__":
