@@ -52,7 +52,9 @@ def locating_faults(source: str | Path) -> Iterator[None]:
         line = next(filter(None, reversed(lines)), None)
         where = f"{source}, line {line}" if line else source
         if not isinstance(error, SimlabError):
-            raise SimlabError(f"{where}: {type(error).__name__}: {error}. Mend the file.") from None
+            missing = isinstance(error, ModuleNotFoundError)
+            remedy = "Install it with pip, or mend its name" if missing else "Mend the file"
+            raise SimlabError(f"{where}: {type(error).__name__}: {error}. {remedy}.") from None
         if line and not lines[-1]:
             raise SimlabError(f"{where}: {error}") from None
         raise
