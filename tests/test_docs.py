@@ -22,13 +22,25 @@ def blocks(page, language):
 EXAMPLE = blocks(ROOT / "docs/writing-experiments.md", "python")[0]
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @each_page
-def test_python_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
+def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for code in blocks(page, "python"):
         exec(code, {"__name__": "example"})
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists(), target
+
+
+@each_page
+def test_links_resolve(page):
+    links = re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text(encoding="utf-8"))
+    for path, anchor in links:
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 @pytest.mark.exhaustive
@@ -72,6 +84,7 @@ def test_the_example_experiment_runs(cli):
         ("return lesson.Message(", "return (", "explain returned tuple"),
         ('return f"Each dot', 'f"Each dot', "The panel means returned NoneType"),
         ("between=(0, 0.4), ", "", "either choices or"),
+        ("import simlab\n", "import simlab, absent\n", "Install it with pip"),
         ("pile_up())", "pile_up(), MISSED)", "Give the Guess a picture"),
     ],
 )
