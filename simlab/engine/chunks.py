@@ -9,11 +9,16 @@ import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+import numpy as np
+
+from simlab.engine.comparison import Comparison, Parts
+from simlab.engine.estimate_tally import EstimateTally
 from simlab.engine.files_read import reading
+from simlab.engine.outputs import Key
 from simlab.engine.plan import Plan
-from simlab.engine.tallies import EstimateTally, Tallies, tally_for
+from simlab.engine.tallies import Tallies, tally_for
 from simlab.engine.validation import check_keys
 from simlab.generate.generator import Generator
 
@@ -67,18 +72,26 @@ def batches(
 
 def tally_chunk(plan: Plan, start: int, stop: int, halt: threading.Event | None = None) -> Chunk:
     """Run replications `start` to `stop`, unless `halt` is set meanwhile."""
-    tallies: Tallies = {}
+    tallies = Tallies({})
+    estimates: dict[Key, Any] = {}  # the parts of each, for the whole chunk
     with reading() if plan.stored else nullcontext(set[str]()) as files:
         for first, outputs in batches(plan, start, stop, halt):
             check_keys(plan.keys, outputs)
-            for key, output in outputs.items():
-                if key not in tallies:
-                    tallies[key] = tally_for(output)(key)
-                tallies[key].add(output, first)
-            del outputs, output  # so that the next batch reuses this memory, still in the cache
-    estimates = [tally for tally in tallies.values() if isinstance(tally, EstimateTally)]
-    for estimate in estimates if plan.all_measures else []:
-        estimate.compare(estimates[0])
-    for tally in tallies.values():
-        tally.close()
+            tallies = tallies or Tallies({key: tally_for(outputs[key]) for key in plan.keys})
+            for key, tally in tallies.items():
+                if (parts := tally.add(outputs[key], first)) and plan.all_measures:
+                    estimates[key] = _gather(estimates.get(key), parts, first - start, stop - start)
+            del outputs, parts  # so that the next batch reuses this memory, still in the cache
+    for key, comparison in zip(estimates, Comparison.of(estimates.values()), strict=True):
+        cast(EstimateTally, tallies[key]).comparison = comparison
     return Chunk(start, stop, tallies, files)
+
+
+def _gather(rows: Any, parts: Parts, first: int, length: int) -> Any:
+    """Copy a batch's parts into a chunk's rows, unless the batch is the whole chunk."""
+    if (count := len(parts[0])) == length:
+        return parts
+    rows = np.empty((len(parts), length)) if rows is None else rows
+    for row, part in zip(rows, parts, strict=True):
+        row[first : first + count] = part
+    return rows

@@ -5,116 +5,103 @@ estimates nor that a standard error is independent of its estimate.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from simlab.engine.medians import Median
 from simlab.engine.moments import Measure, Moments
+from simlab.kernels.comparison import ERROR, ROWS, WITH_SE, compare, merge_comparisons
 from simlab.kernels.jit import Array
+from simlab.kernels.medians import SHARES, write_quantiles
+from simlab.kernels.tallies import per_thread
 
 MEDIANS = ("median_bias", "median_absolute_error")
+Parts = tuple[Array, Array, Array, Array, Array]  # value, SE, critical value, truth and lean
 
-
-class Joint(NamedTuple):
-    """A count, and the means and centred cross-products of e, e² and two further quantities."""
-
-    n: int
-    means: Array
-    products: Array
-
-    @classmethod
-    def of(cls, error: Array, linear: Array, square: Array) -> Self:
-        """Summarise the replications in which all are finite."""
-        rows = np.array([error, error * error, linear, square])
-        if not math.isfinite(rows.sum()):
-            rows = rows[:, np.isfinite(rows).all(axis=0)]
-        means = rows.sum(axis=1) / max(rows.shape[1], 1)
-        rows -= means[:, None]
-        return cls(rows.shape[1], means, rows @ rows.T)
-
-    def merge(self, other: "Joint") -> "Joint":
-        """Combine the summaries of two sets of replications."""
-        n, gap = self.n + other.n, other.means - self.means
-        share = other.n / max(n, 1)
-        between = np.outer(gap, gap) * self.n * share
-        return Joint(n, self.means + gap * share, self.products + other.products + between)
-
-    def ratio(self, of_variances: bool) -> Measure:
-        """Return the further quantity's variance, or its mean square, over the variance of e."""
-        n, means, products = self
-        if n < 2 or not products[0, 0] > 0:
-            return Measure(math.nan, math.nan, n)
-        below = products[0, 0] / (n - 1)
-        above = products[2, 2] / (n - 1) if of_variances else means[3]
-        ratio = above / below
-        gradient = np.array([2 * means[0] * ratio, -ratio, -2 * means[2] * of_variances, 1]) / below
-        return Measure(ratio, math.sqrt(max(gradient @ products @ gradient, 0) / (n - 1) / n), n)
+_COLUMNS = 1 + len(SHARES)
+_Z = 1.96
 
 
 class Comparison(NamedTuple):
-    """What one method's further measures are computed from."""
+    """What one method's further measures are computed from.
 
-    relative_error: Moments
-    squared_se: Moments
-    covers_the_mean: Moments
-    with_se: Joint
-    with_reference: Joint
-    medians: list[Median]  # of the error and of its size; none before format 3
+    Attributes:
+        sums: The table that `kernels.comparison` lays out. Before format 3 it had no quantiles.
+    """
+
+    sums: Array
 
     @classmethod
-    @np.errstate(all="ignore")  # what is undefined is NaN, and is left out
-    def of(
-        cls, value: Array, se: Array, critical: Array, truth: Array, lean: Array, reference: Array
-    ) -> Self:
-        """Summarise one chunk. `reference` holds the errors of the method to compare with."""
-        error, squared_se = value - truth, se * se
-        with_se = Joint.of(error, se, squared_se)
-        # The final mean is not known yet, so each chunk centres on its own. Stretching by
-        # √(m / (m - 1)) restores the variance that this takes away.
-        m = with_se.n
-        gap = np.abs(error + lean - with_se.means[0]) * (
-            math.sqrt(m / (m - 1)) if m > 1 else math.nan
-        )
-        rows = np.array([error / truth, squared_se, np.heaviside(critical * se - gap, 1.0)])
-        relative, squares, covers = Moments.of(rows)
-        with_reference = Joint.of(error, reference, reference**2)
-        medians = [Median.of(error), Median.of(np.abs(error))]
-        return cls(relative, squares, covers, with_se, with_reference, medians)
+    def of(cls, methods: Iterable[Parts]) -> Iterator[Self]:
+        """Summarise a chunk of each method's estimates. The first is the others' reference."""
+        first = reference = None
+        for parts in methods:
+            sums, errors = np.zeros((ROWS, _COLUMNS)), np.empty(len(parts[0]))
+            reference = errors if reference is None else reference
+            if compare(sums, per_thread.room, errors, reference, *parts) and first is not None:
+                sums[ERROR:] = first[ERROR:]  # only its SE differs, so spare the sort
+            else:
+                write_quantiles(sums, ERROR, np.sort(errors))
+            first = sums if first is None else first
+            yield cls(sums)
 
-    def merge(self, later: "Comparison") -> "Comparison":
-        """Combine the summaries of two sets of replications."""
-        parts: Iterator[tuple[Any, Any]] = zip(self[:-1], later[:-1], strict=True)
-        merged: list[Any] = [ours.merge(theirs) for ours, theirs in parts]
-        merged.append(list(map(Median.merge, self.medians, later.medians)))
-        return Comparison(*merged)
+    def merge(self, later: Self) -> None:
+        """Take in the summary of the replications that follow."""
+        merge_comparisons(self.sums, later.sums, per_thread.room)
 
     def state(self) -> list[Any]:
         """Return the summary as plain data."""
-        joints = self.with_se, self.with_reference
+        rows = self.sums.tolist()
         return [
-            *self[:3],
-            *([n, means.tolist(), products.tolist()] for n, means, products in joints),
-            *self.medians,
+            *(row[:5] for row in rows[:WITH_SE]),
+            *(
+                [int(row[0]), row[1:5], [row[at : at + 4] for at in (5, 9, 13, 17)]]
+                for row in rows[WITH_SE:ERROR]
+            ),
+            *([int(n), quantiles if n else []] for n, *quantiles in rows[ERROR:]),
         ]
 
     @classmethod
     def restore(cls, state: list[Any]) -> Self:
         """Return the summary that gave this `state`."""
-        relative, squares, covers = (Moments(*sums) for sums in state[:3])
-        with_se, with_reference = (Joint(n, *map(np.array, rest)) for n, *rest in state[3:5])
-        medians = [Median(*median) for median in state[5:]]
-        return cls(relative, squares, covers, with_se, with_reference, medians)
+        sums = np.zeros((len(state), _COLUMNS))
+        for row, saved in zip(sums, state, strict=True):
+            numbers = np.concatenate(saved, axis=None)
+            row[: len(numbers)] = numbers
+        return cls(sums)
 
     def measures(self) -> dict[str, Measure]:
         """Return the measures, by their names in the results."""
-        squared, squared_mcse, n = self.with_se.ratio(of_variances=False)
-        root, precision = math.sqrt(squared), self.with_reference.ratio(of_variances=True)
+        relative, squared_se, covers = map(Moments._make, self.sums[:WITH_SE, :5].tolist())
+        with_se, with_reference = self.sums[WITH_SE:ERROR]
+        squared, squared_mcse, n = _ratio(with_se, of_variances=False)
+        root, precision = math.sqrt(squared), _ratio(with_reference, of_variances=True)
         return {
-            "relative_bias": self.relative_error.mean(),
-            "model_se": self.squared_se.root_mean(),
+            "relative_bias": relative.mean(),
+            "model_se": squared_se.root_mean(),
             "relative_se_error": Measure(root - 1, squared_mcse / (2 * root or 1), n),
-            "bias_eliminated_coverage": self.covers_the_mean.mean(),
+            "bias_eliminated_coverage": covers.mean(),
             "relative_precision": precision._replace(value=precision.value - 1),
-        } | dict(zip(MEDIANS, map(Median.measure, self.medians), strict=False))
+        } | dict(zip(MEDIANS, map(_median, self.sums[ERROR:]), strict=False))
+
+
+def _ratio(row: Array, of_variances: bool) -> Measure:
+    """Return a further quantity's variance, or its mean square, over the variance of the error."""
+    n, means, products = int(row[0]), row[1:5].tolist(), row[5:21].reshape(4, 4)
+    if n < 2 or not products[0, 0] > 0:
+        return Measure(math.nan, math.nan, n)
+    below = products[0, 0] / (n - 1)
+    above = products[2, 2] / (n - 1) if of_variances else means[3]
+    ratio = above / below
+    gradient = np.array([2 * means[0] * ratio, -ratio, -2 * means[2] * of_variances, 1]) / below
+    return Measure(ratio, math.sqrt(max(gradient @ products @ gradient, 0) / (n - 1) / n), n)
+
+
+def _median(row: Array) -> Measure:
+    """Return a median. Its MCSE is the width of Woodruff's (1952) 95% interval over 3.92."""
+    if not (n := int(row[0])):
+        return Measure(math.nan, math.nan, 0)
+    reach = _Z / (2 * math.sqrt(n))
+    low, middle, high = np.interp([0.5 - reach, 0.5, 0.5 + reach], SHARES, row[1:]).tolist()
+    return Measure(middle, (high - low) / (2 * _Z) if n > 1 else math.nan, n)

@@ -25,7 +25,7 @@ class Job:
 
     plan: Plan
     done: int = 0
-    tallies: Tallies = field(default_factory=dict)
+    tallies: Tallies = field(default_factory=lambda: Tallies({}))
     finished: bool = False
     exact: Mapping[tuple[str, str], float] = field(default_factory=dict)  # as its design knows
 
@@ -101,10 +101,11 @@ def run_jobs(
                 saved = journal.resume(index, chunk, reps)
             elif not whole:  # a longer run would carry on from here
                 journal.save(index, chunk.start, job.tallies, extendable=True, final=True)
-        job.done, tallies = saved or (chunk.stop, chunk.tallies)
-        for key, tally in tallies.items():
-            if job.tallies.setdefault(key, tally) is not tally:
-                job.tallies[key].merge(tally)
+        if chunk.start:
+            job.done = chunk.stop
+            job.tallies.merge(chunk.tallies)
+        else:
+            job.done, job.tallies = saved or (chunk.stop, chunk.tallies)
         job.finished = job.done == reps or (target is not None and job.is_precise(target))
         if journal and not saved:
             journal.save(index, job.done, job.tallies, extendable=whole, final=job.finished)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.ma import MaskedArray
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError, whole
@@ -78,13 +79,13 @@ class Bins(NamedTuple):
 
 def unmasked(output: Any) -> Any:
     """Return an output with NaN, the mark of a failure, wherever a masked array masks it."""
-    if isinstance(output, np.ma.MaskedArray):
+    if isinstance(output, MaskedArray):
         return np.ma.filled(output.astype(float), np.nan)
-    if isinstance(output, Estimate | Histogram | Keep):
+    if isinstance(output, (Estimate, Histogram, Keep)):
         masked = {
             name: unmasked(part)
             for name, part in vars(output).items()
-            if isinstance(part, np.ma.MaskedArray | Estimate)
+            if isinstance(part, (MaskedArray, Estimate))
         }
         return replace(output, **masked) if masked else output
     return output

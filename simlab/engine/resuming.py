@@ -25,7 +25,7 @@ from simlab.engine.inputs import TRIAL, snapshot
 from simlab.engine.labels import Labels
 from simlab.engine.plan import Plan
 from simlab.engine.store import Record, Store, open_store
-from simlab.engine.tallies import Tallies, restore, states
+from simlab.engine.tallies import Tallies
 from simlab.kernels.lanes import CPU
 
 _INTERVAL = 1.0  # seconds between commits
@@ -91,7 +91,7 @@ class Journal:
     def resume(self, index: int, first: Chunk, reps: int) -> tuple[int, Tallies] | None:
         """Return the furthest saved point on the way to `reps`, given the first chunk anew."""
         entry, length = self._entries[index], min(chunk_end(self._plans[index], 0), reps)
-        entry.stretch = length, digest(json.dumps(states(first.tallies)))
+        entry.stretch = length, digest(json.dumps(first.tallies.state()))
         records, entry.records = entry.records, []
         changes = [(self._changes(record, entry, first.files), record) for record in records]
         seed = self._plans[index].seed
@@ -110,7 +110,7 @@ class Journal:
         self.note_files(record.files)
         self._reused += record.done
         entry.provisional = [record.key for record in usable if not record.final]
-        return record.done, restore(record.tallies)
+        return record.done, Tallies.restore(record.tallies)
 
     def _content(self, file: str) -> str:
         if file not in self._on_disk:
@@ -169,7 +169,7 @@ class Journal:
             record = Record(
                 self._plans[index].seed, entry.condition, self._trial, entry.inputs,
                 dict(self._files), entry.stretch, entry.attempt, _MACHINE,
-                done, extendable, final, states(tallies),
+                done, extendable, final, tallies.state(),
             )  # fmt: skip
             self._waiting.append(record)
             self._outdated += entry.provisional

@@ -6,7 +6,7 @@ from pathlib import Path
 from simlab.checks import SimlabError
 from simlab.engine.results import Results
 from simlab.engine.store import Record, read_store
-from simlab.engine.tallies import restore
+from simlab.engine.tallies import Tallies
 
 _Run = dict[str, Record]  # each condition's furthest record
 
@@ -54,6 +54,6 @@ def _results(records: list[Record]) -> Results:
     results = Results([], records[0].seed, max(record.done for record in records))
     for record in records:
         results.add_condition(
-            json.loads(record.condition), record.done, restore(record.tallies), {}
+            json.loads(record.condition), record.done, Tallies.restore(record.tallies), {}
         )
     return results

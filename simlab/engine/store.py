@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from simlab.checks import SimlabError
 from simlab.digests import Digests, digest
-from simlab.engine.tallies import restore
+from simlab.engine.tallies import Tallies
 
 FORMAT = 3
 _APPLICATION = b"siml"  # at byte 68 of the file
@@ -172,7 +172,7 @@ def _records(database: sqlite3.Connection) -> Iterator[Record | None]:
 def _from_format_1(row: tuple[Any, ...]) -> Record | None:
     trial, seed, condition, probe, done, extendable, final, text = row
     with suppress(*_DAMAGE):
-        restore(tallies := json.loads(text))
+        Tallies.restore(tallies := json.loads(text))
         json.loads(condition)
         where = int(done), bool(extendable), bool(final)
         return Record(

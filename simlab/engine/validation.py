@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
+from simlab.engine.estimate_tally import EstimateTally
 from simlab.engine.outputs import Key
-from simlab.engine.tallies import EstimateTally, ValueTally, tally_for
+from simlab.engine.tallies import tally_for
+from simlab.engine.tally import ValueTally
 from simlab.generate.generator import Generator
 
 Arrays = dict[Key, list[NDArray[Any]]]  # the numbers in each output, replications first

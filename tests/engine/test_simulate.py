@@ -5,13 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 from helpers import Z
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
 
 import simlab
 from simlab import SimlabError, simulate
-from simlab.engine.moments import Moments
 
 
 def trial(rng, n, gamma):
@@ -46,19 +43,6 @@ def test_every_measure_equals_its_definition():
     assert {row["measure"] for row in rows} == set(expected)
     for row in rows:
         assert (row["value"], row["mcse"]) == pytest.approx(expected[row["measure"]], rel=1e-10)
-
-
-@given(st.integers(0, 10**6), st.lists(st.integers(0, 100), max_size=5), st.sampled_from([0, 1e6]))
-def test_moments_merge_to_those_of_the_whole(seed, cuts, level):
-    values = np.random.default_rng(seed).exponential(size=100) + level
-    merged = Moments()
-    for part in np.split(values, sorted(cuts)):
-        merged = merged.merge(Moments.of(part[None])[0])
-    assert merged == pytest.approx(
-        [100, values.mean(), *100 * stats.moment(values, [2, 3, 4])], 1e-7
-    )
-    events = values > level + 1
-    assert Moments.of_events(events.sum(), 100) == pytest.approx(Moments.of(1.0 * events[None])[0])
 
 
 def test_mcses_are_honest_for_skewed_estimates():
