@@ -1,6 +1,5 @@
 """Reduce a trial's outputs to summaries whose size does not grow with the replications."""
 
-import functools
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -54,10 +53,7 @@ def _key(name: Any) -> Key:
 
 def tally_for(output: Any) -> type[Tally]:
     """Return the kind of tally that takes an output."""
-    return _tally_for(type(output))
-
-
-@functools.lru_cache
-def _tally_for(output: type) -> type[Tally]:
-    tallies = (tally for kind, tally in _BY_OUTPUT.items() if issubclass(output, kind))
+    if type(output) is np.ndarray:  # the commonest, by far
+        return ValueTally
+    tallies = (tally for kind, tally in _BY_OUTPUT.items() if isinstance(output, kind))
     return next(tallies, ValueTally)

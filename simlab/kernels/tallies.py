@@ -17,7 +17,7 @@ from simlab.kernels.lanes import WIDTH, Pack, count_tiles, lane_index, lane_sum,
 from simlab.kernels.memory import load, packs, scratch
 
 Sums = Annotated[Array, types.float64[:, ::1]]
-Flags = Annotated[NDArray[np.bool_], types.Array(types.boolean, 1, "C", readonly=True)]
+Events = Annotated[NDArray[np.bool_], types.Array(types.boolean, 1, "C", readonly=True)]
 
 SCORES = 6  # of an estimate, a row of moments each
 BLOCK = 1024 // WIDTH + 1  # tiles; odd, so that the columns do not compete for cache sets
@@ -103,7 +103,7 @@ def add_values(sums: Sums, row: int, room: Scratch, values: In1) -> None:
 
 
 @kernel
-def add_events(sums: Sums, row: int, events: Flags) -> None:
+def add_events(sums: Sums, row: int, events: Events) -> None:
     """Take events, as zeros and ones, into a row of moments."""
     hits = np.int32(0)
     for i in range(len(events)):
