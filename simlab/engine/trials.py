@@ -51,7 +51,7 @@ class BoundTrial:
         if (programs := vars(self).setdefault("programs", {})).get(seed, ...) is ...:
             with _compiling:
                 if seed not in programs:
-                    programs[seed] = compile_trial(self, seed)
+                    programs[seed] = compile_trial(self, seed, self.is_free_form)
         return cast(Compiled | None, programs[seed])
 
     def release(self) -> None:

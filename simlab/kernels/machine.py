@@ -17,12 +17,12 @@ from simlab.kernels.lanes import WIDTH, Pack, any_lane, floor, sqrt, where, wide
 from simlab.kernels.memory import packs, store
 
 (
-    MULTIPLY_ADD, LESS, EXP, DIVIDE, LESS_EQUAL, MAXIMUM, WHERE, ABSOLUTE, FLOOR, SQRT, LOG,
+    MULTIPLY_ADD, LESS, EXP, DIVIDE, LESS_EQUAL, MAXIMUM, MINIMUM, WHERE, ABSOLUTE, FLOOR, SQRT, LOG,
     SUM,  # add up products, until an instruction has a place for the result
     GUARD,  # give up unless the operand is 0
     CALL,  # the kernel whose address and arguments start at that place among the `words`
     EMIT, EMIT_FLAG,  # write the operand to that column of the results, in the last one's tile
-) = range(16)  # fmt: skip
+) = range(17)  # fmt: skip
 
 _WORD = ir.IntType(64)
 _ENTRY = ir.FunctionType(ir.VoidType(), [_WORD.as_pointer()])
@@ -91,6 +91,8 @@ def _compute(operation: int, a: Pack, b: Pack, c: Pack) -> Pack:
         return where(a <= b, 1.0, 0.0)
     if operation == MAXIMUM:  # which is NaN if either is
         return where((a <= b) | ~(b <= b), b, a)
+    if operation == MINIMUM:
+        return where((b <= a) | ~(b <= b), b, a)
     if operation == WHERE:
         return where(a > 0.0, b, c)
     if operation == ABSOLUTE:

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-import simlab.tracing.functions  # noqa: F401  (which fills the table that traced arrays read)
 from simlab.kernels import jit, machine
-from simlab.tracing.arrays import Traced, cells_of
+from simlab.tracing.arrays import Deferred, Traced, cells_of
 from simlab.tracing.program import Program
 from simlab.tracing.tape import START, Tape, Untraceable
 
@@ -56,6 +55,9 @@ def _emit(result: Any, tape: Tape) -> Builder:
         )
     if isinstance(result, Traced):
         raise Untraceable("a result does not have the replication first")
+    if isinstance(result, Deferred):
+        function, inputs = np.errstate(all="ignore")(result.function), _emit(result.arguments, tape)
+        return lambda emitted: function(*inputs(emitted))
     if type(result) is tuple:
         items = [_emit(part, tape) for part in result]
         return lambda emitted: tuple(build(emitted) for build in items)

@@ -71,7 +71,7 @@ class Tape:
         return np.moveaxis(out, 0, axis)
 
     def scan(self, operation: int, operand: Cells, initial: float) -> Cells:
-        """Return the running sums or maxima along the last axis."""
+        """Return the running sums, maxima or minima along the last axis."""
         axis, first = self._first_replication(operand, spared=1)
         out = self._allocate(first.shape[:-1])
         before = np.insert(out[0, ..., :-1], 0, initial, axis=-1)
