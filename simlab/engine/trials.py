@@ -14,8 +14,6 @@ from simlab.engine.outputs import Key, Trial, unmasked
 from simlab.generate.design import Design
 from simlab.generate.generator import Generator
 
-_compiling = threading.RLock()
-
 
 @dataclass(eq=False)
 class BoundTrial:
@@ -48,10 +46,10 @@ class BoundTrial:
 
     def program(self, seed: int) -> Compiled | None:
         """Return the trial compiled for the run's seed, or None if it cannot be."""
-        if (programs := vars(self).setdefault("programs", {})).get(seed, ...) is ...:
-            with _compiling:
-                if seed not in programs:
-                    programs[seed] = compile_trial(self, seed, self.is_free_form)
+        lock, programs = vars(self).setdefault("programs", (threading.Lock(), {}))
+        with lock:
+            if seed not in programs:
+                programs[seed] = compile_trial(self, seed, self.is_free_form)
         return cast(Compiled | None, programs[seed])
 
     def release(self) -> None:
@@ -60,7 +58,7 @@ class BoundTrial:
         vars(self).pop("programs", None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"programs": {}}
+        return {name: value for name, value in vars(self).items() if name != "programs"}
 
     def __call__(self, rng: Generator) -> dict[Key, Any]:
         outputs = self.design(rng) if self.design else self.function(rng, **self.values)

@@ -95,7 +95,7 @@ class Regressors:
             for j, column in enumerate(columns):
                 x[..., j] = column
         if self._root is not None:
-            x = (self._root @ x.T.swapaxes(0, -2)).swapaxes(0, -2).T
+            x = np.tensordot(self._root, x.T, 1).T
             x += [process.moments[0] for process in self.processes]
         return x
 

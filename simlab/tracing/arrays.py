@@ -69,6 +69,7 @@ class Traced(_Numberless):
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         name, out = f"{ufunc.__name__}.{method}".removesuffix(".__call__"), options.pop("out", None)
+        options.pop("order", None)
         if name not in FUNCTIONS or any(isinstance(each, Deferred) for each in inputs):
             return Deferred.of(ufunc, method, *inputs, **options, out=out)
         result = FUNCTIONS[name](*inputs, **options)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from string import ascii_letters
+from string import ascii_letters, ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -108,6 +108,12 @@ def _spelt_out(subscripts: str, dimensions: list[int]) -> tuple[list[str], str]:
 def _matmul(a: Any, b: Any) -> Any:
     rows, columns = "i" * (np.ndim(a) > 1), "k" * (np.ndim(b) > 1)
     return _einsum(f"...{rows}j,...j{columns}->...{rows}{columns}", a, b)
+
+
+@implements
+def _tensordot(a: Any, b: Any, axes: int = 2) -> Any:
+    letters = ascii_lowercase
+    return _einsum(f"{letters[: np.ndim(a)]},{letters[np.ndim(a) - axes :][: np.ndim(b)]}", a, b)
 
 
 def _reduce_at(a: Any, starts: Any, axis: int = 0) -> Any:

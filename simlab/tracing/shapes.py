@@ -12,6 +12,7 @@ from simlab.tracing.tape import UNSET
 _REARRANGING: list[Callable[..., Any]] = [
     np.reshape, np.ravel, np.transpose, np.swapaxes, np.moveaxis, np.squeeze, np.expand_dims,
     np.broadcast_to, np.copy, np.take, np.repeat, np.tile, np.flip, np.roll, np.diagonal,
+    np.atleast_1d,
 ]  # fmt: skip
 _JOINING: list[Callable[..., Any]] = [np.concatenate, np.stack, np.hstack, np.column_stack]
 
@@ -36,6 +37,12 @@ def _full_like(a: Traced, value: Any, *args: Any, **options: Any) -> Any:
     out = _empty_like(a, *args, **options)
     out[...] = value
     return out
+
+
+@implements
+def _broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
+    shape = np.broadcast_shapes(*map(np.shape, arrays))
+    return tuple(np.broadcast_to(a, shape) for a in arrays)
 
 
 FUNCTIONS.update(
