@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from simlab.analysis.model import Model
-from simlab.diagnostics import bases
+from simlab.diagnostics import hat
 from simlab.generate.design import Design
 from simlab.generate.distributions.base import Clusters
 from simlab.generate.distributions.common import Gaussian, Lognormal, StudentT
@@ -160,7 +160,7 @@ def _serial(model: Model, binary: bool) -> Scenario:
     n, panel = model.fit.n, model.design.groups is not None
     series = model.units if panel else np.zeros(n)
     order = np.argsort(series, kind="stable")
-    resid, blocks = model.weighted_resid[order], [block[order] for block in bases(model.fit)]
+    resid = model.weighted_resid[order]
     resid, joined = resid / np.linalg.norm(resid), np.diff(series[order]) == 0
     seen = resid[1:] * joined @ resid[:-1]
     if not panel:  # memory that outlasts an AR(1)'s shows in the long-run variance
@@ -168,7 +168,7 @@ def _serial(model: Model, binary: bool) -> Scenario:
         seen = max(seen, total / (1 + total)) if total > 0 else seen
     # Fitting a smooth regressor takes correlation away. For the intercept alone this is Kendall's
     # (1 + 3 rho) / n, and for each cluster's own it is close to Nickell's (1 + rho) / T.
-    smooth = sum(joined @ (block[1:] * block[:-1]).sum(axis=1) for block in blocks)
+    smooth = joined @ hat(model.fit, order[1:], order[:-1])
     seen = _latent(seen + (smooth + (smooth + 2) * seen) / n, binary)
     rho = seen if seen < -LEAST_RHO and not panel else max(seen, LEAST_RHO)
     rho = float(np.clip(rho, -0.97, 0.97))

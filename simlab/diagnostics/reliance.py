@@ -30,15 +30,15 @@ class Reliance:
         if groups is None:
             self._exact = [(row, np.eye(1)) for row in np.argwhere(fit.leverage >= FULL_LEVERAGE)]
             return
-        bases = [fit.basis]
-        if effects := fit.effects:
-            few = effects.count <= _MOST_EFFECTS and not effects.too_many(groups)
-            bases += effects.across(groups) if few else [effects.dummies]
-        leverage = sum(np.vecdot(basis, basis) for basis in bases)
+        effects, leverage = fit.effects, fit.leverage
+        means = effects and effects.count <= _MOST_EFFECTS and not effects.nested_in(groups)
+        if effects and not means:
+            leverage = leverage - effects.means.data**2
         # The leverages add up to the number of terms, so no more groups than that are decomposed.
         for group in np.flatnonzero(np.bincount(groups, leverage) >= FULL_LEVERAGE):
             rows = np.flatnonzero(groups == group)
-            block = np.hstack([basis[rows] for basis in bases])
+            absorbed = [effects.basis(rows, means=bool(means))] if effects else []
+            block = np.hstack([fit.basis[rows], *absorbed])
             vectors, values, _ = np.linalg.svd(block, full_matrices=False)
             if (full := values**2 >= FULL_LEVERAGE).any():
                 self._exact.append((rows, vectors[:, full]))

@@ -8,15 +8,10 @@ from simlab.kernels.jit import Array
 from simlab.regression.fit import Fit
 
 
-def bases(fit: Fit) -> list[Any]:
-    """Return blocks of orthonormal columns, dense or sparse, that span the weighted design."""
-    return [fit.basis, *(fit.effects.bases if fit.effects else ())]
-
-
-def inner(one: Any, other: Any) -> float:
-    """Return the sum of two blocks' products, cell by cell."""
-    dense = isinstance(one, np.ndarray)  # vdot would copy columns into rows first
-    return float(np.einsum("ij,ij->", one, other) if dense else (one * other).sum())
+def hat(fit: Fit, rows: Any, others: Any) -> Array:
+    """Return the hat matrix at pairs of rows, which are given as two slices or arrays."""
+    own: Array = np.einsum("ij,ij->i", fit.basis[rows], fit.basis[others])
+    return own + fit.effects.hat(rows, others) if fit.effects else own
 
 
 def left_over(fit: Fit, columns: Array) -> Array:

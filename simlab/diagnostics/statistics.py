@@ -1,14 +1,13 @@
 """The test statistics behind the checks. Each takes memory in proportion to its rows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from simlab.checks import SimlabError
-from simlab.diagnostics.span import bases, inner, left_over
+from simlab.diagnostics.span import hat, left_over
 from simlab.kernels.jit import Array
-from simlab.regression.effects import gram_norm
 from simlab.regression.fit import Fit, ols
 from simlab.theory import durbin_watson_cdf
 
@@ -86,8 +85,8 @@ def durbin_watson(fit: Fit, exact: bool) -> Test:
     if fit.df < 2:
         return Test(statistic)
     if exact:
-        basis = np.hstack([block @ np.eye(block.shape[1]) for block in bases(fit)])
-        below = durbin_watson_cdf(basis, statistic, intercept=False)
+        absorbed = [fit.effects.basis(slice(None))] if fit.effects else []
+        below = durbin_watson_cdf(np.hstack([fit.basis, *absorbed]), statistic, intercept=False)
     else:
         below = durbin_watson_normal_cdf(fit)
     return Test(statistic, 2 * min(below, 1 - below))
@@ -95,11 +94,19 @@ def durbin_watson(fit: Fit, exact: bool) -> Test:
 
 def durbin_watson_normal_cdf(fit: Fit) -> float:
     """Approximate the statistic's null CDF by the normal with its exact mean and variance."""
-    steps, n = [block[1:] - block[:-1] for block in bases(fit)], fit.n
-    trace = sum(inner(step, step) for step in steps)
-    # The sum of the squared second differences
-    bends = 2 * (trace - sum(inner(step[1:], step[:-1]) for step in steps))
-    first, second = 2 * (n - 1) - trace, 2 * (3 * n - 4) - 2 * bends + gram_norm(steps)
+
+    def steps(columns: Any) -> Any:
+        return columns[1:] - columns[:-1]
+
+    n, h = fit.n, fit.leverage
+    near, far = (hat(fit, slice(lag, None), slice(-lag)) for lag in (1, 2))
+    # The sums of the squares of an orthonormal basis's first and second differences
+    trace = np.sum(h[1:] + h[:-1] - 2 * near)
+    bends = 2 * (trace - np.sum(near[1:] + near[:-1] - h[1:-1] - far))
+    own = steps(fit.basis)
+    squares = np.sum((own.T @ own) ** 2)
+    squares += fit.effects.added_squares(fit.basis, steps) if fit.effects else 0
+    first, second = 2 * (n - 1) - trace, 2 * (3 * n - 4) - 2 * bends + squares
     mean = first / fit.df
     variance = 2 * (second - first * mean) / (fit.df * (fit.df + 2))
     return float(special.ndtr((fit.durbin_watson - mean) / np.sqrt(variance)))

@@ -4,9 +4,11 @@ Both multiply a cluster's residuals by a power of I - H, where H is its block of
 That matrix is symmetric, so it is applied to the influences instead, once for a design.
 """
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simlab.methods.cluster import ClusterRobust, Groups
 from simlab.methods.looks import GREEN, Look
@@ -15,59 +17,64 @@ from simlab.methods.method import Array, hotelling
 if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
 
-_LIGHT, _ORDERS = 0.003, 3  # below this total leverage, so many terms of a series leave 1e-10
-_MOST_PRODUCTS = 2 * 10**10
+_TOLERANCE, _LEAST_ORDERS = 1e-10, 3  # of the power series
+_CELLS, _MOST_PRODUCTS = 2**17, 2 * 10**10
 
 
 class Blocks:
-    """Each cluster's block of the hat matrix, held as rows F of a basis such that H = FF'.
+    """Each cluster's block of the hat matrix, as rows F of a basis such that H = FF'.
 
-    Clusters of one size are stacked. Most of very many clusters have almost no leverage, and a
-    power series spares them the eigendecomposition.
+    Clusters of one size are stacked, as many as stay in the cache, and F is made when it is needed.
+    A power series spares those of little leverage the eigendecomposition.
     """
 
-    def __init__(self, bases: list[Array], groups: Groups) -> None:
-        bases = [np.nan_to_num(bases[0]), *bases[1:]]  # a failed fit's is NaN
+    def __init__(self, of: "Coefficients", groups: Groups) -> None:
         sizes = np.diff(groups.starts, append=len(groups.order))
-        leverage = sum(groups.totals(np.vecdot(basis, basis)) for basis in bases)
-        light = np.max(leverage, axis=0) < _LIGHT
-        self._stacks = []
-        for kind in np.unique(kinds := 2 * sizes + light):
-            rows = groups.order[groups.starts[kinds == kind, None] + np.arange(kind // 2)]
-            if np.array_equal(rows.ravel(), np.arange(len(groups.order))):  # a sorted, even panel
-                blocks = [basis.reshape(len(basis), *rows.shape, -1) for basis in bases]
-            else:
-                blocks = [basis.take(rows, axis=1) for basis in bases]
-            principal = None if kind % 2 else _principal(np.concatenate(blocks, -1))
-            self._stacks.append((rows, blocks, principal))
+        alike = [groups.starts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
+        order = groups.order[np.concatenate(alike, axis=None)]
+        self._basis = of.basis_in_parts(groups.codes, order)
+        self.count, self.width = len(sizes), self._basis(slice(1)).shape[-1]
+        self._stacks: list[tuple[slice, NDArray[np.intp]]] = []
+        start = 0
+        for same in alike:
+            for stack in np.array_split(same, min(1 + same.size * self.width // _CELLS, len(same))):
+                part = slice(start, start := start + stack.size)
+                self._stacks.append((part, order[part].reshape(stack.shape)))
+        self._principal: dict[int, tuple[Array, Array]] = {}
 
-    def power(self, exponent: float, influences: Array) -> Array:
-        """Return (I - H)^-exponent times the influences. Singular directions are left out."""
+    def _blocks(self) -> Iterator[tuple[NDArray[np.intp], Array]]:
+        """Yield each stack's rows, (clusters, size), and F, (batch, clusters, size, p)."""
+        for part, rows in self._stacks:
+            yield rows, self._basis(part).reshape(-1, *rows.shape, self.width)
+
+    def power(self, exponent: float, columns: Array) -> Array:
+        """Return (I - H)^-exponent times orthonormal columns. Singular directions are left out."""
         from simlab.kernels.residuals import FULL_LEVERAGE
 
-        out = np.empty(influences.shape)
-        for rows, blocks, principal in self._stacks:
-            total = step = np.moveaxis(influences.take(rows, axis=2), 1, -1)
-            if principal is None:
-                for order in range(_ORDERS):
-                    step = np.asarray(sum(block @ (block.mT @ step) for block in blocks))
-                    step *= (exponent + order) / (order + 1)
-                    total = total + step
+        out, (_, k, n) = np.empty(columns.shape), columns.shape
+        for stack, (rows, block) in enumerate(self._blocks()):
+            total = np.moveaxis(columns.take(rows, axis=2), 1, -1)
+            leverage = np.fmax.reduce(np.einsum("bgij,bgij->bg", block, block), None, initial=0)
+            # So many terms of the series cost about as much as the eigendecomposition.
+            if leverage ** (max(min(block.shape[2:]) // k, _LEAST_ORDERS) + 1) < _TOLERANCE:
+                order, step = 0, total
+                while leverage * np.fmax.reduce(abs(step), None) > _TOLERANCE / n**0.5:
+                    step = block @ (block.mT @ step * ((exponent + order) / (order + 1)))
+                    order, total = order + 1, total + step
             else:
-                vectors, values = principal
+                if stack not in self._principal:
+                    self._principal[stack] = _principal(np.nan_to_num(block))  # as a failed fit's
+                vectors, values = self._principal[stack]
                 gains = np.where(values < FULL_LEVERAGE, 1 - values, np.inf) ** -exponent - 1
-                total = total + vectors @ (gains[..., None] * (vectors.mT @ step))
+                total = total + vectors @ (gains[..., None] * (vectors.mT @ total))
             out[:, :, rows] = np.moveaxis(total, -1, 1)
         return out
 
-    def sums(self, adjusted: Array) -> tuple[Array, Array]:
-        """Return each cluster's a'a and a'F, (batch, clusters, terms, terms or p)."""
-        own, fitted = [], []
-        for rows, blocks, _ in self._stacks:
-            pulls = adjusted.take(rows, axis=2).swapaxes(1, 2)
-            own.append(pulls @ pulls.mT)
-            fitted.append(np.concatenate([pulls @ block for block in blocks], -1))
-        return np.concatenate(own, 1), np.concatenate(fitted, 1)
+    def sums(self, adjusted: Array) -> Iterator[tuple[Array, Array]]:
+        """Yield each stack's a'a and a'F, (..., batch, clusters, terms, terms or p)."""
+        for rows, block in self._blocks():
+            pulls = adjusted.take(rows, axis=-1).swapaxes(-2, -3)
+            yield pulls @ pulls.mT, pulls @ block
 
 
 def _principal(block: Array) -> tuple[Array, Array]:
@@ -82,7 +89,7 @@ def _principal(block: Array) -> tuple[Array, Array]:
 
 
 def _blocks(of: "Coefficients", groups: Groups) -> Blocks:
-    return of.from_design((groups.key, "blocks"), lambda: Blocks(of.bases(groups.codes), groups))
+    return of.from_design((groups.key, "blocks"), lambda: Blocks(of, groups))
 
 
 def _adjusted(of: "Coefficients", groups: Groups, exponent: float) -> Array:
@@ -95,25 +102,31 @@ def _adjusted(of: "Coefficients", groups: Groups, exponent: float) -> Array:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def _wishart_df(own: Array, fitted: Array) -> Array:
-    """Match a Wishart's total variance to CR2's, given `Blocks.sums` of orthonormal influences.
+def _wishart_df(blocks: Blocks, adjusted: Array) -> Array:
+    """Match a Wishart's total variance to CR2's, given orthonormal influences once adjusted.
 
     With M[i, j] the covariance of clusters i and j's totals, that is Σ tr(M²) + tr(M)².
     """
 
     def spread(squares: Array) -> Array:
-        return np.asarray(
-            (squares**2).sum((1, 2, 3)) + (np.einsum("bgss->bg", squares) ** 2).sum(1)
-        )
+        traces = np.einsum("...ss->...", squares)
+        return np.asarray((squares**2).sum((-1, -2, -3)) + np.vecdot(traces, traces))
 
-    (batch, count, q, p), explained = fitted.shape, fitted @ fitted.mT
-    variance = spread(own - explained)
-    if count * (q * p) ** 2 <= _MOST_PRODUCTS:  # past it, different clusters count as uncorrelated
-        flat = fitted.reshape(batch, count, -1)
-        pairs = (flat.mT @ flat).reshape(batch, q, p, q, p)
-        variance += np.einsum("bsitj,bsitj->b", pairs, pairs + pairs.swapaxes(1, 3))
-        variance -= spread(explained)
-    mean = np.einsum("bgss->b", own - explained) / q
+    (*shape, q, _), p = adjusted.shape, blocks.width
+    correlated = blocks.count * (q * p) ** 2 <= _MOST_PRODUCTS  # else taken not to be, for time
+    (mean, variance), kept = np.zeros((2, *shape)), []
+    for own, fitted in blocks.sums(adjusted):
+        explained = fitted @ fitted.mT
+        mean += np.einsum("...gss->...", own - explained) / q
+        variance += spread(own - explained)
+        if correlated:
+            variance -= spread(explained)
+            kept.append(fitted.reshape(*shape, -1, q * p))
+    if correlated:
+        flat = np.concatenate(kept, -2)
+        for term in np.split(flat, q, axis=-1):
+            pairs = (term.mT @ flat).reshape(*shape, p, q, p)
+            variance += np.einsum("...itj,...itj->...", pairs, pairs + pairs.swapaxes(-1, -3))
     return np.asarray(q * (q + 1) * mean**2 / variance)
 
 
@@ -121,8 +134,10 @@ def bell_mccaffrey_df(of: "Coefficients", groups: Groups) -> Array:
     """Return Satterthwaite's degrees of freedom for each term's CR2 variance, (batch, terms)."""
 
     def compute() -> Array:
-        blocks, adjusted = _blocks(of, groups), _adjusted(of, groups, 0.5)
-        return np.stack([_wishart_df(*blocks.sums(a[:, None])) for a in adjusted.swapaxes(0, 1)], 1)
+        blocks, each = _blocks(of, groups), _adjusted(of, groups, 0.5).swapaxes(0, 1)[:, :, None]
+        cells = each.shape[1] * max(blocks.count, blocks.width) * blocks.width  # for a term
+        parts = np.array_split(each, min(1 + len(each) * cells // (32 * _CELLS), len(each)))
+        return np.concatenate([_wishart_df(blocks, part) for part in parts]).T
 
     return of.from_design((groups.key, of.key, "df"), compute)
 
@@ -131,7 +146,7 @@ def hotelling_df(of: "Coefficients", groups: Groups) -> Array:
     """Return those of the terms' joint CR2 covariance (Pustejovsky and Tipton 2018), (batch, 1)."""
     values, vectors = np.linalg.eigh(np.nan_to_num(of.loadings @ of.loadings.mT))
     orthonormal = (vectors / np.sqrt(values)[:, None]).mT @ _adjusted(of, groups, 0.5)
-    return _wishart_df(*_blocks(of, groups).sums(orthonormal))[:, None]
+    return _wishart_df(_blocks(of, groups), orthonormal)[:, None]
 
 
 class _Corrected(ClusterRobust):
@@ -146,7 +161,8 @@ class CR2(_Corrected):
     """Σ (a cluster's total score)², once its residuals are multiplied by (I - H)^-½.
 
     That is unbiased for independent errors whose variances are the inverse weights, and its t has
-    the degrees of freedom that match its variance then (Bell and McCaffrey 2002).
+    the degrees of freedom that match its variance then (Bell and McCaffrey 2002). H is that of the
+    rows times the roots of their weights. clubSandwich's default takes equal variances instead.
     """
 
     name, plain_name, rank, look = "CR2", "clustered, for few clusters", 31, Look(GREEN, "P", "--")

@@ -1,6 +1,8 @@
 """What a method sees of a fit."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
+from operator import mul
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -8,7 +10,6 @@ from numpy.typing import NDArray
 
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
-from simlab.regression.effects import gram_norm
 from simlab.regression.solution import Solution
 from simlab.tracing.arrays import floats
 
@@ -74,8 +75,9 @@ class Coefficients(NamedTuple):
 
     def small_sample_factor(self, *clusterings: NDArray[Any]) -> Array:
         """(n - 1) / (n - p), (batch, 1), where p leaves out absorbed effects nested in clusters."""
-        effects = self.solution.effects
-        spare = self.solution.spare_rows() + (effects.nested(*clusterings) if effects else 0)
+        spare, effects = self.solution.spare_rows(), self.solution.effects
+        if effects:  # redundant levels count too, and might leave no row spare
+            spare = max(spare + effects.count - effects.counted(*clusterings), 1)
         return np.reshape((self.solution.rows - 1) / spare, (-1, 1))
 
     @property
@@ -91,9 +93,23 @@ class Coefficients(NamedTuple):
 
     def bases(self, clusters: NDArray[Any]) -> list[Array]:
         """Return Q of the weighted design, (batch, n, p), and of effects that clusters share."""
-        own, effects = self.solution.with_rows.basis(), self.solution.effects
-        shared = effects.across(clusters) if effects else []
-        return [own, *(np.broadcast_to(block, (len(own), *block.shape)) for block in shared)]
+        return [self.basis_in_parts(clusters, np.arange(self.n))(slice(None))]
+
+    def basis_in_parts(
+        self, clusters: NDArray[Any], order: NDArray[Any]
+    ) -> Callable[[slice], Array]:
+        """Return a function that gives a slice of the rows of `bases`, once they are in `order`."""
+        own, effects = self.solution.with_rows.basis().take(order, axis=1), self.solution.effects
+        shared = effects.across(clusters, order) if effects else None
+
+        def part(rows: slice) -> Array:
+            if shared is None:
+                return own[:, rows]
+            block = shared(rows)
+            block = np.broadcast_to(block, (len(own), *block.shape))
+            return np.concatenate([own[:, rows], block], axis=2)
+
+        return part
 
     @property
     def columns(self) -> Array:
@@ -118,12 +134,11 @@ class Coefficients(NamedTuple):
     def hat_norm(self, diagonal: Array) -> Array:
         """Return the sum of the squares of Q'DQ, for a diagonal matrix D given as (batch, n)."""
         q, effects = self.solution.with_rows.basis(), self.solution.effects
+        norms = np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2))
         if effects:
             pairs = zip(q, np.sqrt(diagonal)[..., None], strict=True)
-            return np.array(
-                [gram_norm([b * root for b in (own, *effects.bases)]) for own, root in pairs]
-            )
-        return floats(np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2)))
+            norms += [effects.added_squares(own, partial(mul, root)) for own, root in pairs]
+        return floats(norms)
 
     def scores(self, influences: Array | None = None) -> Array:
         """Return the residuals times the influences, or some adjusted ones, (batch, terms, n)."""

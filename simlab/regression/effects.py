@@ -1,7 +1,7 @@
 """Fixed effects that are taken out of a regression instead of being estimated."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,15 +15,18 @@ from simlab.regression.problem import Problem, same_rows
 
 Codes = NDArray[Any]
 
-MAX_DUMMIES, MAX_CELLS = 2000, 10**8  # of the effects that are held as columns
-MAX_CROSSED_CELLS = 2 * 10**7
+MAX_DUMMIES, MAX_CELLS = 5000, 10**8  # of the factors beside the largest
+# Of the effects that clusters share, and if the largest factor's are among them
+MAX_SHARED, MAX_SHARED_CELLS, MAX_CROSSED_CELLS = 2000, 2 * 10**8, 2 * 10**7
+_BLOCK_CELLS = 2**16  # which stay in the cache
 
 
 class Effects:
     """An intercept for each level of some factors.
 
     The factor with the most levels is removed by demeaning, and the others as dummies. That is
-    exact, leverage included.
+    exact, leverage included. What the others add is spanned by ZA, where Z holds every factor's
+    sparse indicators and A has a row for each level, so no column of dummies need be stored.
 
     Args:
         factors: For each factor, each row's level, counted from 0 with none unused.
@@ -32,7 +35,6 @@ class Effects:
     Attributes:
         count: How many coefficients the effects take.
         means: Sparse orthonormal columns, (n, levels), that span the weighted largest factor.
-        dummies: Dense orthonormal columns that span what the others add to it.
 
     Example:
         >>> Effects([np.array([0, 0, 1, 1])]).within(np.array([1.0, 3, 5, 9])).round(6).tolist()
@@ -40,26 +42,33 @@ class Effects:
     """
 
     def __init__(self, factors: Sequence[Codes], weights: Array | None = None) -> None:
-        self.factors = sorted((codes.astype(np.intp) for codes in factors), key=np.max)
-        *others, largest = self.factors
-        n, width = len(largest), sum(int(codes.max()) + 1 for codes in others)
-        if width > MAX_DUMMIES or n * width > MAX_CELLS:
+        self.factors = sorted((np.asarray(codes, np.intp) for codes in factors), key=np.max)
+        *firsts, levels = np.cumsum([0, *(codes.max() + 1 for codes in self.factors)]).tolist()
+        self._width = width = firsts[-1]
+        if width > MAX_DUMMIES or levels * width > MAX_CELLS:
             raise SimlabError(
-                f"Beside the largest, absorbed factors may have {MAX_DUMMIES:,} levels and "
-                f"{MAX_CELLS:,} rows times levels, not {width:,} levels on {n:,} rows. "
+                f"Beside the largest, absorbed factors may have {MAX_DUMMIES:,} levels, and "
+                f"{MAX_CELLS:,} divided by the levels in all. These have {width:,} of {levels:,}. "
                 "Absorb a coarser factor."
             )
         self._weighted = weights is not None
-        self._roots = roots = np.ones(n) if weights is None else np.sqrt(weights)
-        self.means, self.dummies = _indicators([largest], roots), np.empty((n, 0))
-        if others:
-            columns = _indicators(self.factors, roots)
-            products = (columns.T @ columns)[:, :width]
-            shared = products[width:]
-            lengths, axes = np.linalg.eigh((products[:width] - shared.T @ shared).toarray())
-            axes = axes[:, lengths > 1e-10] / np.sqrt(lengths[lengths > 1e-10])
-            self.dummies = columns @ np.vstack([axes, -(shared @ axes)])
-        self.count: int = self.means.shape[1] + self.dummies.shape[1]
+        self._roots = roots = np.ones(len(factors[0])) if weights is None else np.sqrt(weights)
+        # Z, as each factor's column and value in each row
+        self._entries = [
+            (codes + first, roots * (np.bincount(codes, weights) ** -0.5)[codes])
+            for codes, first in zip(self.factors, firsts, strict=True)
+        ]
+        self._indicators = _sparse(self._entries)
+        self.means = _sparse([(self.factors[-1], self._entries[-1][1])])
+
+        products = np.zeros(levels * width)  # Z'Z, without the largest factor's columns
+        for (row, a), (column, b) in itertools.product(self._entries, self._entries[:-1]):
+            products += np.bincount(row * width + column, a * b, len(products))
+        own, shared = np.split(products.reshape(levels, width), [width])
+        lengths, axes = np.linalg.eigh(own - shared.T @ shared)
+        axes = axes[:, lengths > 1e-10] / np.sqrt(lengths[lengths > 1e-10])
+        self._axes = np.vstack([axes, shared @ -axes])
+        self.count: int = self.means.shape[1] + axes.shape[1]
 
     @classmethod
     def of(cls, labels: Any, problem: Problem) -> "Effects":
@@ -89,22 +98,62 @@ class Effects:
         within[:, lost] = 0
         return problem._replace(y=self.within(problem.y.T).T, x=np.moveaxis(within, 0, 1))
 
-    @property
-    def bases(self) -> tuple[Any, Array]:
-        """`means` and `dummies`, which together span the effects."""
-        return self.means, self.dummies
+    def basis(self, rows: Any, *, means: bool = True) -> Array:
+        """Return some rows of orthonormal columns that span the effects, or all but the `means`."""
+        return self._spanning(self._indicators[rows], means)
+
+    def _spanning(self, indicators: Any, means: bool) -> Array:
+        dummies: Array = indicators @ self._axes
+        return np.hstack([indicators[:, self._width :].toarray(), dummies]) if means else dummies
 
     @cached_property
     def leverage(self) -> Array:
         """What the effects add to each row's leverage."""
-        return np.asarray(self.means.data**2 + np.vecdot(self.dummies, self.dummies))
+        return self.hat(slice(None), slice(None))
+
+    def hat(self, rows: Any, others: Any) -> Array:
+        """Return the effects' hat matrix, Z(AA' + I)Z', at pairs of rows given as two indexes.
+
+        Here I covers only the largest factor's levels.
+        """
+        left, right = ([(at[i], value[i]) for at, value in self._entries] for i in (rows, others))
+        (one, a), (other, b) = left[-1], right[-1]
+        entries = (1 + np.vecdot(self._axes, self._axes))[one]
+        apart = np.flatnonzero(one != other)
+        for part in np.array_split(apart, 1 + len(apart) * self._width // _BLOCK_CELLS):
+            entries[part] = np.vecdot(
+                self._axes.take(one[part], 0), self._axes.take(other[part], 0)
+            )
+        entries *= a * b
+        pairs = [*itertools.product(left, right[:-1]), *itertools.product(right[-1:], left[:-1])]
+        for (row, a), (column, b) in pairs:
+            entries += self._inverse.take(row * self._width + column) * a * b
+        return np.asarray(entries)
+
+    @cached_property
+    def _inverse(self) -> Array:
+        """AA', without the largest factor's columns."""
+        return np.asarray(self._axes @ self._axes[: self._width].T)
+
+    def added_squares(self, basis: Array, operator: Callable[[Any], Any]) -> float:
+        """Return what the effects add to the sum of the squares of (TQ)'TQ, once they join Q.
+
+        Q is the regressors' `basis`, and T a linear `operator` on dense or sparse columns.
+        """
+        columns, width = operator(self._indicators), self._width
+        products, crossed = (columns.T @ columns).tocsr(), columns.T @ operator(basis)
+        along = products @ self._axes
+        diagonal = products[width:, width:].data, self._axes.T @ along
+        beside = along[width:], crossed[width:], self._axes.T @ crossed
+        return float(sum(np.vdot(b, b) for b in diagonal) + 2 * sum(np.vdot(b, b) for b in beside))
 
     def beyond(self, weighted: Array) -> Array:
         """Return what the effects leave of columns, (n, ...), that carry the weights' roots."""
         left = self.means @ (self.means.T @ weighted)
         np.subtract(weighted, left, out=left)
-        if self.dummies.size:
-            left -= self.dummies @ (self.dummies.T @ left)
+        if self._axes.size:
+            axes = self._axes
+            left -= self._indicators @ (axes @ (axes.T @ (self._indicators.T @ left)))
         return np.asarray(left)
 
     def within(self, columns: Array) -> Array:
@@ -113,46 +162,46 @@ class Effects:
             return self.beyond(columns)
         return (self.beyond((columns.T * self._roots).T).T / self._roots).T
 
-    def nested(self, *clusterings: Codes) -> int:
-        """Count the coefficients of the factors whose levels each lie within one cluster."""
-        inside = [f for f in self.factors if any(_nests(f, clusters) for clusters in clusterings)]
-        if len(inside) > 1:  # which may overlap, as firms and their regions do
-            return (self if len(inside) == len(self.factors) else Effects(inside)).count - 1
-        return sum(int(codes.max()) for codes in inside)
+    def counted(self, *clusterings: Codes) -> int:
+        """Count the effects' coefficients as fixest's CR1 does.
+
+        That is one, and each level but the first of the factors that are nested in no clustering.
+        """
+        free = [f for f in self.factors if not any(_nests(f, clusters) for clusters in clusterings)]
+        return 1 + sum(int(codes.max()) for codes in free)
+
+    def nested_in(self, clusters: Codes) -> bool:
+        """Say whether each level of the largest factor lies within one cluster."""
+        return _nests(self.factors[-1], clusters)
 
     def too_many(self, clusters: Codes) -> str:
-        """Say why `across` cannot hold the effects, or "" if it can."""
-        few = self.count <= MAX_DUMMIES and self.count * len(clusters) <= MAX_CROSSED_CELLS
-        if few or _nests(self.factors[-1], clusters):
+        """Say why `across` refuses the effects, or "" if it does not."""
+        nested = self.nested_in(clusters)
+        count = self._axes.shape[1] if nested else self.count
+        cells = MAX_SHARED_CELLS if nested else MAX_CROSSED_CELLS
+        if count <= MAX_SHARED and count * len(clusters) <= cells:
             return ""
         return (
-            f"The {self.count:,} absorbed effects cut across the clusters or rows, and are too "
+            f"{count:,} absorbed effects cut across the clusters or rows, and are too "
             "many to correct for or resample. CR1 (--se cluster) and HC3 have no such limit."
         )
 
-    def across(self, clusters: Codes) -> list[Array]:
-        """Return blocks of orthonormal columns that span the effects that clusters may share."""
+    def across(self, clusters: Codes, order: Codes) -> Callable[[slice], Array]:
+        """Return the `basis` of the effects that clusters may share, by slices of `order`."""
         if reason := self.too_many(clusters):
             raise SimlabError(reason)
-        crossed = [] if _nests(self.factors[-1], clusters) else [self.means.toarray()]
-        return [block for block in (*crossed, self.dummies) if block.size]
+        indicators, means = self._indicators[order], not self.nested_in(clusters)
+        return lambda rows: self._spanning(indicators[rows], means)
 
 
-def gram_norm(blocks: Sequence[Any]) -> float:
-    """Return the sum of the squares of B'B, for B these sparse or dense blocks side by side."""
-    pairs = itertools.combinations_with_replacement(blocks, 2)
-    return float(sum((1 + (a is not b)) * ((a.T @ b) ** 2).sum() for a, b in pairs))
-
-
-def _indicators(factors: Sequence[Codes], roots: Array) -> Any:
-    """Return the factors' weighted dummies side by side, sparse and each of length 1."""
+def _sparse(entries: Sequence[tuple[Codes, Array]]) -> Any:
+    """Return the matrix whose rows each have a value in one column for each of these entries."""
     from scipy import sparse
 
-    firsts = np.cumsum([0, *(codes.max() + 1 for codes in factors[:-1])])
-    columns = np.column_stack(factors) + firsts
-    values = np.column_stack([roots / np.bincount(f, roots**2)[f] ** 0.5 for f in factors])
-    starts = np.arange(0, columns.size + 1, len(factors))
-    return sparse.csr_array((values.ravel(), columns.ravel(), starts))
+    columns, values = zip(*entries, strict=True)
+    starts = np.arange(0, len(columns) * len(columns[0]) + 1, len(columns), dtype=np.int32)
+    places = np.stack(columns, 1, dtype=np.int32)
+    return sparse.csr_array((np.stack(values, 1).ravel(), places.ravel(), starts))
 
 
 def _nests(codes: Codes, clusters: Codes) -> bool:

@@ -37,7 +37,7 @@ def numbers(row, *keys):
     return [row[key] for key in keys]
 
 
-# CR1 with dummies is sandwich's, absorbed pyfixest's, and CR2 and its df clubSandwich's.
+# CR1 with dummies is sandwich's, absorbed fixest's, and CR2 and its df clubSandwich's.
 @pytest.mark.parametrize(
     ("name", "slopes", "effects", "expected"),
     [
@@ -62,6 +62,26 @@ def test_published_panels_match_r(panels, without_checks, name, slopes, effects,
         assert cr1 is None or first["se"] == pytest.approx(cr1, 3e-7)
 
 
+# From fixest 0.14.2, with ssc(G.df = "conventional") so that two ways are scaled as in sandwich.
+@pytest.mark.parametrize(
+    ("effects", "cluster", "expected"),
+    [
+        ("firm + year", "firm", 0.0412369984),
+        ("year + firm", "firm", 0.0412369984),
+        ("firm + year", "shift", 0.0322535980),  # neither is nested
+        ("firm + region:year", "region", 0.0785811041),  # both are, and some rows are alone
+        ("firm + region:year", "firm", 0.0736187903),  # redundant levels count
+        ("firm:plant + year + shift", "firm", 0.0441485718),
+        ("firm + year", "firm,year", 0.0394422231),
+        ("firm + year + shift", "firm,year", 0.0341369596),
+    ],
+)
+def test_cr1_counts_absorbed_effects_as_fixest_does(without_checks, effects, cluster, expected):
+    data = DATA.assign(region=DATA.firm // 3, shift=DATA.index % 4, plant=DATA.index % 2)
+    report = simlab.fit(data, f"y ~ x | {effects}", cluster=cluster, se="cluster")
+    assert report.coefficients[0]["se"] == pytest.approx(expected, 1e-7)
+
+
 def test_two_way_errors_and_joint_tests_match_r(panels, without_checks, cli):
     def fit(*options):
         line = ["fit", str(panels / "Produc.csv"), PRODUC, "--json", "--no-figure", *options]
@@ -81,6 +101,12 @@ def test_cr2_and_its_joint_test_match_clubsandwich():
     assert_allclose(
         [report.f, *report.f_df, report.f_p], [544.7305596, 2, 2.941133883, 1.6627899e-4]
     )
+
+
+def test_weighted_cr2_is_clubsandwich_s_on_rows_times_the_roots_of_their_weights():
+    data = Path(__file__).parents[1] / "fixtures" / "r" / "data.csv"
+    slope = simlab.fit(data, "y ~ x + z", cluster="cl", weights="w").coefficients[1]
+    assert_allclose(numbers(slope, "se", "df"), [0.06983821303, 3.511668623])
 
 
 @pytest.mark.parametrize("weights", [None, "w"])

@@ -47,6 +47,11 @@ def test_cr2_and_cr3_follow_their_definitions(x, weights):
     assert_allclose(found(ols(Y, x, weights=weights), G), by_definition(Y, x, G, weights), 1e-9)
 
 
+def test_weighted_cr2_is_unbiased_when_the_weights_are_inverse_variances():
+    fit = ols(np.diag(W**-0.5), X, weights=W)  # one response for each independent error
+    assert_allclose((fit.se("CR2", groups=G) ** 2).sum(0), (fit.coef**2).sum(0))
+
+
 def test_clusters_of_little_leverage_follow_them_too():
     x, groups = rng.lognormal(size=(500, 1)), np.arange(500) // 2
     y, weights = rng.normal(size=500), np.where(groups % 2, 0.1, 1)
@@ -115,8 +120,8 @@ def test_absorbed_effects_give_what_their_dummies_do(name, groups):
     full = ols(Y, np.column_stack([X, dummies(G), dummies(YEAR)]), weights=W)
     assert_allclose(ours.leverage[0], full.leverage)
     one, other = ours.estimate(0, se=method)[0], full.estimate(1, se=method)
-    if name == "cluster":  # nested effects are not counted
-        nested = groups.max()
-        assert_allclose(one.se, other.se * np.sqrt(full.df / (full.df + nested)))
+    if name == "cluster":  # nested levels are not counted, and the others are, even if redundant
+        counted = 3 + (4 + 3 if groups is G else 7 + 3)
+        assert_allclose(one.se, other.se * np.sqrt(full.df / (N - counted)))
     else:
         assert_allclose([one.low, one.high, one.p], [other.low, other.high, other.p], 1e-4)
