@@ -113,5 +113,5 @@ class BellMcCaffrey(HC2):
 def _bell_mccaffrey_df(of: "Coefficients") -> Array:
     leverage, squares = of.leverage[:, None], of.influences**2
     d = squares / (1 - leverage)
-    inner = np.stack([of.hat_norm(diagonal) for diagonal in d.swapaxes(0, 1)], 1)
+    inner = of.hat_norms(d)
     return np.divide(squares.sum(-1) ** 2, (d * d * (1 - 2 * leverage)).sum(-1) + inner)

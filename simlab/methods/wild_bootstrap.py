@@ -63,7 +63,7 @@ class WildBootstrap(Method):
         groups = Groups.of(np.arange(of.n) if self.groups is None else self.groups, of.n)
         size = self.settings(of.n)["draws"], -(-len(groups.starts) // DIGITS)
         uniforms = self.rng.uniform(size) if self.rng else _fixed_uniforms(*size)
-        return groups, np.concatenate(of.bases(groups.codes), -1).mT, uniforms
+        return groups, of.basis_in_parts(groups.codes, np.arange(of.n))(slice(None)).mT, uniforms
 
     @np.errstate(divide="ignore", invalid="ignore")
     def resample(self, of: "Coefficients", level: float) -> Array:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.regression.hat_norms import hat_norms
 from simlab.regression.solution import Solution
-from simlab.tracing.arrays import floats
 
 T = TypeVar("T")
 
@@ -91,14 +91,13 @@ class Coefficients(NamedTuple):
         leverage = self.from_design("leverage", self.solution.with_rows.leverage)
         return np.where(leverage < FULL_LEVERAGE, leverage, np.nan)
 
-    def bases(self, clusters: NDArray[Any]) -> list[Array]:
-        """Return Q of the weighted design, (batch, n, p), and of effects that clusters share."""
-        return [self.basis_in_parts(clusters, np.arange(self.n))(slice(None))]
-
     def basis_in_parts(
         self, clusters: NDArray[Any], order: NDArray[Any]
     ) -> Callable[[slice], Array]:
-        """Return a function that gives a slice of the rows of `bases`, once they are in `order`."""
+        """Return a function that gives a slice of a basis's rows, once they are in `order`.
+
+        The basis, (batch, n, any), is Q of the weighted design and of effects that clusters share.
+        """
         own, effects = self.solution.with_rows.basis().take(order, axis=1), self.solution.effects
         shared = effects.across(clusters, order) if effects else None
 
@@ -131,14 +130,14 @@ class Coefficients(NamedTuple):
         """The squares of `resid`, which several methods share."""
         return self.solution.with_rows.squared_resid
 
-    def hat_norm(self, diagonal: Array) -> Array:
-        """Return the sum of the squares of Q'DQ, for a diagonal matrix D given as (batch, n)."""
+    def hat_norms(self, diagonals: Array) -> Array:
+        """Return the sum of the squares of Q'DQ, for diagonal matrices given as (batch, any, n)."""
         q, effects = self.solution.with_rows.basis(), self.solution.effects
-        norms = np.square(q.mT @ (q * diagonal[..., None])).sum((1, 2))
+        norms = hat_norms(q, diagonals)
         if effects:
-            pairs = zip(q, np.sqrt(diagonal)[..., None], strict=True)
-            norms += [effects.added_squares(own, partial(mul, root)) for own, root in pairs]
-        return floats(norms)
+            for own, roots, row in zip(q, np.sqrt(diagonals)[..., None], norms, strict=True):
+                row += [effects.added_squares(own, partial(mul, root)) for root in roots]
+        return norms
 
     def scores(self, influences: Array | None = None) -> Array:
         """Return the residuals times the influences, or some adjusted ones, (batch, terms, n)."""
