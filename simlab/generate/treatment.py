@@ -8,6 +8,7 @@ from simlab.checks import SimlabError, between, choose, whole
 from simlab.generate.distributions.base import Clusters, places
 from simlab.generate.generator import MAX_VALUES, Generator
 from simlab.kernels.jit import Array
+from simlab.kernels.response import select
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,14 @@ class Treatment:
     def __call__(self, rng: Generator, n: int, clusters: Clusters = None) -> Array:
         """Draw the column for each replication. `clusters` numbers each row's cluster from 0."""
         treated, units = self.count(n, clusters)
-        chosen = rng.permutation(np.arange(units) < treated)
+        chosen = rng.uniform(units)
+        select(chosen.reshape(-1, units), treated)
         if self.by == "cluster" and clusters is not None:
-            chosen = chosen[..., clusters]
+            chosen = chosen.T[clusters].T  # keeps the replications side by side
             if self.start:
                 starts = rng.integers(units, low=self.start[0], high=self.start[-1] + 1)
-                chosen &= places(clusters)[1] + 1 >= starts[..., clusters]
-        return np.asarray(chosen, float, order="F")
+                chosen *= places(clusters)[1] + 1 >= starts.T[clusters].T
+        return chosen
 
     def describe(self) -> str:
         """Return words such as "a treatment, given at random to exactly 3 rows"."""

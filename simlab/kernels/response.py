@@ -1,8 +1,8 @@
-"""The parts of a linear model: its response, and serial correlation."""
+"""The parts of a linear model: its response, serial correlation, and who is treated."""
 
 from simlab.kernels.elementary import exp
 from simlab.kernels.jit import In1, In2, In3, Out2, kernel
-from simlab.kernels.lanes import count_tiles
+from simlab.kernels.lanes import count_tiles, where, widen
 from simlab.kernels.memory import load, store
 
 
@@ -28,3 +28,15 @@ def autoregress(series: Out2, rho: float) -> None:
         for i in range(1, series.shape[1]):
             value = rho * value + (1 - rho * rho) ** 0.5 * load(series, (tile, i))
             store(series, (tile, i), value)
+
+
+@kernel
+def select(uniforms: Out2, count: int) -> None:
+    """Turn uniforms into a random choice of exactly `count` ones, in place (Knuth's algorithm S)."""
+    units = uniforms.shape[1]
+    for tile in range(count_tiles(uniforms)):
+        wanted = widen(count)
+        for i in range(units):
+            chosen = where(load(uniforms, (tile, i)) < wanted / (units - i), 1.0, 0.0)
+            store(uniforms, (tile, i), chosen)
+            wanted -= chosen
