@@ -64,15 +64,17 @@ class Groups:
         """Sum (batch, n) by cluster. With multipliers `by`, (batch, k, n), return k such sums."""
         from scipy.sparse import csr_array
 
+        from simlab.tracing.reductions import sparse_product
+
         n = len(self.order)
         if by is None:
             return self.totals(rows, np.ones((1, 1, n)))[:, 0]
-        if len(by) > 1 or len(rows) == 1 or not isinstance(rows, np.ndarray):  # or is traced
+        if len(by) > 1 or len(rows) == 1:
             return np.add.reduceat((by * rows[:, None])[..., self.order], self.starts, axis=-1)
         k = by.shape[1]  # one sparse product serves a whole batch of responses
         starts = np.append(self.starts + n * np.arange(k)[:, None], n * k)
         matrix = csr_array((by[0][:, self.order].ravel(), np.tile(self.order, k), starts))
-        return np.asarray(matrix @ rows.T).reshape(k, -1, len(rows)).transpose(2, 0, 1)
+        return sparse_product(matrix, rows.T).reshape(k, -1, len(rows)).transpose(2, 0, 1)
 
     def clusters(self, weights: Array) -> Array | int:
         """Count the clusters with any weight: a number, or (batch, 1) with NaN for just one."""

@@ -4,6 +4,7 @@ Both multiply a cluster's residuals by a power of I - H, where H is its block of
 That matrix is symmetric, so it is applied to the influences instead, once for a design.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
@@ -25,7 +26,7 @@ class Blocks:
     """Each cluster's block of the hat matrix, as rows F of a basis such that H = FF'.
 
     Clusters of one size are stacked, as many as stay in the cache, and F is made when it is needed.
-    A power series spares those of little leverage the eigendecomposition.
+    In a single design, a power series spares those of little leverage the eigendecomposition.
     """
 
     def __init__(self, of: "Coefficients", groups: Groups) -> None:
@@ -51,19 +52,19 @@ class Blocks:
         """Return (I - H)^-exponent times orthonormal columns. Singular directions are left out."""
         from simlab.kernels.residuals import FULL_LEVERAGE
 
-        out, (_, k, n) = np.empty(columns.shape), columns.shape
+        out, (batch, k, n) = np.empty_like(columns, order="C"), columns.shape
         for stack, (rows, block) in enumerate(self._blocks()):
             total = np.moveaxis(columns.take(rows, axis=2), 1, -1)
-            leverage = np.fmax.reduce(np.einsum("bgij,bgij->bg", block, block), None, initial=0)
+            leverage = np.einsum("gij,gij->g", block[0], block[0]).max() if batch == 1 else 1.0
             # So many terms of the series cost about as much as the eigendecomposition.
             if leverage ** (max(min(block.shape[2:]) // k, _LEAST_ORDERS) + 1) < _TOLERANCE:
                 order, step = 0, total
-                while leverage * np.fmax.reduce(abs(step), None) > _TOLERANCE / n**0.5:
+                while leverage * abs(step).max() > _TOLERANCE / n**0.5:
                     step = block @ (block.mT @ step * ((exponent + order) / (order + 1)))
                     order, total = order + 1, total + step
             else:
                 if stack not in self._principal:
-                    self._principal[stack] = _principal(np.nan_to_num(block))  # as a failed fit's
+                    self._principal[stack] = _principal(block)
                 vectors, values = self._principal[stack]
                 gains = np.where(values < FULL_LEVERAGE, 1 - values, np.inf) ** -exponent - 1
                 total = total + vectors @ (gains[..., None] * (vectors.mT @ total))
@@ -79,10 +80,12 @@ class Blocks:
 
 def _principal(block: Array) -> tuple[Array, Array]:
     """Return the eigenvectors and eigenvalues of FF', from whichever of it and F'F is smaller."""
+    from simlab.kernels.eigen import eigh
+
     if block.shape[-2] <= block.shape[-1]:
-        values, vectors = np.linalg.eigh(block @ block.mT)
+        values, vectors = eigh(block @ block.mT)
         return vectors, values
-    values, vectors = np.linalg.eigh(block.mT @ block)
+    values, vectors = eigh(block.mT @ block)
     return block @ (
         vectors / np.sqrt(np.where(values > 1e-14, values, np.inf))[..., None, :]
     ), values
@@ -110,11 +113,11 @@ def _wishart_df(blocks: Blocks, adjusted: Array) -> Array:
 
     def spread(squares: Array) -> Array:
         traces = np.einsum("...ss->...", squares)
-        return np.asarray((squares**2).sum((-1, -2, -3)) + np.vecdot(traces, traces))
+        return np.add((squares**2).sum((-1, -2, -3)), np.vecdot(traces, traces))
 
     (*shape, q, _), p = adjusted.shape, blocks.width
     correlated = blocks.count * (q * p) ** 2 <= _MOST_PRODUCTS  # else taken not to be, for time
-    (mean, variance), kept = np.zeros((2, *shape)), []
+    (mean, variance), kept = np.zeros_like(adjusted, shape=(2, *shape)), []
     for own, fitted in blocks.sums(adjusted):
         explained = fitted @ fitted.mT
         mean += np.einsum("...gss->...", own - explained) / q
@@ -127,7 +130,7 @@ def _wishart_df(blocks: Blocks, adjusted: Array) -> Array:
         for term in np.split(flat, q, axis=-1):
             pairs = (term.mT @ flat).reshape(*shape, p, q, p)
             variance += np.einsum("...itj,...itj->...", pairs, pairs + pairs.swapaxes(-1, -3))
-    return np.asarray(q * (q + 1) * mean**2 / variance)
+    return np.divide(q * (q + 1) * mean**2, variance)
 
 
 def bell_mccaffrey_df(of: "Coefficients", groups: Groups) -> Array:
@@ -170,7 +173,7 @@ class CR2(_Corrected):
     preference, exponent = 1, 0.5
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array:
-        return np.asarray(np.min([bell_mccaffrey_df(of, way) for way in self.ways(of)], axis=0))
+        return functools.reduce(np.minimum, [bell_mccaffrey_df(of, way) for way in self.ways(of)])
 
     def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
         df = np.min([hotelling_df(of, groups) for groups in self.ways(of)], axis=0)

@@ -12,6 +12,7 @@ from simlab.checks import SimlabError
 from simlab.kernels.jit import Array
 from simlab.methods.cluster import Groups
 from simlab.regression.problem import Problem, same_rows
+from simlab.tracing.reductions import sparse_product
 
 Codes = NDArray[Any]
 
@@ -87,7 +88,7 @@ class Effects:
     def taken_from(self, problem: Problem) -> Problem:
         """Return the problem with the effects taken out of y and x."""
         x = np.moveaxis(problem.x - problem.x[:, :1], 1, 0)
-        within = self.within(x.reshape(len(x), -1)).reshape(x.shape)
+        within = self.within(x)
         left, whole = (np.einsum("ibk,ibk->bk", each, each) for each in (within, x))
         lost = (left <= 1e-20 * whole) & (whole < np.inf)
         if problem.shared and lost.any():
@@ -95,7 +96,7 @@ class Effects:
                 f"The absorbed effects explain all of {problem.names[lost.argmax()]!r}, as when it "
                 "is constant within a factor's levels. Drop it, or absorb less."
             )
-        within[:, lost] = 0
+        within *= ~lost
         return problem._replace(y=self.within(problem.y.T).T, x=np.moveaxis(within, 0, 1))
 
     def basis(self, rows: Any, *, means: bool = True) -> Array:
@@ -149,12 +150,12 @@ class Effects:
 
     def beyond(self, weighted: Array) -> Array:
         """Return what the effects leave of columns, (n, ...), that carry the weights' roots."""
-        left = self.means @ (self.means.T @ weighted)
+        left = sparse_product(self.means, sparse_product(self.means.T, weighted))
         np.subtract(weighted, left, out=left)
         if self._axes.size:
-            axes = self._axes
-            left -= self._indicators @ (axes @ (axes.T @ (self._indicators.T @ left)))
-        return np.asarray(left)
+            along = np.tensordot(self._axes.T, sparse_product(self._indicators.T, left), 1)
+            left -= sparse_product(self._indicators, np.tensordot(self._axes, along, 1))
+        return left
 
     def within(self, columns: Array) -> Array:
         """Return the residuals of columns, (n, ...), from the effects."""

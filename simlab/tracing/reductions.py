@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from string import ascii_letters, ascii_lowercase
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from simlab.kernels import machine
+from simlab.kernels.jit import Array
 from simlab.tracing.arithmetic import as_flags
 from simlab.tracing.arrays import (
     FLAG,
@@ -31,6 +32,16 @@ def sum_products(a: Any, b: Any, lengths: Any = None) -> Any:
         raise Untraceable("it sums nothing, or products of flags")
     sums = Traced(tape, tape.sum_products(cells_of(a), cells_of(b), runs), dtype)
     return sums[..., 0] if lengths is None else sums
+
+
+def sparse_product(matrix: Any, columns: Any) -> Array:
+    """Return SciPy's sparse matrix times an array (n, ...), traced or not. No row may be empty."""
+    if isinstance(columns, Traced):
+        matrix = matrix.tocsr()
+        found = sum_products(columns[matrix.indices].T, matrix.data, np.diff(matrix.indptr)).T
+    else:
+        found = (matrix @ columns.reshape(len(columns), -1)).reshape(-1, *columns.shape[1:])
+    return cast(Array, found)
 
 
 def _along_any_axes(of_rows: Callable[..., Any]) -> Callable[..., Any]:

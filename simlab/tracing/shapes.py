@@ -45,11 +45,17 @@ def _broadcast_arrays(*arrays: Any) -> tuple[Any, ...]:
     return tuple(np.broadcast_to(a, shape) for a in arrays)
 
 
+@implements
+def _array_split(a: Traced, *args: Any, **options: Any) -> list[Traced]:
+    return list(map(a.at, np.array_split(a.cells, *args, **options)))
+
+
 FUNCTIONS.update(
     {function.__name__: partial(_rearranged, function) for function in _REARRANGING}
     | {function.__name__: partial(_joined, function) for function in _JOINING},
     shape=lambda a: a.shape,
     ndim=lambda a: a.ndim,
+    split=_array_split,
     pad=lambda a, widths: a.at(np.pad(a.cells, widths)),
     zeros_like=lambda a, *args, **options: _full_like(a, False, *args, **options),
     ones_like=lambda a, *args, **options: _full_like(a, True, *args, **options),
