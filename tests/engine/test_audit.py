@@ -161,7 +161,7 @@ def test_workers_are_many_and_each_limits_its_own_blas(monkeypatch):
             limited.add(getattr(local, "limited", False))
         return {"z": rng.normal()}
 
-    simulate(trial, reps=2000, seed=1, threads=2)
+    simulate(trial, reps=2000, seed=1, threads=2, batch=2000)
     assert limited == {True}
 
 
