@@ -18,6 +18,7 @@ from simlab.tracing.compiling import compiled
 from simlab.tracing.tape import Untraceable
 
 Outputs = Mapping[Any, Any]
+Globals = dict[str, Any]
 Trial = Callable[[Generator], Outputs]
 Compiled = Callable[[int, int], Outputs | None]  # takes the first replication and how many
 
@@ -29,18 +30,21 @@ _CALCULATORS |= {"functools", "dataclasses", "collections", "typing", "copy", "s
 _is_library = functools.cache(is_library)
 
 
-def compile_trial(trial: Trial, seed: int, free_form: bool) -> Compiled | None:
-    """Return the trial as a program, or else None, and log why not."""
+def compile_trial(trial: Trial, seed: int, home: Globals | None) -> Compiled | None:
+    """Return the trial as a program, or else None, and log why not.
+
+    `home` is the globals of a trial that runs any of the user's code, which is then watched.
+    """
     with ThreadPoolExecutor(1) as thread:  # of its own, whose calls can be watched
         try:
-            return thread.submit(as_worker, _compile, trial, seed, free_form).result()
+            return thread.submit(as_worker, _compile, trial, seed, home).result()
         except (Untraceable, Exception) as cause:  # any real fault shows without the program
             message = f"The trial is not compiled: {cause}."
             logging.getLogger("simlab").debug(message, exc_info=cause)
             return None
 
 
-def _compile(trial: Trial, seed: int, free_form: bool) -> Compiled:
+def _compile(trial: Trial, seed: int, home: Globals | None) -> Compiled:
     expected = sample(trial, rng := Generator(seed, WIDTH))
     if (values := max(rng.stored, 1)) > _MOST_VALUES:
         raise Untraceable("its samples are too large for the cache")
@@ -49,7 +53,7 @@ def _compile(trial: Trial, seed: int, free_form: bool) -> Compiled:
 
     def from_start(start: Any) -> Outputs:
         (traced := Generator(seed, batch)).start = start
-        sys.setprofile(_refuse_effects if free_form else None)
+        sys.setprofile(None if home is None else functools.partial(_refuse_effects, home))
         try:
             return trial(traced)
         finally:
@@ -62,21 +66,25 @@ def _compile(trial: Trial, seed: int, free_form: bool) -> Compiled:
     return program
 
 
-def _refuse_effects(frame: FrameType, event: str, function: Any) -> None:
+def _refuse_effects(home: Globals, frame: FrameType, event: str, function: Any) -> None:
     """Stop at anything in the user's code that a program would not repeat: a print, a count."""
-    own = not _is_library(frame.f_code.co_filename)
+    own = _is_own(frame, home)
     if event == "call" and own:
         if _assigns_elsewhere(frame.f_code):
             raise Untraceable(f"{frame.f_code.co_name} sets an attribute or an outer variable")
         return
     if event == "c_call" and own:
         name, module = function.__name__, function.__module__ or type(function.__self__).__module__
-    elif event == "call" and frame.f_back and not _is_library(frame.f_back.f_code.co_filename):
+    elif event == "call" and frame.f_back and _is_own(frame.f_back, home):
         name, module = frame.f_code.co_name, frame.f_globals.get("__name__", "")
     else:
         return
     if name in ("print", "input", "next") or module.lstrip("_").split(".")[0] not in _CALCULATORS:
         raise Untraceable(f"it calls {name}, which may do more than compute")
+
+
+def _is_own(frame: FrameType, home: Globals) -> bool:
+    return frame.f_globals is home or not _is_library(frame.f_code.co_filename)
 
 
 @functools.lru_cache(maxsize=256)

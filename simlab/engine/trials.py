@@ -49,7 +49,8 @@ class BoundTrial:
         lock, programs = vars(self).setdefault("programs", (threading.Lock(), {}))
         with lock:
             if seed not in programs:
-                programs[seed] = compile_trial(self, seed, self.is_free_form)
+                home = getattr(self.function, "__globals__", {}) if self.is_free_form else None
+                programs[seed] = compile_trial(self, seed, home)
         return cast(Compiled | None, programs[seed])
 
     def release(self) -> None:

@@ -17,7 +17,8 @@ from simlab.kernels.lanes import WIDTH, Pack, any_lane, floor, sqrt, where, wide
 from simlab.kernels.memory import packs, store
 
 (
-    MULTIPLY_ADD, LESS, EXP, DIVIDE, LESS_EQUAL, MAXIMUM, MINIMUM, WHERE, ABSOLUTE, FLOOR, SQRT, LOG,
+    MULTIPLY_ADD, LESS, EXP, DIVIDE, LESS_EQUAL, MAXIMUM, MINIMUM, WHERE,
+    ABSOLUTE, FLOOR, SQRT, LOG,
     SUM,  # add up products, until an instruction has a place for the result
     GUARD,  # give up unless the operand is 0
     CALL,  # the kernel whose address and arguments start at that place among the `words`

@@ -32,7 +32,7 @@ def autoregress(series: Out2, rho: float) -> None:
 
 @kernel
 def select(uniforms: Out2, count: int) -> None:
-    """Turn uniforms into a random choice of exactly `count` ones, in place (Knuth's algorithm S)."""
+    """Turn uniforms into exactly `count` ones among zeros, in place (Knuth's algorithm S)."""
     units = uniforms.shape[1]
     for tile in range(count_tiles(uniforms)):
         wanted = widen(count)

@@ -1,6 +1,6 @@
 """HC5, which fits its correction to the design's greatest leverage."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -25,4 +25,4 @@ class HC5(White):
     def factor(self, of: "Coefficients") -> Array:
         relative = of.leverage / of.mean_leverage
         d = np.minimum(relative, np.maximum(4, 0.7 * relative.max(axis=1, keepdims=True)))
-        return np.power(1 - of.leverage, -d / 2)
+        return cast(Array, (1 - of.leverage) ** (-d / 2))

@@ -6,7 +6,7 @@ That matrix is symmetric, so it is applied to the influences instead, once for a
 
 import functools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,7 +113,7 @@ def _wishart_df(blocks: Blocks, adjusted: Array) -> Array:
 
     def spread(squares: Array) -> Array:
         traces = np.einsum("...ss->...", squares)
-        return np.add((squares**2).sum((-1, -2, -3)), np.vecdot(traces, traces))
+        return cast(Array, (squares**2).sum((-1, -2, -3)) + np.vecdot(traces, traces))
 
     (*shape, q, _), p = adjusted.shape, blocks.width
     correlated = blocks.count * (q * p) ** 2 <= _MOST_PRODUCTS  # else taken not to be, for time
@@ -130,7 +130,7 @@ def _wishart_df(blocks: Blocks, adjusted: Array) -> Array:
         for term in np.split(flat, q, axis=-1):
             pairs = (term.mT @ flat).reshape(*shape, p, q, p)
             variance += np.einsum("...itj,...itj->...", pairs, pairs + pairs.swapaxes(-1, -3))
-    return np.divide(q * (q + 1) * mean**2, variance)
+    return cast(Array, q * (q + 1) * mean**2 / variance)
 
 
 def bell_mccaffrey_df(of: "Coefficients", groups: Groups) -> Array:

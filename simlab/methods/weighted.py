@@ -1,13 +1,13 @@
 """Weighted least squares, which gives less say to the noisier rows."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simlab.methods.looks import GREEN, Look
-from simlab.methods.method import Method
+from simlab.methods.method import Array, Method
 
 if TYPE_CHECKING:
     from simlab.regression.fit import Fit
@@ -26,7 +26,7 @@ class KnownWeights(Method):
     variance: ArrayLike | None = None
 
     def refit(self, regression: "Regression") -> "Fit":
-        return regression.weighted(np.divide(1, self.variance))
+        return regression.weighted(np.divide(1, cast(Array, self.variance)))
 
 
 class EstimatedWeights(Method):

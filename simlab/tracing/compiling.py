@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -65,6 +65,6 @@ def _emit(result: Any, tape: Tape) -> Builder:
         parts = {key: _emit(part, tape) for key, part in result.items()}
         return lambda emitted: {key: build(emitted) for key, build in parts.items()}
     if dataclasses.is_dataclass(result):
-        fields = _emit(vars(result), tape)
-        return lambda emitted: type(result)(**fields(emitted))
+        kind, fields = cast(Any, type(result)), _emit(vars(result), tape)
+        return lambda emitted: kind(**fields(emitted))
     return lambda emitted: result

@@ -21,7 +21,7 @@ class Program:
     """
 
     def __init__(self, tape: Tape) -> None:
-        self._batch, self._columns, self._owned = tape.batch, tape.columns, tape.constants
+        self._batch, self._columns, self._owners = tape.batch, tape.columns, tape.owners
         self._words, self._starts = np.array(tape.words, np.int64), np.array(tape.starts, np.int64)
         self._pointers = list(tape.pointers)
         operations, steps = zip(*tape.steps, strict=True)

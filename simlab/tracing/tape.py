@@ -38,7 +38,7 @@ class Tape:
         words: For each call, the kernel's `machine.entry` and its arguments.
         pointers: The places of the words that are addresses on the tape, and the step of each.
         starts: The places of the words that stand for the first replication.
-        constants: The arrays that other words point to.
+        owners: What holds the code and the arrays that other words point to.
         columns: How many values and flags are emitted.
     """
 
@@ -49,7 +49,7 @@ class Tape:
         self.words: list[int] = []
         self.pointers: dict[int, int] = {}
         self.starts: list[int] = []
-        self.constants: list[NDArray[Any]] = []
+        self.owners: list[Any] = []
         self.columns = {machine.EMIT: 0, machine.EMIT_FLAG: 0}
         self._emitted: dict[tuple[int, bytes], slice] = {}
         self._rooms: dict[int, tuple[NDArray[Any], int]] = {}
@@ -96,7 +96,9 @@ class Tape:
     def call(self, function: kernel[Any, Any], arguments: list[Any]) -> None:
         """Note a kernel's call, and give its outputs new variables. Traced arguments are cells."""
         head, pointers = len(self.words), []
-        self.words.append(machine.entry(function)[0])
+        address, owner = machine.entry(function)
+        self.words.append(address)
+        self.owners.append(owner)
         given = [value.copy("K") if _is_cells(value) else value for value in arguments]
         for hint, argument, value in zip(function.hints, arguments, given, strict=True):
             written = any(hint is kind for kind in (Out1, Out2, Out3))
@@ -112,14 +114,14 @@ class Tape:
                     layout = self._layout(value := self._copy(value))
                     if argument.flags.writeable:  # so that the next call need not copy it too
                         argument[...] = value
-                pointers.append(self._pass_array(value, *layout, itemsize=8))
+                pointers.append(self._pass_array(value, 8, *layout))
             elif hint is Scratch or hint is Tiles:
-                pointers.append(self._pass_array(value, self._room(value), value.strides, 8))
+                pointers.append(self._pass_array(value, 8, self._room(value), value.strides))
             elif written:
                 raise Untraceable("a kernel writes to a plain array")
             else:
-                self.constants.append(value := value.copy("K"))
-                self._pass_array(value, value.ctypes.data, value.strides, value.itemsize)
+                self.owners.append(value := value.copy("K"))
+                self._pass_array(value, value.itemsize, value.ctypes.data, value.strides)
         self.pointers |= dict.fromkeys(pointers, len(self.steps))
         self._note(machine.CALL, head, np.zeros(1, complex))
 
@@ -159,7 +161,8 @@ class Tape:
         """Return the cells of a new block, (batch, *shape)."""
         first, size = self.blocks[-1], self.batch * math.prod(shape)
         self.blocks.append(first + max(size, self.batch))
-        return (np.arange(first, first + size) * 1j).reshape((self.batch, *shape), order="F")
+        cells: Cells = np.arange(first, first + size, dtype=complex) * 1j
+        return cells.reshape((self.batch, *shape), order="F")
 
     def _copy(self, cells: Cells) -> Cells:
         if len(cells) != self.batch:
@@ -189,7 +192,7 @@ class Tape:
         packs = (array.ctypes.data - owner.ctypes.data) // (8 * WIDTH) if array.size else 0
         return int(self._rooms[id(owner)][1] + packs * WIDTH)
 
-    def _pass_array(self, array: NDArray[Any], address: int, strides: Any, itemsize: int) -> int:
+    def _pass_array(self, array: NDArray[Any], itemsize: int, address: int, strides: Any) -> int:
         """Add an array to the words as Numba holds one, and return the place of its address."""
         self.words += [0, 0, array.size, itemsize, address, *array.shape, *strides]
         return len(self.words) - 2 * array.ndim - 1
