@@ -5,8 +5,15 @@ import numpy as np
 from simlab.kernels.elementary import exp, exp_minus, log
 from simlab.kernels.jit import Array, In3, Key, Out3, inline, kernel
 from simlab.kernels.lanes import Pack, any_lane, count_tiles, sqrt, where, widen
-from simlab.kernels.memory import load, store
-from simlab.kernels.streams import next_direction, next_normals, next_uniform, open_streams, resume
+from simlab.kernels.memory import SHORT, load, short_list, store
+from simlab.kernels.streams import (
+    direction,
+    next_polar,
+    next_uniform,
+    normals,
+    open_streams,
+    resume,
+)
 
 NO_MEAN = np.empty((0, 0, 0))
 
@@ -21,69 +28,75 @@ def uniform(out: Out3, key: Key, start: int) -> None:
                 store(out, (tile, i, column), value)
 
 
-@inline
-def _plus(mean: Array, index: tuple[int, int, int], sd: float, z: Pack) -> Pack:
-    return load(mean, index) + sd * z if mean.size else sd * z
+def normal(out: Array, key: Key, start: int, mean: Array, sd: float) -> None:
+    _autoregressive(out, key, start, mean, sd, 0.0, sd)
 
 
-@kernel
-def normal(out: Out3, key: Key, start: int, mean: In3, sd: float) -> None:
-    n = out.shape[1]
-    for column in range(out.shape[2]):
-        for tile in range(count_tiles(out)):
-            state = open_streams(key, start, tile, column)
-            for i in range(0, n, 2):
-                state, a, b = next_normals(state)
-                store(out, (tile, i, column), _plus(mean, (tile, i, column), sd, a))
-                if i + 1 < n:
-                    store(out, (tile, i + 1, column), _plus(mean, (tile, i + 1, column), sd, b))
-
-
-@kernel
-def gaussian(out: Out3, key: Key, start: int, first_sd: float, rho: float, step_sd: float) -> None:
+def gaussian(out: Array, key: Key, start: int, first_sd: float, rho: float, step_sd: float) -> None:
     """Draw x[i] = rho x[i-1] + a normal step, from the same normals as `normal`."""
-    if rho == 0.0:
-        normal(out, key, start, out[:0], step_sd)
-        return
-    n = out.shape[1]
+    _autoregressive(out, key, start, NO_MEAN, first_sd, rho, step_sd)
+
+
+@kernel
+def _autoregressive(
+    out: Out3, key: Key, start: int, mean: In3, first_sd: float, rho: float, step_sd: float
+) -> None:
+    n, logs, turns = out.shape[1], short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
-            value, sd = widen(0.0), first_sd
-            for i in range(0, n, 2):
-                state, a, b = next_normals(state)
-                value, sd = rho * value + sd * a, step_sd
-                store(out, (tile, i, column), value)
-                value = rho * value + sd * b
-                if i + 1 < n:
-                    store(out, (tile, i + 1, column), value)
+            previous, sd = widen(0.0), widen(first_sd)
+            for top in range(0, n, 2 * SHORT):
+                pairs = min(SHORT, (n - top + 1) // 2)
+                state = next_polar(state, logs, turns, pairs)
+                for pair in range(pairs):
+                    a, b = normals(logs[pair], turns[pair])
+                    a, b, sd, i = sd * a, step_sd * b, step_sd, top + 2 * pair
+                    if rho:
+                        a += rho * previous
+                        previous = b = b + rho * a
+                    _add_mean(out, (tile, i, column), mean, a)
+                    if i + 1 < n:
+                        _add_mean(out, (tile, i + 1, column), mean, b)
+
+
+@inline
+def _add_mean(out: Array, index: tuple[int, int, int], mean: Array, value: Pack) -> None:
+    store(out, index, load(mean, index) + value if mean.size else value)
 
 
 @kernel
 def lognormal_sum(out: Out3, key: Key, start: int, terms: int, sigma: float) -> None:
+    evens, odds = short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
             for i in range(out.shape[1]):
                 total = widen(0.0)
-                for term in range(0, terms, 2):
-                    state, a, b = next_normals(state)
-                    total += exp(sigma * a)
-                    if term + 1 < terms:
-                        total += exp(sigma * b)
+                for top in range(0, terms, 2 * SHORT):
+                    count = min(2 * SHORT, terms - top)
+                    state = next_polar(state, evens, odds, (count + 1) // 2)
+                    for pair in range((count + 1) // 2):
+                        evens[pair], odds[pair] = normals(evens[pair], odds[pair])
+                    for term in range(count):
+                        total += exp(sigma * (odds if term & 1 else evens)[term >> 1])
                 store(out, (tile, i, column), total)
 
 
 @kernel
 def student_t(out: Out3, key: Key, start: int, df: float) -> None:
     """Draw one coordinate of a bivariate t, whose radius has a closed-form inverse."""
+    n, radii, turns = out.shape[1], short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
-            for i in range(out.shape[1]):
-                state, u = next_uniform(state)
-                state, x, _ = next_direction(state)
-                store(out, (tile, i, column), x * sqrt(df * exp_minus(-2 / df * log(u), 1.0)))
+            for top in range(0, n, SHORT):
+                count = min(SHORT, n - top)
+                state = next_polar(state, radii, turns, count)
+                for i in range(count):
+                    radii[i] = df * exp_minus(-2 / df * radii[i], 1.0)
+                for i in range(count):
+                    store(out, (tile, top + i, column), sqrt(radii[i]) * direction(turns[i])[0])
 
 
 @kernel
@@ -91,7 +104,7 @@ def chi_square(out: Out3, key: Key, start: int, df: float) -> None:
     """Draw twice a gamma variate, by Marsaglia and Tsang's rejection method."""
     small = df < 2  # a shape below 1 is drawn one higher and then shrunk
     d = df / 2 + small - 1 / 3
-    c = 1 / sqrt(widen(9 * d))
+    c, logs, turns = 1 / sqrt(widen(9 * d)), short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
@@ -99,8 +112,8 @@ def chi_square(out: Out3, key: Key, start: int, df: float) -> None:
                 cube = widen(-1.0)
                 while any_lane(cube < 0.0):
                     pending = cube < 0.0
-                    moved, z, _ = next_normals(state)
-                    moved, u = next_uniform(moved)
+                    moved, u = next_uniform(next_polar(state, logs, turns, 1))
+                    z = normals(logs[0], turns[0])[0]
                     state = resume(pending, moved, state)
                     root = 1.0 + c * z
                     v = root * root * root

@@ -7,7 +7,7 @@ short interval, and evaluates the Chebyshev interpolant of what its leading term
 import math
 
 from simlab.kernels.jit import inline
-from simlab.kernels.lanes import Pack, as_floats, as_words, where
+from simlab.kernels.lanes import Pack, as_floats, as_words, polynomial, where
 
 # (exp(r) - 1 - r) / r² for |r| <= log(2) / 2
 _EXP = (
@@ -62,14 +62,6 @@ _MANTISSA = (1 << 52) - 1
 
 
 @inline
-def _polynomial(x: Pack, coefficients: tuple[float, ...]) -> Pack:
-    total = coefficients[-1] * x + coefficients[-2]
-    for power in range(len(coefficients) - 3, -1, -1):
-        total = total * x + coefficients[power]
-    return total
-
-
-@inline
 def exp_minus(x: Pack, subtrahend: float) -> Pack:
     """Return exp(x) - subtrahend, without cancellation when that is 1 and x is near 0."""
     # At these limits the power of two comes out as 0 and as infinity.
@@ -79,7 +71,7 @@ def exp_minus(x: Pack, subtrahend: float) -> Pack:
     exponent = rounded - _ROUNDER
     r = x - exponent * _LOG2_HIGH - exponent * _LOG2_LOW
     scale = as_floats(as_words(rounded) << 52)
-    return scale * (r + r * r * _polynomial(r, _EXP)) + (scale - subtrahend)
+    return scale * (r + r * r * polynomial(r, _EXP)) + (scale - subtrahend)
 
 
 @inline
@@ -95,12 +87,12 @@ def log(x: Pack) -> Pack:
     exponent = as_floats((bits >> 52) | (0x433 << 52)) - (2.0**52 + 1023)
     excess = as_floats((bits & _MANTISSA) + _SQRT_HALF) - 1.0
     s = excess / (excess + 2.0)
-    return exponent * _LOG2 + (excess - s * (excess - s * s * _polynomial(s * s, _LOG)))
+    return exponent * _LOG2 + (excess - s * (excess - s * s * polynomial(s * s, _LOG)))
 
 
 @inline
 def sin_cos(angle: Pack) -> tuple[Pack, Pack]:
     """Return the sine and cosine of an angle between -π/4 and π/4."""
     square = angle * angle
-    sine = angle + angle * square * _polynomial(square, _SIN)
-    return sine, 1.0 + square * _polynomial(square, _COS)
+    sine = angle + angle * square * polynomial(square, _SIN)
+    return sine, 1.0 + square * polynomial(square, _COS)

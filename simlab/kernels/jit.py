@@ -18,8 +18,9 @@ import numpy as np
 from numba import types
 from numba.core import caching, serialize
 from numba.extending import intrinsic as numba_intrinsic
-from numba.extending import register_jitable
 from numpy.typing import NDArray
+
+from simlab.kernels.compiler import Compiler, register_helper
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -61,7 +62,8 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def inline(function: Callable[P, T]) -> Callable[P, T]:
     """Mark a helper that kernels call."""
-    return cast(Callable[P, T], register_jitable(forceinline=True, **_OPTIONS)(function))
+    register_helper(function)
+    return function
 
 
 class kernel(Generic[P, T]):
@@ -101,7 +103,7 @@ class kernel(Generic[P, T]):
 
 
 def _compile(function: Callable[..., Any], hints: list[Any]) -> Any:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=Compiler, **_OPTIONS)(function)
     try:
         dispatcher._cache = _Cache(function)
     except RuntimeError:  # no folder is writable

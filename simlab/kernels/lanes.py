@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, codegen, config
+from numba.core.imputils import lower_constant
 from numba.core.typeconv import Conversion
 from numba.extending import (
     lower_builtin,
@@ -69,6 +70,7 @@ def _widen(context: Any, builder: Any, source: Any, kind: _Lanes, value: Any) ->
 
 lower_cast(types.Boolean, _Lanes)(_widen)
 lower_cast(types.Number, _Lanes)(_widen)
+lower_constant(_Lanes)(lambda context, builder, kind, value: kind.vector([value] * WIDTH))
 
 
 def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -115,6 +117,11 @@ def _math(name: str) -> Callable[..., Any]:
     )
 
 
+def _select(builder: Any, *args: Any) -> Any:
+    # Unfenced, `a[i] = where(flags, b, a[i])` becomes a masked store, which is slow on AMD.
+    return _math("arithmetic.fence")(builder, builder.select(*args))
+
+
 def _any(builder: Any, flags: Any) -> Any:
     return call_llvm(builder, f"llvm.vector.reduce.or.v{WIDTH}i1", ir.IntType(1), flags)
 
@@ -138,7 +145,7 @@ _define(operator.ne, [WORDS] * 2, FLAGS, lambda b, x, y: b.icmp_unsigned("!=", x
 _define(abs, [FLOATS], FLOATS, _math("fabs"))
 sqrt = _function([FLOATS], FLOATS, _math("sqrt"))
 floor = _function([FLOATS], FLOATS, _math("floor"))
-where = _function([FLAGS, FLOATS, FLOATS], FLOATS, ir.IRBuilder.select)
+where = _function([FLAGS, FLOATS, FLOATS], FLOATS, _select)
 any_lane = _function([FLAGS], types.boolean, _any)
 lane_sum = _function([FLOATS], types.float64, _sum)
 as_words = _function([FLOATS], WORDS, lambda b, x: b.bitcast(x, WORDS.vector))
@@ -162,6 +169,26 @@ _also_on_numbers(where, lambda flag, yes, no: yes if flag else no)
 def widen(typing: Any, value: Any) -> Any:
     """Return a pack with `value` in every lane."""
     return FLOATS(FLOATS), lambda context, builder, _, args: args[0]
+
+
+@intrinsic
+def polynomial(typing: Any, x: Any, coefficients: Any) -> Any:
+    """Evaluate a tuple of coefficients, the constant first.
+
+    Horner's rule runs in x² on the odd and the even powers, which do not wait for each other.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def multiply_add(*operands: Any) -> Any:
+            return _math("fmuladd")(builder, *operands)
+
+        *rest, lower, upper = (repeat(builder, c) for c in cgutils.unpack_tuple(builder, args[1]))
+        square = builder.fmul(args[0], args[0])
+        for coefficient in reversed(rest):
+            lower, upper = multiply_add(upper, square, coefficient), lower
+        return multiply_add(upper, args[0], lower)
+
+    return FLOATS(FLOATS, coefficients), emit
 
 
 @intrinsic

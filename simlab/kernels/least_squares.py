@@ -21,7 +21,7 @@ BLOCK_PACKS = 128  # packs that stay in the fastest cache while they are worked 
 
 
 def new_table(regressors: int) -> Array:
-    """Return `fit_tile`'s working space."""
+    """Return `fit_batch`'s working space."""
     return scratch(3 * (regressors + 2) + cholesky.NOTES, regressors + 2)
 
 
@@ -31,73 +31,65 @@ def block_height(columns: int) -> int:
 
 
 @inline
-def weigh(value: Pack, sample: Pack, i: int, columns: int) -> Pack:
-    """Multiply by row i's weight, if the sample has one after that many columns."""
-    return value * sample[i, columns] if sample.shape[1] > columns else value
+def _centre(column: Array, weights: Array, tile: int) -> Pack:
+    """Return the value in the first row of greatest weight, which subtracts exactly."""
+    centre = most = widen(0.0)
+    for i in range(max(weights.shape[1], 1)):
+        weight = load(weights, (tile, i)) if weights.size else 1.0
+        if any_lane(weight > most):
+            centre = where(weight > most, load(column, (tile, i)), centre)
+            most = where(weight > most, weight, most)
+    return centre
 
 
 @inline
-def _choose_centre(sample: Pack, centre: Pack, intercept: bool) -> Pack:
-    """Note the first row of greatest weight, which subtracts exactly. Return the total weight."""
-    columns, centre[0] = len(centre) - 1, 0.0
-    for j in range(columns):
-        centre[j + 1] = sample[0, j] if intercept else widen(0.0)
-    if sample.shape[1] == columns:
-        return widen(len(sample))
-    mass = most = widen(0.0)
-    for i in range(len(sample)):
-        weight = sample[i, columns]
-        if intercept and any_lane(weight > most):
-            for j in range(columns):
-                centre[j + 1] = where(weight > most, sample[i, j], centre[j + 1])
-        mass, most = mass + weight, where(weight > most, weight, most)
-    return mass
+def _measure(block: Pack, weighted: bool, gram: Pack) -> None:
+    """Add the columns' sums and inner products to `gram`.
 
-
-@inline
-def _measure(sample: Pack, centre: Pack, centred: bool, gram: Pack) -> None:
-    """Centre the columns if they are not yet, and write their sums and inner products."""
+    Columns go in pairs, which keeps the multipliers busy. An odd last one is its own partner.
+    """
     columns = len(gram) - 1
-    for m in range(len(gram)):
-        for j in range(m, len(gram)):
-            gram[m, j] = 0.0
-    height = block_height(columns)
-    for top in range(0, len(sample), height):
-        block = sample[top : top + height]
-        for j in range(columns):
-            total, square = gram[0, j + 1], gram[j + 1, j + 1]
-            shift = widen(0.0) if centred else centre[j + 1]
+    for a in range(0, columns, 2):
+        b = min(a + 1, columns - 1)
+        sum_a, sum_b = gram[0, a + 1], gram[0, b + 1]
+        aa, ab, bb = gram[a + 1, a + 1], gram[a + 1, b + 1], gram[b + 1, b + 1]
+        for i in range(len(block)):
+            u, v = block[i, a], block[i, b]
+            wu, wv = (u * block[i, columns], v * block[i, columns]) if weighted else (u, v)
+            sum_a, sum_b = sum_a + wu, sum_b + wv
+            aa, ab, bb = aa + wu * u, ab + wu * v, bb + wv * v
+        gram[0, a + 1], gram[0, b + 1] = sum_a, sum_b
+        gram[a + 1, a + 1], gram[a + 1, b + 1], gram[b + 1, b + 1] = aa, ab, bb
+        for c in range(0, a, 2):
+            ca, cb = gram[c + 1, a + 1], gram[c + 1, b + 1]
+            da, db = gram[c + 2, a + 1], gram[c + 2, b + 1]
             for i in range(len(block)):
-                block[i, j] = value = block[i, j] - shift
-                weighted = weigh(value, block, i, columns)
-                total += weighted
-                square += weighted * value
-            gram[0, j + 1], gram[j + 1, j + 1] = total, square
-        for j in range(1, columns):
-            for m in range(0, j, 2):  # two at once keep the multipliers busy
-                first, second = gram[m + 1, j + 1], gram[m + 2, j + 1]
-                for i in range(len(block)):
-                    value = weigh(block[i, j], block, i, columns)
-                    first += value * block[i, m]
-                    second += value * block[i, m + 1] if m + 1 < j else 0.0
-                gram[m + 1, j + 1], gram[m + 2, j + 1] = first, second
+                u, v = block[i, a], block[i, b]
+                wu, wv = (u * block[i, columns], v * block[i, columns]) if weighted else (u, v)
+                ca, cb = ca + block[i, c] * wu, cb + block[i, c] * wv
+                da, db = da + block[i, c + 1] * wu, db + block[i, c + 1] * wv
+            gram[c + 1, a + 1], gram[c + 1, b + 1] = ca, cb
+            gram[c + 2, a + 1], gram[c + 2, b + 1] = da, db
 
 
 @inline
-def _apply(step: Pack, constant: Pack, sample: Pack) -> None:
+def _apply(step: Pack, constant: Pack, block: Pack) -> None:
+    """Multiply the rows by the triangular step, in the same pairs of columns, the last first."""
     columns = len(step) - 1
-    height = block_height(columns)
-    for top in range(0, len(sample), height):
-        block = sample[top : top + height]
-        for j in range(columns - 1, -1, -1):
-            shift, own = step[j + 1, 0] * constant, step[j + 1, j + 1]
-            for i in range(0, len(block), 2):
-                below = min(i + 1, len(block) - 1)
-                first, second = own * block[i, j] + shift, own * block[below, j] + shift
-                for m in range(j):
-                    first += step[j + 1, m + 1] * block[i, m]
-                    second += step[j + 1, m + 1] * block[below, m]
-                block[i, j], block[below, j] = first, second
+    for a in range((columns - 1) & -2, -1, -2):
+        b = min(a + 1, columns - 1)
+        shift_a, shift_b = step[a + 1, 0] * constant, step[b + 1, 0] * constant
+        aa, ba, bb = step[a + 1, a + 1], step[b + 1, a + 1], step[b + 1, b + 1]
+        for i in range(len(block)):
+            u, v = block[i, a], block[i, b]
+            block[i, b] = bb * v + shift_b + ba * u
+            block[i, a] = aa * u + shift_a
+        for c in range(0, a, 2):
+            ac, ad = step[a + 1, c + 1], step[a + 1, c + 2]
+            bc, bd = step[b + 1, c + 1], step[b + 1, c + 2]
+            for i in range(len(block)):
+                u, v, w, z = block[i, a], block[i, b], block[i, c], block[i, c + 1]
+                block[i, a], block[i, b] = u + ac * w + ad * z, v + bc * w + bd * z
 
 
 @inline
@@ -114,31 +106,57 @@ def _explained(recipe: Pack, rest: Pack) -> Pack:
     return sqrt(total)
 
 
-@kernel
-def fit_tile(
-    rows: Scratch, intercept: bool, keep: bool, room: Scratch, tile: int,
-    inverse: Out3, coef: Out2, unit_se: Out2, summary: Out2,
-) -> None:  # fmt: skip
-    """Fit a sample, and write that tile of the results. A failed replication's are NaN.
+@inline
+def _orthonormalise(
+    sample: Pack, x: Array, y: Array, weights: Array, tile: int, table: Pack, intercept: bool,
+    keep: bool,
+) -> Pack:  # fmt: skip
+    """Fill the sample and the table, and return the constant's value.
 
-    The sample is left orthonormal only if it is to be kept.
+    The last step is applied only if the sample is to be kept.
     """
-    sample, table = packs(rows), packs(room)
-    gram, step, recipe = cholesky.blocks(table)
-    terms, constant = len(gram) - 1, widen(intercept)
-    mass = _choose_centre(sample, table[CENTRE], intercept)
+    (gram, step, _), centre, k = cholesky.blocks(table), table[CENTRE], x.shape[2]
+    constant, height = widen(intercept), block_height(k + 1)
+    mass = widen(0 if weights.size else len(sample))
+    for i in range(weights.shape[1]):
+        sample[i, k + 1] = weight = load(weights, (tile, i))
+        mass += weight
+    centre[0] = 0.0
+    for j in range(k + 1):
+        centre[j + 1] = _centre(x[:, :, j] if j < k else y, weights, tile) if intercept else 0.0
     for done in range(cholesky.ROUNDS):
-        _measure(sample, table[CENTRE], done > 0, gram)
+        for m in range(len(gram)):
+            for j in range(m, len(gram)):
+                gram[m, j] = 0.0
+        for top in range(0, len(sample), height):
+            block = sample[top : top + height]
+            for j in range(0 if done else k + 1):
+                source, shift = x[:, :, j] if j < k else y, centre[j + 1]
+                for i in range(len(block)):
+                    block[i, j] = load(source, (tile, top + i)) - shift
+            if weights.size:  # two calls, so that neither's loops hold the branch
+                _measure(block, True, gram)
+            else:
+                _measure(block, False, gram)
         for j in range(1, len(gram)):
             gram[0, j] *= constant
         gram[0, 0] = mass * constant * constant if intercept else widen(1.0)
-        again = any_lane(cholesky.advance(table, terms, done == 0))
-        if again or keep:
-            _apply(step, constant, sample)
+        again = any_lane(cholesky.advance(table, len(gram) - 1, done == 0))
+        for top in range(0, len(sample) if again or keep else 0, height):
+            _apply(step, constant, sample[top : top + height])
         constant *= step[0, 0]
         if not again:
             break
+    return constant
 
+
+@inline
+def _report(
+    table: Pack, constant: Pack, tile: int, inverse: Out3, coef: Out2, unit_se: Out2, summary: Out2
+) -> None:
+    """Write that tile of the results. A failed replication's are NaN."""
+    gram, step, recipe = cholesky.blocks(table)
+    terms = len(gram) - 1
     lost = widen(0.0)
     for j in range(terms):
         lost += table[DEPENDENT, j]
@@ -164,17 +182,11 @@ def fit_batch(
     inverse: Out3, coef: Out2, unit_se: Out2, summary: Out2,
 ) -> None:  # fmt: skip
     """Copy each tile's sample into `tiles`, or unless it is kept into the first, and fit it."""
-    k = x.shape[2]
+    table = packs(room)
     for tile in range(count_tiles(coef)):
-        rows = tiles[tile if keep else 0]
-        sample = packs(rows)
-        for i in range(len(sample)):
-            for j in range(k):
-                sample[i, j] = load(x, (tile, i, j))
-            sample[i, k] = load(y, (tile, i))
-            if weights.shape[1]:
-                sample[i, k + 1] = load(weights, (tile, i))
-        fit_tile(rows, intercept, keep, room, tile, inverse, coef, unit_se, summary)
+        sample = packs(tiles)[tile if keep else 0]
+        constant = _orthonormalise(sample, x, y, weights, tile, table, intercept, keep)
+        _report(table, constant, tile, inverse, coef, unit_se, summary)
 
 
 def column(tiles: Array, j: int, factors: Array) -> Array:

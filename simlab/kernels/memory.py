@@ -17,6 +17,7 @@ from numba.np.arrayobj import populate_array
 from simlab.kernels.jit import Array, intrinsic
 from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH, call_llvm, repeat
 
+SHORT = 32  # packs that one short loop hands to the next
 _CACHE_LINE = 64
 _VECTOR = f"v{WIDTH}f64.p0"
 
@@ -82,6 +83,16 @@ def packs(typing: Any, array: Any) -> Any:
         return view._getvalue()
 
     return viewed(array), emit
+
+
+@intrinsic
+def short_list(typing: Any) -> Any:
+    """Return room for SHORT packs, until the calling function returns."""
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        return cgutils.alloca_once(builder, FLOATS.vector, SHORT)
+
+    return types.CPointer(FLOATS)(), emit
 
 
 class _Tile:

@@ -21,7 +21,7 @@ from simlab.kernels.jit import (
     kernel,
 )
 from simlab.kernels.lanes import Pack, count_tiles, sqrt, where, widen
-from simlab.kernels.least_squares import BLOCK_PACKS, block_height, weigh
+from simlab.kernels.least_squares import BLOCK_PACKS, block_height
 from simlab.kernels.memory import load, packs, scratch, store
 
 # Past this leverage a residual is rounding error, and dividing it by 1 - h gives noise.
@@ -47,6 +47,12 @@ def discount(square: Pack, h: Pack, typical: Pack, kind: int) -> Pack:
 
 
 @inline
+def _weigh(value: Pack, row: Pack, columns: int) -> Pack:
+    """Multiply by a row's weight, if it has one after that many columns."""
+    return value * row[columns] if len(row) > columns else value
+
+
+@inline
 def _read_loading(loading: Pack, inverse: In3, unit_se: In2, tile: int, term: int) -> None:
     """Write how much of a term's influence is constant, and how much is each column."""
     shrink = 1.0 / load(unit_se, (tile, term))
@@ -56,11 +62,10 @@ def _read_loading(loading: Pack, inverse: In3, unit_se: In2, tile: int, term: in
 
 
 @inline
-def _influence(loading: Pack, term: int, sample: Pack, i: int, columns: int) -> Pack:
-    influence = loading[0]
-    for m in range(max(term, 1), columns):
-        influence += loading[m] * sample[i, m - 1]
-    return influence
+def _add_products(total: Pack, factors: Pack, row: Pack) -> Pack:
+    for m in range(len(factors)):
+        total += factors[m] * row[m]
+    return total
 
 
 @kernel
@@ -70,7 +75,7 @@ def white(
 ) -> None:  # fmt: skip
     """Write the root of each term's sum of discounted squared scores, for fitted samples."""
     loadings, squares = packs(room), packs(room)[-1]
-    columns, height = inverse.shape[1], block_height(tiles.shape[2])
+    columns, k, height = inverse.shape[1], inverse.shape[1] - 1, block_height(tiles.shape[2])
     for tile in range(count_tiles(out)):
         constant, typical = load(inverse, (tile, 0, 0)), load(mean_leverage, (tile,))
         for t in range(len(terms)):
@@ -78,16 +83,16 @@ def white(
             loadings[t, columns] = 0.0
         for top in range(0, tiles.shape[1], height):
             block = packs(tiles)[tile, top : top + height]
-            for i in range(len(block)):
-                h = constant * constant
-                for m in range(columns - 1):
-                    h += block[i, m] * block[i, m]
-                resid = weigh(block[i, columns - 1], block, i, columns)
-                squares[i] = discount(resid * resid, weigh(h, block, i, columns), typical, kind)
             for t in range(len(terms)):
-                total = loadings[t, columns]
+                first, total = max(terms[t], 1), loadings[t, columns]
+                shares, later = loadings[t, first:columns], block[:, first - 1 :]
                 for i in range(len(block)):
-                    influence = _influence(loadings[t], terms[t], block, i, columns)
+                    if t == 0:  # in this loop, other work hides the wait for a division
+                        row = block[i]
+                        h = _weigh(_add_products(constant * constant, row[:k], row), row, columns)
+                        resid = _weigh(row[k], row, columns)
+                        squares[i] = discount(resid * resid, h, typical, kind)
+                    influence = _add_products(loadings[t, 0], shares, later[i])
                     total += influence * influence * squares[i]
                 loadings[t, columns] = total
         for t in range(len(terms)):
@@ -101,9 +106,11 @@ def scores(out: Out2, tiles: Tiles, inverse: In3, unit_se: In2, term: int, room:
     for tile in range(count_tiles(out)):
         sample = packs(tiles)[tile]
         _read_loading(loading, inverse, unit_se, tile, term)
+        level, first = loading[0], max(term, 1)
+        shares, later = loading[first:columns], sample[:, first - 1 :]
         for i in range(len(sample)):
-            resid = weigh(sample[i, columns - 1], sample, i, columns)
-            store(out, (tile, i), _influence(loading, term, sample, i, columns) * resid)
+            resid = _weigh(sample[i, columns - 1], sample[i], columns)
+            store(out, (tile, i), _add_products(level, shares, later[i]) * resid)
 
 
 @kernel

@@ -3,21 +3,24 @@
 from simlab.kernels.elementary import exp
 from simlab.kernels.jit import In1, In2, In3, Out2, kernel
 from simlab.kernels.lanes import count_tiles, where, widen
-from simlab.kernels.memory import load, store
+from simlab.kernels.memory import SHORT, load, store
 
 
 @kernel
 def respond(out: Out2, x: In3, coef: In1, errors: In2, gamma: float) -> None:
     """Write coef[0] + x·coef[1:] + exp(gamma x1)·errors. `out` may be `errors` itself."""
+    n = out.shape[1]
     for tile in range(count_tiles(out)):
-        for i in range(out.shape[1]):
-            value = load(errors, (tile, i))
-            if gamma:
-                value *= exp(gamma * load(x, (tile, i, 0)))
+        for top in range(0, n, SHORT):
+            stop = min(top + SHORT, n)
+            for i in range(top, stop):
+                error = load(errors, (tile, i))
+                scale = exp(gamma * load(x, (tile, i, 0))) if gamma else 1.0
+                store(out, (tile, i), scale * error + coef[0])
             for j in range(x.shape[2]):
-                if coef[j + 1]:
-                    value += coef[j + 1] * load(x, (tile, i, j))
-            store(out, (tile, i), value + coef[0])
+                slope = coef[j + 1]
+                for i in range(top, stop if slope else top):
+                    store(out, (tile, i), load(out, (tile, i)) + slope * load(x, (tile, i, j)))
 
 
 @kernel

@@ -48,23 +48,36 @@ def next_uniform(state: State) -> tuple[State, Pack]:
 
 
 @inline
-def next_direction(state: State) -> tuple[State, Pack, Pack]:
+def next_polar(state: State, logs: Pack, turns: Pack, count: int) -> State:
+    """Write so many uniforms' logarithms, and after each draw a word for `direction`.
+
+    In one loop, the chain of steps would be too long for the processor to overlap its turns.
+    """
+    for i in range(count):
+        state, logs[i] = next_uniform(state)
+        state, word = next_word(state)
+        turns[i] = as_floats(word)
+    for i in range(count):
+        logs[i] = log(logs[i])
+    return state
+
+
+@inline
+def direction(turn: Pack) -> tuple[Pack, Pack]:
     """Return a uniform point on the unit circle."""
-    state, word = next_word(state)
+    word = as_words(turn)
     sine, cosine = sin_cos(_one_to_two(word) * (math.pi / 2) - 0.75 * math.pi)
     # The two lowest bits, which the angle did not use, reflect its quadrant onto all four.
     cosine = as_floats(as_words(cosine) ^ (word << 63))
     swap = (word & 2) != 0
-    return state, where(swap, sine, cosine), where(swap, cosine, sine)
+    return where(swap, sine, cosine), where(swap, cosine, sine)
 
 
 @inline
-def next_normals(state: State) -> tuple[State, Pack, Pack]:
+def normals(log_uniform: Pack, turn: Pack) -> tuple[Pack, Pack]:
     """Return two independent standard normals, by Box and Muller's transform."""
-    state, uniform = next_uniform(state)
-    radius = sqrt(-2.0 * log(uniform))
-    state, x, y = next_direction(state)
-    return state, radius * x, radius * y
+    radius, (x, y) = sqrt(-2.0 * log_uniform), direction(turn)
+    return radius * x, radius * y
 
 
 @inline
