@@ -55,6 +55,13 @@ _compiling = threading.RLock()
 recorder: ContextVar[Callable[..., bool] | None] = ContextVar("recorder", default=None)
 
 
+def is_compiling() -> bool:
+    """Say whether another thread is compiling a kernel, or loading one."""
+    if free := _compiling.acquire(blocking=False):
+        _compiling.release()
+    return not free
+
+
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a helper that emits its own LLVM instructions."""
     return cast(Callable[..., Any], numba_intrinsic(function))
