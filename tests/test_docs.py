@@ -98,3 +98,19 @@ def test_a_slip_in_the_example_experiment_is_named(cli, right, wrong, message):
 def test_a_file_named_without_its_ending_gets_a_hint(cli):
     Path("mine.py").write_text(EXAMPLE)
     assert "whole name: mine.py" in cli("run mine")[2]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["own-data.md", "studies.md"])
+def test_a_walk_through_prints_what_it_shows(cli, name):
+    shutil.copytree(ROOT / "examples", "examples")
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    for before, language, block in re.findall(r"(.*)\n\n```(\w+)\n((?s:.*?))```", page):
+        if file := re.search(r"as `(\S+)`:$", before):
+            Path(file[1]).write_text(block, encoding="utf-8")
+        elif language == "sh":
+            status, printed, _ = cli(shlex.split(block.replace("\\\n", ""))[1:])
+            assert status == 0, block
+        elif language == "text":
+            for excerpt in block.split("...\n"):
+                assert excerpt.strip() in printed
