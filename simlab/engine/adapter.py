@@ -34,7 +34,7 @@ def each(
 
     An exception, or a warning that the fit did not converge, fails that replication only, and is
     counted as its cause. A fault of the machine, such as a missing file or module, stops the run.
-    `simulate` runs a trial that uses this on processes.
+    `simulate` moves a long run of it to processes.
 
     Args:
         estimator: Returns a value, `(value, se)`, `(value, se, df)`, or a dict or named tuple

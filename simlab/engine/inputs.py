@@ -50,11 +50,18 @@ def snapshot(values: Mapping[str, Any]) -> Digests:
     return walk.digests
 
 
+def modules_reached(value: Any) -> dict[str, ModuleType]:
+    """Return the user's modules that a value reaches, by name."""
+    (walk := _Walk()).visit("", value)
+    modules = (part for part in walk.seen.values() if isinstance(part, ModuleType))
+    return {module.__name__: module for module in modules if is_own(module)}
+
+
 class _Walk:
     def __init__(self) -> None:
         self.digests: Digests = {}
         self._named = 0
-        self._seen: dict[int, Any] = {}  # holds each object, so that its id is not used again
+        self.seen: dict[int, Any] = {}  # holds each object, so that its id is not used again
 
     def visit(self, name: str, value: Any) -> None:
         if type(value) in _PLAIN:
@@ -76,14 +83,14 @@ class _Walk:
 
     def enter(self, name: str, definition: Any) -> None:
         """Visit what a function, class or module holds, unless it is a library's."""
-        if id(definition) in self._seen:
+        if id(definition) in self.seen:
             return
-        self._seen[id(definition)] = definition
+        self.seen[id(definition)] = definition
         if isinstance(definition, FunctionType):
             self._visit_closure(definition)
-            if _is_own(definition):
+            if is_own(definition):
                 self._visit_code(name, definition)
-        elif _is_own(definition):
+        elif is_own(definition):
             for base in getattr(definition, "__bases__", ()):
                 self.enter(base.__name__, base)
             for attribute, member in list(vars(definition).items()):
@@ -165,7 +172,7 @@ def _parts(value: Any) -> dict[str, Any] | None:
         return {"()": value.__wrapped__}  # cached or compiled, for instance
     if getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):  # but not its caches
         return {f".{field.name}": getattr(value, field.name) for field in dataclasses.fields(value)}
-    if attributes and (kind is SimpleNamespace or all(map(_is_own, kind.__mro__[:-1]))):
+    if attributes and (kind is SimpleNamespace or all(map(is_own, kind.__mro__[:-1]))):
         return {f".{attribute}": part for attribute, part in attributes.items()}
     return None
 
@@ -175,7 +182,7 @@ def _module(definition: Any) -> ModuleType | None:
     return definition if is_module else sys.modules.get(definition.__module__)
 
 
-def _is_own(definition: Any) -> bool:
+def is_own(definition: Any) -> bool:
     """Say whether a function, class or module is from the user's files, script or notebook."""
     if isinstance(definition, FunctionType):
         return not is_library(definition.__code__.co_filename)
@@ -187,7 +194,7 @@ def _is_own(definition: Any) -> bool:
 def _label(definition: Any) -> tuple[Any, ...]:
     """Name a function, class or module and, if it is a library's, that library's release."""
     name = getattr(definition, "__qualname__", None)
-    return (name, () if _is_own(definition) else _release(_module(definition)))
+    return (name, () if is_own(definition) else _release(_module(definition)))
 
 
 @functools.cache

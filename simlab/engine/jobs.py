@@ -116,10 +116,11 @@ def run_jobs(
     everything = list(range(len(jobs)))
     if journal:
         begun = list(filter(journal.has_records, everything))
-        for index, chunk in workers.in_order(tally_chunk, tasks(begun, only_first=True)):
+        for index, chunk in workers.in_order(tally_chunk, tasks(begun, only_first=True), None):
             advance(index, chunk)
         journal.announce()
-    for index, chunk in workers.in_order(tally_chunk, tasks(everything)):
+    draws = sum((reps - job.done) * max(job.plan.drawn, 1) for job in jobs)
+    for index, chunk in workers.in_order(tally_chunk, tasks(everything), None if target else draws):
         if not jobs[index].finished:  # the target may have been met while this was under way
             advance(index, chunk)
             report(index * reps + (reps if jobs[index].finished else chunk.stop))

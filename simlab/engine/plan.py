@@ -39,6 +39,7 @@ class Plan(NamedTuple):
         drawn: The random numbers in one replication.
         all_measures: Whether to compare the estimates, as Morris, White and Crowther do.
         one_at_a_time: Whether the trial uses `each`, and so holds the GIL.
+        fingerprint: Of two replications' numbers, which another process must reproduce.
         written: The names of what the trial writes to, which its other calls can see.
         stored: Whether progress is saved, for which the files that it reads are noted.
         own_batch: Whether the caller chose the batch size, and so wants the trial itself called.
@@ -53,6 +54,7 @@ class Plan(NamedTuple):
     drawn: int
     all_measures: bool
     one_at_a_time: bool
+    fingerprint: str
     written: tuple[str, ...] = ()
     stored: bool = False
     own_batch: bool = False
@@ -112,7 +114,13 @@ def _plan(
     size = _batch_size(rng, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
     chunk = max(length for length in _CHUNKS if length <= _BATCHES_IN_A_CHUNK * size)
     facts = size, chunk, tuple(pair), rng.drawn, all_measures, watch.one_at_a_time
-    return Plan(trial, condition, seed, *facts, own_batch=batch is not None), pair
+    plan = Plan(trial, condition, seed, *facts, fingerprint(pair), own_batch=batch is not None)
+    return plan, pair
+
+
+def fingerprint(numbers: Arrays) -> str:
+    """Return a digest of a batch's numbers."""
+    return digest(*(part.tobytes() for parts in numbers.values() for part in parts))
 
 
 def _state(plans: list[Plan]) -> Digests:

@@ -1,22 +1,24 @@
-"""Where chunks run: on threads, on processes, or on any executor, such as a Dask client."""
+"""Where chunks run: on this machine, or on any executor, such as a Dask client."""
 
 import functools
 import os
 import pickle
-import signal
 import socket
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple, TypeVar
 
+import cloudpickle
+
 from simlab.checks import SimlabError
 from simlab.engine.plan import Plan
+from simlab.engine.pool import Pool
+from simlab.engine.processes import end_with
 from simlab.engine.trials import BoundTrial
-from simlab.kernels.cores import as_worker, one_core, single_threaded_blas
+from simlab.kernels.cores import one_core, single_threaded_blas
 from simlab.kernels.memory import keep_freed_memory
 
 T = TypeVar("T")
@@ -38,12 +40,16 @@ class Workers(NamedTuple):
 
     submit: Callable[..., Any]  # takes work(plan, start, stop, halt) and a task; returns a future
     slots: Callable[[], int]
-    cancels: bool = True  # whether to cancel unfinished tasks on leaving
+    expect: Callable[[int | None], None] = lambda draws: None
 
     def in_order(
-        self, work: Callable[..., Any], tasks: Iterable[Task[T]]
+        self, work: Callable[..., Any], tasks: Iterable[Task[T]], draws: int | None
     ) -> Iterator[tuple[T, Any]]:
-        """Yield each task's label and result. The queue stays short."""
+        """Yield each task's label and result. The queue stays short.
+
+        `draws` is how many random numbers the tasks take in all, if that is known.
+        """
+        self.expect(draws)
         pending: deque[tuple[T, Any]] = deque()
         try:
             for label, arguments in tasks:
@@ -51,7 +57,7 @@ class Workers(NamedTuple):
                 yield from _oldest(pending, leaving=4 * self.slots())
             yield from _oldest(pending, leaving=0)
         finally:
-            for _, future in pending if self.cancels else ():
+            for _, future in pending:
                 future.cancel()
 
 
@@ -63,34 +69,16 @@ def _oldest(pending: deque[tuple[T, Any]], leaving: int) -> Iterator[tuple[T, An
 
 @contextmanager
 def workers(plans: list[Plan], count: int, executor: Any = None) -> Iterator[Workers]:
-    """Yield `count` workers of the kind that these plans need, or those of an `executor`."""
+    """Yield `count` workers on this machine, or those of an `executor`."""
     if executor is not None:
         yield _remote(executor, count)
-    elif count > 1 and any(plan.one_at_a_time for plan in plans):
-        import loky
-
-        pool = process_pool(count)
-        try:
-            # Killing the workers fails every future, and loky trips over any that is cancelled.
-            yield _remote(pool, count)._replace(cancels=False)
-        except loky.BrokenProcessPool:
-            raise SimlabError(
-                "A worker process died, perhaps for lack of memory. Use fewer threads."
-            ) from None
-        finally:
-            pool.shutdown(kill_workers=True)
-    else:
-        count = 1 if plans[0].written else count
-        halt, threads = threading.Event(), ThreadPoolExecutor(count, "simlab")
-
-        def submit(work: Callable[..., Any], plan: Plan, start: int, stop: int) -> Any:
-            return threads.submit(as_worker, work, plan, start, stop, halt)
-
-        try:
-            yield Workers(submit, lambda: count)
-        finally:
-            halt.set()
-            threads.shutdown(wait=False, cancel_futures=True)
+        return
+    pool, finished = Pool(plans, count), False
+    try:
+        yield Workers(pool.submit, lambda: count, pool.expect)
+        finished = True
+    finally:
+        pool.close(wait=finished)
 
 
 def process_pool(count: int, prepare: Callable[[], object] = bool) -> Any:
@@ -101,20 +89,11 @@ def process_pool(count: int, prepare: Callable[[], object] = bool) -> Any:
 
 
 def _serve(parent: int, prepare: Callable[[], object]) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+    end_with(parent)
     prepare()
 
 
 def _remote(executor: Any, count: int) -> Workers:
-    import cloudpickle
-
     home, dask = (socket.gethostname(), os.getpid()), hasattr(executor, "nthreads")
 
     @functools.lru_cache(maxsize=1)
