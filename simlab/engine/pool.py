@@ -18,19 +18,13 @@ from simlab.checks import SimlabError
 from simlab.engine import processes
 from simlab.engine.plan import Plan
 from simlab.kernels.cores import CORES, as_worker
-from simlab.kernels.jit import _compiling
+from simlab.kernels.jit import is_compiling
 
 START_UP = 1.5  # seconds for which a new process takes a core
 EVIDENCE = 0.2  # seconds of a run, before it is taken to predict the rest
 _BYTES_A_SECOND = 2e8  # at which processes take in a trial
 _FIRST_LOOK, _LONGEST_LOOK = 0.004, 0.1  # seconds between looks at how busy the cores are
 _log = logging.getLogger("simlab")
-
-
-def is_compiling() -> bool:
-    if free := _compiling.acquire(blocking=False):
-        _compiling.release()
-    return not free
 
 
 class _Task(NamedTuple):
