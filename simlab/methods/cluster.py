@@ -51,8 +51,9 @@ class Groups:
     @cached_property
     def codes(self) -> NDArray[np.intp]:
         """Each row's cluster, counted from 0."""
-        codes, sizes = np.empty_like(self.order), np.diff(self.starts, append=len(self.order))
-        codes[self.order] = np.repeat(np.arange(len(sizes)), sizes)
+        codes = np.zeros(len(self.order), np.intp)
+        codes[self.starts[1:]] = 1
+        codes[self.order] = codes.cumsum()
         return codes
 
     @cached_property

@@ -102,22 +102,29 @@ class EqualWeightedCosine(Method):
     def joint_reference(self, of: "Coefficients") -> tuple[Array | float, Array | float]:
         return hotelling(self.degrees_of_freedom(of), of.values.shape[1])
 
-    def _waves(self, scores: Array) -> Array:
-        n = scores.shape[-1]
-        cosines = self.settings(n)["cosines"]
-        if n * cosines <= _COSINE_TABLE_CELLS:
-            return (_cosine_table(n, cosines) @ scores.mT).mT * math.sqrt(2 / cosines)
-        from scipy.fft import dct
-
-        return np.asarray(dct(scores)[..., 1 : cosines + 1] / math.sqrt(2 * cosines))
-
     def contributions(self, of: "Coefficients") -> Array:
-        return self._waves(of.scores())
+        return _waves(of.scores(), self.degrees_of_freedom(of))
 
     def standard_errors(self, of: "Coefficients") -> Array:
-        return of.sandwich(lambda scores: np.linalg.norm(self._waves(scores), axis=1))
+        cosines = self.degrees_of_freedom(of)
+
+        def root(scores: Array) -> Array:
+            waves = _waves(scores, cosines)
+            return np.sqrt(np.einsum("sj,sj->s", waves, waves))
+
+        return of.sandwich(root)
+
+
+def _waves(scores: Array, cosines: int) -> Array:
+    n = scores.shape[-1]
+    if n * cosines <= _COSINE_TABLE_CELLS:
+        return (_cosine_table(n, cosines) @ scores.mT).mT
+    from scipy.fft import dct
+
+    return np.asarray(dct(scores)[..., 1 : cosines + 1] / math.sqrt(2 * cosines))
 
 
 @functools.lru_cache(maxsize=4)
 def _cosine_table(n: int, cosines: int) -> Array:
-    return np.asarray(np.cos(np.outer(np.arange(1, cosines + 1), (np.arange(n) + 0.5) * np.pi / n)))
+    angles = np.outer(np.arange(1, cosines + 1), (np.arange(n) + 0.5) * np.pi / n)
+    return np.asarray(np.cos(angles) * math.sqrt(2 / cosines))

@@ -14,6 +14,8 @@ from simlab.kernels.lanes import WIDTH
 from simlab.kernels.memory import empty, scratch
 from simlab.regression.problem import Problem
 
+_NARROW = 3  # columns, for which a matrix product costs more to set up than it saves
+
 
 class Factors(NamedTuple):
     """The designs' QR factors. Each array has the design first."""
@@ -57,7 +59,10 @@ class Factors(NamedTuple):
         rows.centre_columns(q.T, self.tables[:, cholesky.CENTRE], x, anchors(weights))
         for done in range(cholesky.ROUNDS):
             roots = q * np.sqrt(weights)[:, None] if weights.size else q
-            np.matmul(roots, roots.mT, out=gram)
+            if p > _NARROW:
+                np.matmul(roots, roots.mT, out=gram)
+            else:
+                np.vecdot(roots[:, None], roots[:, :, None], out=gram)
             again = cholesky.advance_each(self.tables, done == 0)
             in_parts(lambda part: rows.apply_steps(q.T[part], steps, scratch(1, p)), parts)
             if not again:

@@ -14,6 +14,8 @@ from simlab.regression.solution import ALL, Solution
 class LargeDesigns(Solution):
     """Responses are worked on as (designs, responses to each, n), in which one axis is 1."""
 
+    scores_at_once = 2**15
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         (batch, n), p = problem.y.shape, len(problem.names)
@@ -91,7 +93,7 @@ class LargeDesigns(Solution):
 
 
 def _norms(rows: Array) -> Array:
-    norms: Array = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    if (extreme := (norms < 1e-100) | (norms > 1e100)).any():  # their squares may be lost
+    norms: Array = np.sqrt(np.vecdot(rows, rows))
+    if np.count_nonzero(extreme := (norms < 1e-100) | (norms > 1e100)):  # squares may be lost
         norms[extreme] = np.hypot.reduce(rows[extreme], axis=1, initial=0.0)
     return norms

@@ -240,8 +240,8 @@ def _check_width(k: int) -> None:
 
 
 def _batch_shape(shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
-    if len(set(shapes)) == 1:
-        return shapes[0]
+    if len(set(shapes) - {()}) < 2:
+        return max(shapes)
     try:
         return np.broadcast_shapes(*shapes)
     except ValueError:

@@ -34,6 +34,7 @@ class Solution(ABC):
     rank_deficient: NDArray[np.bool_]
     parts: list[slice]  # of the batch, each a good size to work on
     effects: Effects | None = None
+    scores_at_once = 0  # a batch that fills the lanes is best given one term at a time
 
     def __init__(self, problem: Problem) -> None:
         self.known: dict[object, Any] = {}  # results that the response plays no part in
@@ -95,7 +96,7 @@ class Solution(ABC):
         if self.weights.size:
             pulls *= cut(part, self.weights)
         resid = self.resid(part) * (1 / self.residual_unit[part, None])
-        together = max(1, WIDTH // len(resid))  # enough terms to fill the lanes
+        together = max(1, WIDTH // len(resid), self.scores_at_once // resid.size)  # terms
         for start in range(0, len(terms), together):
             yield (pulls[start : start + together] * resid).reshape(-1, resid.shape[1])
 

@@ -11,8 +11,11 @@ from simlab.regression.solution import Solution
 def solve(problem: Problem) -> Solution:
     """Use vector lanes where they beat matrix products. The bounds are measured break-evens."""
     (batch, n), p = problem.y.shape, len(problem.names)
-    fills_the_lanes = batch >= WIDTH * 3 // 4
+    filled = batch >= WIDTH * 3 // 4
+    # Lanes are quicker to set up, which in a small batch makes up for the empty ones.
+    small = bool(problem.shape) and n * p * WIDTH <= 24_000 * batch
     if problem.shared:
-        return (ManyResponses if fills_the_lanes and p <= 128 else LargeDesigns)(problem)
-    most_terms, most_cells = (40, 200_000) if fills_the_lanes else (16, 2000)
-    return (SmallDesigns if p <= most_terms and n * p <= most_cells else LargeDesigns)(problem)
+        return (ManyResponses if (filled or small) and p <= 128 else LargeDesigns)(problem)
+    narrow = p <= 40 and n * p <= 200_000 if filled else p <= 16 and small
+    cached = filled and p <= 64 and n * p <= 8000
+    return (SmallDesigns if narrow or cached else LargeDesigns)(problem)
