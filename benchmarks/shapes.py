@@ -2,6 +2,7 @@
 
 python benchmarks/shapes.py [layouts|grid|random|single|errors|draws|simulate ...]
 
+`random` runs only 100 shapes, drawn afresh, and says on how many NumPy is faster.
 A ratio is NumPy's time over simlab's. It is in brackets where NumPy takes under 100 µs.
 """
 

@@ -14,7 +14,7 @@ from simlab.engine.trials import BoundTrial, bind
 from simlab.engine.validation import Arrays, sample
 from simlab.generate.generator import Generator
 from simlab.kernels.lanes import WIDTH
-from simlab.watching import watching
+from simlab.watching import Watch, watching
 
 # Values drawn for one batch. Fewer spend their time in Python; more fall out of the cache.
 _STORED, _DRAWN = 500_000, 4_000_000
@@ -111,7 +111,7 @@ def _plan(
     rng = Generator(seed, 2, start=1)
     with watching() as watch:
         pair = sample(trial, rng)
-    size = _batch_size(rng, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
+    size = _batch_size(rng, watch, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
     chunk = max(length for length in _CHUNKS if length <= _BATCHES_IN_A_CHUNK * size)
     facts = size, chunk, tuple(pair), rng.drawn, all_measures, watch.one_at_a_time
     plan = Plan(trial, condition, seed, *facts, fingerprint(pair), own_batch=batch is not None)
@@ -131,10 +131,12 @@ def _state(plans: list[Plan]) -> Digests:
     return snapshot({TRIAL: plans[0].trial.function, "the grid": [*values.values()]}) | generators
 
 
-def _batch_size(probe: Generator, wanted: int | None) -> int:
+def _batch_size(probe: Generator, watch: Watch, wanted: int | None) -> int:
     stored, drawn = max(probe.stored, 1), max(probe.drawn, 1)
     if wanted and wanted < WIDTH:
         return wanted
-    wanted = wanted or min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH)
+    cached = min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH)
+    # Factoring a design costs about as much as fitting a response for each of its terms.
+    wanted = wanted or max(cached, 2 * watch.refactored_terms)
     # An odd number of tiles keeps successive rows from competing for the same cache sets.
     return max(1, min((wanted // WIDTH | 1) * WIDTH, _MEMORY_VALUES // drawn))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from simlab import watching
 from simlab.checks import SimlabError, listed
 from simlab.kernels import cholesky, rows
 from simlab.kernels.cores import in_parts, split
@@ -102,6 +103,8 @@ def anchors(weights: Array) -> NDArray[np.int64]:
 def factor_shared(problem: Problem) -> Factors:
     """Factor the one design that all responses share, or say why it cannot be."""
     if (kept := problem.factors) is None:
+        if watch := watching.current.get():
+            watch.refactored_terms = max(watch.refactored_terms, len(problem.names))
         return _factor_checked(problem)
     if (mass := problem.weights.tobytes()) not in kept:
         kept[mass] = _factor_checked(problem)

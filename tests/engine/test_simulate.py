@@ -9,6 +9,7 @@ from scipy import stats
 
 import simlab
 from simlab import SimlabError, simulate
+from simlab.engine.plan import make_plans
 
 
 def trial(rng, n, gamma):
@@ -211,3 +212,13 @@ def test_an_error_in_a_late_batch_stops_the_run():
 def test_numpys_spelling_of_a_draw_is_corrected(draw):
     with pytest.raises(SimlabError, match=r"rng.normal\(n, mean=0, sd=1\)"):
         simlab.simulate(lambda rng: {"mean": draw(rng).mean(axis=-1)})
+
+
+def test_a_wide_fixed_design_gets_batches_that_repay_factoring_it():
+    x = np.random.default_rng(0).normal(size=(20_000, 40))
+
+    def batch(trial):
+        return make_plans(trial, [{}], seed=1, audited=False)[0].batch
+
+    assert batch(lambda rng: {"y": rng.normal(len(x))[:, 0]}) < 41
+    assert batch(lambda rng: {"b": simlab.ols(rng.normal(len(x)), x).coef[:, 1]}) > 80
