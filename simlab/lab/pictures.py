@@ -9,23 +9,27 @@ from typing import TYPE_CHECKING, Any
 from PIL import Image
 
 from simlab.lesson.frames import Frame, Question
-from simlab.plot.slide import render
+from simlab.plot.slide import pixels
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Publish = Callable[["Figure"], str]  # makes a figure available to the page, and returns its address
+_FORMATS: dict[str, dict[str, Any]] = {
+    "webp": {"lossless": True, "method": 2, "quality": 20},  # about 13 KB a step
+    "png": {"compress_level": 3},  # twice that size, in a quarter of the time
+}
 
 
-def webp(figure: Figure) -> bytes:
-    """Return a figure as WebP. With a palette of its own colours, a step takes about 13 KB."""
-    pixels = Image.frombytes("RGBA", figure.canvas.get_width_height(), render(figure, "rgba"))
-    few = pixels.convert("RGB").quantize(255, Image.Quantize.FASTOCTREE)
+def encode(figure: Figure, format: str) -> bytes:
+    """Return a figure as a "webp" or "png" file, with a palette of its own colours."""
+    drawn = pixels(figure)
+    few = drawn.quantize(255, Image.Quantize.FASTOCTREE)
     # The palette averages white with the palest tints, so the paper gets the last entry to itself.
     few.putpalette(bytes(few.getpalette() or []).ljust(768, b"\xff"))
-    few.paste(255, mask=pixels.convert("L").point([0] * 255 + [255]))
-    few.save(file := io.BytesIO(), "webp", lossless=True, method=2, quality=20)
+    few.paste(255, mask=drawn.convert("L").point([0] * 255 + [255]))
+    few.save(file := io.BytesIO(), format, **_FORMATS[format])
     return file.getvalue()
 
 

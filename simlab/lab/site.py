@@ -70,7 +70,7 @@ def _build(
     files: dict[str, bytes] = {}
 
     def publish(figure: "Figure") -> str:
-        return _keep(files, "pictures/", pictures.webp(figure), ".webp")
+        return _keep(files, "pictures/", pictures.encode(figure, "webp"), ".webp")
 
     with locating_faults(source), redirect_stdout(sys.stderr):
         lecture_for = functools.partial(Lecture, load(source), settings, reps=reps, threads=threads)

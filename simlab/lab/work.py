@@ -114,7 +114,7 @@ def _explore(experiment: Experiment, wanted: Wanted, seed: int) -> Document:
     lecture.results  # noqa: B018 (simulate now, while others may draw)
     affordable = reps * _FULL_SECONDS / (time.perf_counter() - start)
     _check.get()()
-    summary = course.summary(lecture, functools.partial(_png, dpi=70 if wanted.quick else None))
+    summary = course.summary(lecture, _sketch if wanted.quick else html.data_url)
     return summary | {"most": max(reps, int(float(f"{affordable:.0e}")))}
 
 
@@ -136,9 +136,9 @@ def _size(text: str) -> float:
 
 
 def _inline(figure: "Figure") -> str:
-    return "data:image/webp;base64," + base64.b64encode(pictures.webp(figure)).decode()
+    return "data:image/png;base64," + base64.b64encode(pictures.encode(figure, "png")).decode()
 
 
-def _png(figure: "Figure", dpi: int | None) -> str:
-    figure.set_dpi(dpi or figure.dpi)
-    return html.data_url(figure)
+def _sketch(figure: "Figure") -> str:
+    figure.set_dpi(70)
+    return _inline(figure)

@@ -10,12 +10,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from simlab.plot.scripts import fit_scripts
 from simlab.plot.style import GREY, RC
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.backends.backend_agg import RendererAgg
     from matplotlib.figure import Figure
+    from PIL.Image import Image
 
 _WIDTH, _HEIGHT, _MARGIN = 14.4, 8.1, 0.35  # inches
 _TITLE_COLUMNS, _FOOTER_COLUMNS = 84, 165
@@ -74,6 +78,26 @@ def render(figure: "Figure", format: str) -> bytes:
         fit_scripts(figure)
         figure.savefig(file, format=format, dpi=figure.dpi, metadata=undated)
     return file.getvalue()
+
+
+def pixels(figure: "Figure") -> "Image":
+    """Return the pixels of the PNG that `render` would make, for a caller that draws many."""
+    from PIL import Image
+
+    with styled():
+        fit_scripts(figure)
+        renderer = _renderer(*figure.canvas.get_width_height(), figure.dpi)
+        renderer.clear()
+        figure.draw(renderer)
+        return Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
+
+
+@functools.lru_cache(maxsize=4)
+def _renderer(width: int, height: int, dpi: float) -> "RendererAgg":
+    """Return a renderer to use again, since Matplotlib keeps the sizes of words with each."""
+    from matplotlib.backends.backend_agg import RendererAgg
+
+    return RendererAgg(width, height, dpi)
 
 
 class Slide:

@@ -47,7 +47,7 @@ def client(serving):
     ("body", "headers", "status", "message"),
     [
         ({"name": "galton", "quick": True}, {}, 200, "data:image/png"),
-        ({"name": "galton", "part": "frame"}, {}, 200, "data:image/webp"),
+        ({"name": "galton", "part": "frame"}, {}, 200, "data:image/png"),
         ({"name": "galton"}, {"Host": "elsewhere.example"}, 400, "Invalid host"),
         ({"name": "galton"}, {"Origin": "http://elsewhere.example"}, 403, "own page"),
         ({"name": "galton"}, {"Origin": "http://127.0.0.1:1"}, 403, "own page"),
@@ -132,7 +132,7 @@ def test_controls_suit_any_declaration():
 def test_a_pictures_paper_stays_white_beside_pale_tints():
     figure = Figure((1, 1), facecolor="white")
     figure.add_axes((0.1, 0.1, 0.8, 0.8), facecolor="#f3f3f3", xticks=[], yticks=[])
-    picture = Image.open(io.BytesIO(pictures.webp(figure))).convert("L")
+    picture = Image.open(io.BytesIO(pictures.encode(figure, "webp"))).convert("L")
     assert picture.getpixel((0, 0)) == 255
     assert picture.getpixel((50, 50)) < 250
 

@@ -240,12 +240,15 @@ class Stage {
     const from = step.play ? 0 : this.stop;
     const stops = [...step.stops.keys()].sort((a, b) => Math.abs(a - from) - Math.abs(b - from));
     const following = this.lesson.steps[this.index + 1];
+    const waiting = stops.slice(0, step.rounds ? 3 : most);
+    const wanted = () => !this.closed && sample === this.sample;
+    const fetchRest = async () => {
+      while (waiting.length && wanted()) await this.frame(waiting.shift(), sample);
+    };
     try {
-      for (const stop of stops.slice(0, step.rounds ? 3 : most)) {
-        if (this.closed || sample !== this.sample) return;
-        await this.frame(stop, sample);
-      }
-      if (following && !this.closed) await this.frame(following.start, 0, this.index + 1);
+      // A film keeps two requests open, so that one frame is drawn while another is on its way.
+      await Promise.all([fetchRest(), step.play && fetchRest()]);
+      if (following && wanted()) await this.frame(following.start, 0, this.index + 1);
     } catch {} // a fault is reported when its stop is reached
   }
 }
