@@ -1,7 +1,4 @@
-"""Standard errors that let each row have its own variance: Σ score² × a factor for its leverage h.
-
-HC0 is White's (1980), HC1 to HC3 are MacKinnon and White's (1985), and HC4 Cribari-Neto's (2004).
-"""
+"""Standard errors that let each row have its own variance: Σ score² × a factor for its leverage."""
 
 from typing import TYPE_CHECKING, ClassVar
 
@@ -50,7 +47,7 @@ class _Compiled(White):
 
 
 class HC0(_Compiled):
-    """Σ score², which is too small in any finite sample."""
+    """Σ score², which is too small in any finite sample (White 1980)."""
 
     name, plain_name, rank, look = "HC0", "robust, uncorrected", 10, Look(BLUE, "v", ":")
     sentence = "White's robust errors, with no correction for a small sample"
@@ -58,7 +55,7 @@ class HC0(_Compiled):
 
 
 class HC1(_Compiled):
-    """Σ score² × n / (n - p), which is Stata's `robust`."""
+    """Σ score² × n / (n - p), which is Stata's `robust` (MacKinnon and White 1985)."""
 
     name, plain_name, rank, look = "HC1", "robust, Stata's way", 11, Look(BLUE, "^", ":")
     preference = 3
@@ -67,7 +64,7 @@ class HC1(_Compiled):
 
 
 class HC2(_Compiled):
-    """Σ score² / (1 - h), which is unbiased when the variances are equal."""
+    """Σ score² / (1 - h), for leverage h: unbiased at one variance (MacKinnon and White 1985)."""
 
     name, plain_name, rank, look = "HC2", "robust, for leverage", 12, Look(BLUE, "<", "-.")
     sentence = "robust errors, with each squared residual divided by 1 - leverage"
@@ -75,7 +72,7 @@ class HC2(_Compiled):
 
 
 class HC3(_Compiled):
-    """Σ score² / (1 - h)², which is close to the jackknife."""
+    """Σ score² / (1 - h)², for leverage h: close to the jackknife (MacKinnon and White 1985)."""
 
     name, plain_name, rank, look = "HC3", "robust", 13, Look(BLUE, "s")
     preference = 1
@@ -84,7 +81,7 @@ class HC3(_Compiled):
 
 
 class HC4(_Compiled):
-    """Σ score² / (1 - h)^d, with d = min(4, nh/p)."""
+    """Σ score² / (1 - h)^d, for leverage h, with d = min(4, nh/p) (Cribari-Neto 2004)."""
 
     name, plain_name, rank, look = "HC4", "robust, for high leverage", 15, Look(BLUE, ">", "-.")
     sentence = "robust errors that inflate the residuals of high-leverage rows the most"

@@ -76,7 +76,10 @@ def key(axes: Axes, colors: Mapping[str, str], *, side: str = "left", above: boo
 
 
 def label_ends(
-    axes: Axes, ends: Sequence[tuple[str, float, float, str]], side: str = "right"
+    axes: Axes,
+    ends: Sequence[tuple[str, float, float, str]],
+    side: str = "right",
+    markers: Mapping[str, str] = {},
 ) -> None:
     """Label curves down one edge, without overlap. Call it after the limits are set.
 
@@ -84,10 +87,13 @@ def label_ends(
         axes: The panel. Make `room` beside it first.
         ends: Each curve's words, the x and y of its end, and its colour.
         side: "right" or "left".
+        markers: By a curve's words, the marker to set before them.
 
     Example:
         >>> plot.label_ends(axes, [("usual", 1, 0.8, plot.RED), ("robust", 1, 0.95, plot.BLUE)])
     """
+    from matplotlib.transforms import offset_copy
+
     axes.autoscale_view()
     to_panel = axes.transData + axes.transAxes.inverted()
     ends = sorted(ends, key=lambda end: -end[2] if axes.yaxis_inverted() else end[2])
@@ -101,6 +107,9 @@ def label_ends(
             text, (x, y), (edge, place), textcoords="axes fraction", color=readable(color),
             size=_SIZE, ha=align, va="center", arrowprops=leader | {"shrinkB": 5},
         )  # fmt: skip
+        if marker := markers.get(text):
+            beside = offset_copy(axes.transAxes, axes.get_figure(True), 12 * inner - 6, 0, "points")
+            axes.plot(edge, place, marker=marker, color=color, transform=beside, clip_on=False)
 
 
 def _spread(wanted: Any, heights: Any) -> Any:

@@ -141,7 +141,7 @@ def curves(
         over = choose("condition", over, rows[0]["condition"])
     groups = _split(rows, by)
     usual = distinct_looks([str(key) for key in groups])
-    ends = []
+    ends, markers = [], {}
     for order, (key, members) in enumerate(groups.items()):
         points = [
             (row["condition"][over], row["value"], 1.96 * (row["mcse"] or 0))
@@ -168,6 +168,9 @@ def curves(
         axes.vlines(x, y - reach, y + reach, color=style["color"], linewidth=1.2)
         if name := names.get(key, str(key)):
             ends.append((name, x[-1], y[-1], style["color"]))
+            markers[name] = style.get("marker", "")
+    if len({color for *_, color in ends}) == len(ends):  # colour alone tells the curves apart
+        markers = {}
     if len(levels := {row["condition"][over] for row in rows}) == 1:
         (level,) = levels
         axes.set_xticks([level])
@@ -178,7 +181,7 @@ def curves(
         benchmark(axes, y=promise)
         ends.append(("promised", axes.get_xlim()[1], promise, INK))
     if ends:
-        label_ends(axes, ends)
+        label_ends(axes, ends, markers=markers)
 
 
 def _fine_grid(places: Sequence[float], scale: str) -> list[float]:

@@ -1,12 +1,17 @@
 """The words and panels that several experiments share."""
 
+import io
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 
 import simlab
 from simlab import lesson, plot
 from simlab.checks import listed
+from simlab.plot.canvas import panel_figure
+from simlab.plot.slide import pixels, render
 
 
 @pytest.fixture
@@ -60,6 +65,21 @@ def test_curves_can_be_split_by_a_condition(axes):
     plot.curves(axes, results.rows, "x", by="scale", names={1: ""})
     assert [list(line.get_ydata()) for line in axes.lines] == [[1, 2], [10, 20]]
     assert [text.get_text() for text in axes.texts] == ["10"]
+
+
+def test_curves_of_one_colour_have_their_markers_beside_their_labels(axes):
+    design = simlab.Design(simlab.LinearModel((1, 2)), 20, ["HC1", "HC3"])
+    rows = simlab.simulate(design, {"n": [20, 40]}, reps=10, seed=1).select(None, "coverage")
+    plot.curves(axes, rows, "n")
+    assert sorted(line.get_marker() for line in axes.lines[2:]) == ["^", "s"]
+    assert axes.get_xlim()[0] > 15
+
+
+def test_a_reused_renderer_gives_the_pixels_of_a_saved_figure():
+    for words in "a first frame, with more ink", "a second":
+        figure = panel_figure(lambda axes, words=words: plot.key(axes, {words: plot.RED}))
+        saved = Image.open(io.BytesIO(render(figure, "png"))).convert("RGB")
+        assert np.array_equal(pixels(figure), saved)
 
 
 def test_a_users_own_methods_get_colours_of_their_own(axes):
