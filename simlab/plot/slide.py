@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from simlab.plot.style import GREY, RC
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.backends.backend_agg import RendererAgg
     from matplotlib.figure import Figure
     from PIL.Image import Image
 
@@ -93,11 +92,11 @@ def pixels(figure: "Figure") -> "Image":
 
 
 @functools.lru_cache(maxsize=4)
-def _renderer(width: int, height: int, dpi: float) -> "RendererAgg":
+def _renderer(width: int, height: int, dpi: float) -> Any:
     """Return a renderer to use again, since Matplotlib keeps the sizes of words with each."""
     from matplotlib.backends.backend_agg import RendererAgg
 
-    return RendererAgg(width, height, dpi)
+    return RendererAgg(width, height, dpi)  # type: ignore[no-untyped-call]
 
 
 class Slide:
