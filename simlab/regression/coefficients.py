@@ -15,6 +15,8 @@ from simlab.regression.solution import Solution
 
 T = TypeVar("T")
 
+_FEW_EFFECTS = 64  # as columns, these cost less than a loop over the designs
+
 
 class Coefficients(NamedTuple):
     """Some of a fit's terms, or the combinations of all of them that are rows of `contrasts`.
@@ -133,6 +135,12 @@ class Coefficients(NamedTuple):
     def hat_norms(self, diagonals: Array) -> Array:
         """Return the sum of the squares of Q'DQ, for diagonal matrices given as (batch, any, n)."""
         q, effects = self.solution.with_rows.basis(), self.solution.effects
+        if effects and len(q) > 1 and effects.count <= _FEW_EFFECTS:
+            dummies = effects.basis(slice(None))
+            q, effects = (
+                np.concatenate([q, np.broadcast_to(dummies, (len(q), *dummies.shape))], 2),
+                None,
+            )
         norms = hat_norms(q, diagonals)
         if effects:
             for own, roots, row in zip(q, np.sqrt(diagonals)[..., None], norms, strict=True):

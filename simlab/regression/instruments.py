@@ -65,7 +65,7 @@ class TwoStageFit(LinearisedFit):
         self.first_stages = self._stages(slice(endogenous, None))
         second = _on(problem, slice(self._controls.stop))
         designs = 1 if problem.shared else len(problem.y)
-        x = np.array(np.broadcast_to(second.x, (designs, *second.x.shape[1:])), order="F")
+        x = np.broadcast_to(second.x, (designs, *second.x.shape[1:])).copy("F")
         unexplained = [fit.resid.reshape(problem.y.shape) for fit in self.first_stages]
         for j, part in enumerate(unexplained):
             x[..., j] -= part[:designs]

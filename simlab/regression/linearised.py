@@ -20,13 +20,17 @@ class LinearisedFit:
     Attributes:
         names: The terms, intercept first.
         coef: Their coefficients, (..., p). A replication that failed has NaN.
-        failures: How many replications failed.
         causes: For each cause of failure, the replications that it struck.
     """
 
     def __init__(self, fit: Fit, causes: Mapping[str, NDArray[np.bool_]]) -> None:
         self._fit, self.causes = fit, causes
-        self.names, self.coef, self.failures = fit.names, fit.coef, fit.failures
+        self.names, self.coef = fit.names, fit.coef
+
+    @property
+    def failures(self) -> int:
+        """How many replications failed."""
+        return self._fit.failures
 
     def __repr__(self) -> str:
         return repr(self._fit).replace("Fit", type(self).__name__, 1)

@@ -99,6 +99,11 @@ class Deferred(_Numberless):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         return self.of(ufunc, method, *inputs, **options)
 
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise Untraceable(f"it goes on from {self.function}, which can only be a last step")
+
     def __getitem__(self, index: Any) -> "Deferred":
         return Deferred(operator.itemgetter(index), self)
 

@@ -25,6 +25,13 @@ def fan(rng):
     return {"HC3": slope, "covers": slope.covers, "small p": slope.p < 0.001} | pictures
 
 
+def instrumented(rng):
+    z, shared = rng.normal(30), rng.normal(30)
+    x = z + shared + rng.normal(30)
+    fit = simlab.two_stage_least_squares(x + shared, [x], [z])
+    return {"2SLS": fit.estimate(1, 1, se="HC1"), "F": fit.first_stage_f[:, 0]}
+
+
 COMPILED = {
     "every method": Design(LinearModel((1, 2, 3), gamma=0.5), 30, METHODS, clusters=UNEQUAL),
     "on fixed x": Design(LinearModel((1, 2), gamma=0.5, fixed=True), 30, METHODS, clusters=6),
@@ -32,12 +39,13 @@ COMPILED = {
     "a panel": Design(
         PANEL,
         30,
-        ["HC3", "cluster", "CR2", "CR3", "wild"],
+        ["HC3", "HC2-BM", "cluster", "CR2", "CR3", "wild"],
         clusters=6,
         absorb=("cluster", "period"),
     ),
     "a score": Design(CURVED, 30, score=lambda r2, durbin_watson: {"a": r2, "b": durbin_watson}),
     "free-form": fan,
+    "two stages": instrumented,
 } | {
     name: Design(LinearModel((0, 1), [kind()], kind(rho=0.4, icc=0.3, sd=2)), 20, clusters=4)
     for name, kind in DISTRIBUTIONS.items()
