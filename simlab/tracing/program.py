@@ -25,14 +25,14 @@ class Program:
         self._words, self._starts = np.array(tape.words, np.int64), np.array(tape.starts, np.int64)
         self._pointers = list(tape.pointers)
         operations, steps = zip(*tape.steps, strict=True)
-        rows, step = np.concatenate(steps), np.arange(len(steps)).repeat(list(map(len, steps)))
-        addresses, operation = rows.imag.astype(np.int64), np.array(operations)[step]
+        cells, step = np.concatenate(steps), np.arange(len(steps)).repeat(list(map(len, steps)))
+        addresses = cells.imag.astype(np.int64)
         if (addresses < 0).any() or (addresses % tape.batch).any():
             raise Untraceable("it reads rng.start, or values that it never set")
 
-        code, variable = np.zeros(rows.shape, np.uint32), addresses > 0
-        code[:, 0], constant = rows.real[:, 0], ~variable[:, 1:]
-        bits = rows.real[:, 1:][constant].view(np.int64)
+        code, variable = np.zeros(cells.shape, np.int64), addresses > 0
+        code[:, 0], constant = cells.real[:, 0], ~variable[:, 1:]
+        bits = cells.real[:, 1:][constant].view(np.int64)
         bits, code[:, 1:][constant] = np.unique(bits, return_inverse=True)
         self._constants = bits.view(float)
 
@@ -41,21 +41,8 @@ class Program:
         places, size = _share_memory(np.array(tape.blocks), used, when, WIDTH * len(bits))
         in_code, in_calls = np.split(places, [variable.sum()])
         code[variable], self._words[self._pointers] = in_code // WIDTH, 8 * in_calls
-        self._packs = size // WIDTH
-
-        # Each step is repeated for the batch's other tiles. A kernel goes through them by itself.
-        emits = operation >= machine.EMIT
-        code[emits, 3], variable[emits, 3] = 0, True
-        tile, row = np.nonzero(
-            (operation != machine.CALL) | (np.arange(tape.batch // WIDTH)[:, None] == 0)
-        )
-        order = np.argsort(step[row], kind="stable")
-        tile, row = tile[order], row[order]
-        self._code = np.array(code[row] + variable[row] * tile[:, None], np.uint32, order="C")
-        edges = np.flatnonzero(np.diff(operation[row], prepend=-1, append=-1))
-        self._runs = np.column_stack([operation[row[edges[:-1]]], edges[:-1], edges[1:]]).astype(
-            np.uint32
-        )
+        self._packs, operation = size // WIDTH, np.array(operations)[step]
+        self._runs, self._code = _for_each_tile(operation, code, variable, step, tape.batch)
 
     def run(self, start: int, batch: int) -> tuple[Array, NDArray[np.bool_]] | None:
         """Return the emitted values and flags of those replications, or None if a guard failed."""
@@ -84,7 +71,7 @@ def _share_memory(
     np.maximum.at(dies, block, steps)
     places, free, end = np.zeros(len(sizes), np.int64), defaultdict(list), first
     # A step's results are placed before its operands are let go.
-    for event in np.argsort(np.append(born, dies), kind="stable").tolist():
+    for event in np.argsort(np.append(born, np.maximum(born, dies)), kind="stable").tolist():
         dead, j = divmod(event, len(sizes))
         if dead:
             free[sizes[j]].append(places[j])
@@ -93,3 +80,20 @@ def _share_memory(
         else:
             places[j], end = end, end + sizes[j]
     return addresses - blocks[block] + places[block], end
+
+
+def _for_each_tile(
+    operation: Numbers, code: Numbers, variable: NDArray[np.bool_], step: Numbers, batch: int
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Repeat each step for a batch's other tiles, and return the runs and code for `execute`."""
+    emits = operation >= machine.EMIT
+    code[emits, 3], variable[emits, 3] = 0, True
+    is_first = np.arange(batch // WIDTH)[:, None] == 0
+    tile, row = np.nonzero(is_first | (operation != machine.CALL))  # a kernel takes them all
+    order = np.argsort(step[row], kind="stable")
+    tile, row = tile[order], row[order]
+    edges = np.flatnonzero(np.diff(operation[row], prepend=-1, append=-1))
+    runs = np.column_stack([operation[row[edges[:-1]]], edges[:-1], edges[1:]])
+    return runs.astype(np.uint32), (code[row] + variable[row] * tile[:, None]).astype(
+        np.uint32, "C"
+    )

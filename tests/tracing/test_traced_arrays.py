@@ -83,6 +83,7 @@ CASES = {
     "runs": lambda x, _: np.add.reduceat(x, [1, 2, 5], axis=1),
     "norm": lambda x, _: np.linalg.norm(np.pad(x, [(0, 0), (1, 2)]), axis=1),
     "deferred": lambda x, y: 2 * special.stdtr(5, -abs(x))[:, 1] < np.sin(y[:, 0]),
+    "nothing": lambda x, y: np.hstack([x[:, :0] + 1, x[:, :1] * 3, y[:, :1] - 5]),
     "constant": lambda x, _: np.ones(len(x)),
 }
 
