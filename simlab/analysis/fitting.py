@@ -1,7 +1,7 @@
 """`simlab fit`: a regression on the user's data, with its tables and checks."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from simlab.analysis.reports import FitReport
 from simlab.checks import SimlabError, between, choose
 from simlab.data.files import Codes
 from simlab.data.model_matrix import ModelMatrix, build, cluster_columns
+from simlab.kernels.cores import in_parts
+from simlab.kernels.memory import keep_freed_memory
 from simlab.methods import METHODS, Dependence, Method
 from simlab.report import Section, short, source_name
 
@@ -69,6 +71,7 @@ def fit(
     """
     between("The level", level, 0, 1)
     method = _method(se, lags, cluster_columns(cluster), time)
+    keep_freed_memory()
     reading: dict[str, Any] = {"decimal": decimal, "na": na, "encoding": encoding}
     design = build(
         data, formula, weights=weights, cluster=cluster, time=time, sheet=sheet, **reading
@@ -80,13 +83,15 @@ def fit(
     if model.fit.df == 0 and predict is not None:
         raise SimlabError(f"Predictions need intervals. {model.no_noise}")
 
-    coefficients = _coefficients(model, method, level)
+    (coefficients, (overall, no_overall)), checks = _side_by_side(
+        lambda: (_coefficients(model, method, level), _overall_test(model, method)),
+        lambda: [] if model.no_noise else assumptions.check_assumptions(model, method),
+    )
     lacking = [term for term, row in enumerate(coefficients) if np.isnan(row["se"])]
     notes = [
         *model.explain_undefined(method, lacking),
         model.no_noise or model.why_undefined("HC3"),
     ]
-    overall, no_overall = _overall_test(model, method)
     facts: dict[str, Any] = {
         "formula": formula,
         "n": model.fit.n,
@@ -98,7 +103,7 @@ def fit(
         "level": level,
         "coefficients": coefficients,
         "correlations": _correlations(model),
-        "checks": [] if model.no_noise else assumptions.check_assumptions(model, method),
+        "checks": checks,
         "notes": [*design.notes, *dict.fromkeys(filter(None, [no_default, *notes, no_overall]))],
     }
     sections = fit_tables.describe(design, facts)
@@ -138,6 +143,11 @@ def fit(
         sections=sections,
         rows=facts.get("predictions") or facts["coefficients"],
     )
+
+
+def _side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """Return each job's result, with a core for each."""
+    return in_parts(lambda part: jobs[part.start](), [slice(j, j + 1) for j in range(len(jobs))])
 
 
 def _method(se: str | None, lags: int | None, cluster: list[str], time: str | None) -> Method:

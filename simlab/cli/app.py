@@ -70,6 +70,7 @@ def list_experiments(
 
 
 def main() -> None:
+    gc.set_threshold(10_000)  # by default, collecting takes a sixth of the imports' time
     streams: list[Any] = [sys.stdout, sys.stderr]
     for stream in streams:
         stream.reconfigure(encoding="utf-8", errors="replace")

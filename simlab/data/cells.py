@@ -20,6 +20,7 @@ MISSING_NUMBER = re.compile(
 _SIGNS = "$£¥₠-₿"
 _CURRENCY = re.compile(rf"^([+-]?) ?[A-Z]{{0,2}}[{_SIGNS}] ?| ?[{_SIGNS}%]$")
 _QUANTITY = re.compile(r"([<>≤≥~≈(]?=? ?)[+−-]?[.,]?\d[\d.,]*( ?[^\d+]*)")  # 12 kg, <0.5 or (5)
+_WHOLE = re.compile(r"(-?\d+)[.,]00?")
 DATE = re.compile(r"(\d+[-/.]\w+[-/.]\d+|\d{4}-\d\d|\d+:\d\d)([ T:.].*)?")
 DURATION = re.compile(r"\d+ days?,? [\d:.]+|P[\dT][\d.DTHMS]+|(\d+ ?[hms][a-z]* ?){1,3}")
 
@@ -58,7 +59,7 @@ def is_word(cell: Any) -> bool:
 
 def label(cell: Any) -> str:
     """Return a cell as a category's name. 3.0 is 3, but codes such as 1.1 and 1.10 stay apart."""
-    return re.sub(r"^(-?\d+)[.,]00?$", r"\1", tidy(cell))
+    return whole[1] if (whole := _WHOLE.fullmatch(text := tidy(cell))) else text
 
 
 def unit(cell: Any) -> tuple[str, ...] | None:
@@ -76,10 +77,14 @@ def number(cell: Any, decimal: str) -> float | None:
     text = cell.strip()
     if not text.isascii():  # not NFKC, which would read 10² as 102
         text = " ".join(text.replace("−", "-").replace("．", ".").replace("，", ",").split())
-    scale, text = 100 if text.endswith("%") else 1, _CURRENCY.sub(r"\1", text)
+    scale, text = 100 if text.endswith("%") else 1, _CURRENCY.sub(_sign, text)
     if not _PATTERNS[decimal].fullmatch(text):
         return None
     return float(text.translate(_PLAIN[decimal])) / scale
+
+
+def _sign(currency: re.Match[str]) -> str:
+    return currency[1] or ""
 
 
 def seconds(cell: Any) -> float | None:

@@ -4,10 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import formulaic
 import numpy as np
 import pandas as pd
-from formulaic.parser.types import Factor, Term
 from numpy.typing import NDArray
 
 from simlab.checks import SimlabError
@@ -77,28 +75,20 @@ class Coding:
         # Two parts may go by one name, as k and C(k) do, so padding keeps their keys apart.
         keys = {part: _name(part[0]) + "\0" * place for place, part in enumerate(parts)}
         data = {keys[part]: self._part(*part, values[part[0]], rows) for part in parts}
-        # Looked up by their keys, so that formulaic runs no text as code
-        factors = (
-            [Factor(keys[part], eval_method="lookup") for part in term.items()]
-            for term in self._terms
-        )
-        terms = formulaic.SimpleFormula(map(Term, factors), _ordering="none")
+        terms = [[keys[part] for part in term.items()] for term in self._terms]
         first = int(self._formula.intercept)
         x = np.empty((len(rows), first + len(self.crossed)), order="F")
         x[:, :first] = 1
-        height = _BLOCK_CELLS // (x.shape[1] + 1)
-        for start in range(0, len(x), height):
-            block = slice(start, start + height)
-            frame = formulaic.model_matrix(
-                terms,
-                pd.DataFrame(index=range(len(x))[block]),
-                context={key: _wrapped(value[block]) for key, value in data.items()},
-                ensure_full_rank=False,
-                na_action="ignore",
-            )
-            for place, (_, column) in enumerate(frame.items(), first):
-                x[block, place] = column
-        return x, [name.replace("\0", "") for name in frame]
+        return x, [name.replace("\0", "") for name in _expand(terms, data, x[:, first:])]
+
+    def check_rows(self, columns: int, rows: int) -> None:
+        """Name a factor, such as a column of IDs, that leaves too few rows for the columns."""
+        for variable, levels in self.levels.items():
+            if columns > rows and 2 * len(levels) > columns:
+                raise SimlabError(
+                    f"{write(variable)} has {len(levels):,} levels, which makes {columns:,} "
+                    f"coefficients for {rows:,} rows. Drop it, as in y ~ . - {write(variable)}."
+                )
 
     def _part(self, variable: Node, contrast: bool, value: Any, rows: NDArray[Any]) -> Any:
         if variable not in self.levels:
@@ -167,6 +157,35 @@ def check_cells(columns: int, rows: int, at_least: bool = False) -> None:
             f"The model has {'at least ' * at_least}{columns:,} terms and {rows:,} rows. The "
             f"limits are {MAX_TERMS} terms and {MAX_CELLS:,} cells: use fewer terms or categories."
         )
+
+
+def _expand(terms: list[list[str]], data: Mapping[str, Any], out: Array) -> list[str]:
+    """Fill `out` with each term's products of the named variables, and name the columns."""
+    plain = [key for key, value in data.items() if value.dtype == float and value.ndim == 1]
+    if terms == [[key] for key in plain]:  # formulaic takes a tenth of a second to import
+        for place, key in enumerate(plain):
+            out[:, place] = data[key]
+        return plain
+
+    import formulaic
+    from formulaic.parser.types import Factor, Term
+
+    # Looked up by their keys, so that formulaic runs no text as code
+    factors = ([Factor(key, eval_method="lookup") for key in term] for term in terms)
+    formula = formulaic.SimpleFormula(map(Term, factors), _ordering="none")
+    height = _BLOCK_CELLS // out.shape[1]
+    for start in range(0, len(out), height):
+        block = slice(start, start + height)
+        frame = formulaic.model_matrix(
+            formula,
+            pd.DataFrame(index=range(len(out))[block]),
+            context={key: _wrapped(value[block]) for key, value in data.items()},
+            ensure_full_rank=False,
+            na_action="ignore",
+        )
+        for place, (_, column) in enumerate(frame.items()):
+            out[block, place] = column
+    return [*frame]
 
 
 def _wrapped(value: Any) -> Any:

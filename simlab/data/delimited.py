@@ -53,7 +53,7 @@ def read_text(data: bytes, reading: Reading) -> Table:
     gaps = _USUAL_GAPS if reading.missing.usual else []
     frame = _parse(data, delimiter, range(width + 1), typed, mark, gaps)
 
-    padded = functools.cache(lambda: _pads_numbers(data))
+    padded = functools.cache(lambda: _pads_numbers(data, delimiter))
 
     def spelled(j: int) -> "pd.Series[Any]":
         """Parsing alters codes such as 007 and 1.10, so a column used as labels is read again."""
@@ -78,8 +78,10 @@ def read_text(data: bytes, reading: Reading) -> Table:
 
 def _as_utf8(data: bytes, given: str | None) -> tuple[bytes, list[str]]:
     """Return the text with plain line ends, and a note if its encoding is a guess."""
-    enough = 10_000 if data.isascii() else len(data)  # the first accent may come late
-    name = given or chardet.detect(data, max_bytes=enough, include_encodings=_ENCODINGS)["encoding"]
+    if not given and data.isascii() and b"\0" not in data:  # UTF-16 has a zero for each letter
+        return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data, []
+    whole = len(data)  # the first accent may come late
+    name = given or chardet.detect(data, max_bytes=whole, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise SimlabError(
             "The file is neither text nor an Excel, Stata or SPSS file. Save it as CSV or xlsx."
@@ -125,13 +127,16 @@ def _without_bare_na(
     return data, bool(bare or (re.search(rb"\d", unquoted) and not among_numbers))
 
 
-def _pads_numbers(data: bytes) -> bool:
+def _pads_numbers(data: bytes, delimiter: str) -> bool:
     """Whether any cell may be a whole number with a leading zero or plus sign."""
     for start in range(0, len(data), 2**18):  # a block stays in the cache
-        block = np.frombuffer(data[start : start + 2**18 + 2], np.uint8)
-        before, first, second = block[:-2], block[1:-1], block[2:]
-        opens = before - ord(".") > ord("9") - ord(".")  # bytes wrap round below zero
-        if (opens & ((first == ord("0")) | (first == ord("+"))) & (second - ord("0") < 10)).any():
+        block = np.frombuffer(data[start : start + 2**18 + 3] + b"\n", np.uint8)
+        before, first, second, third = block[:-3], block[1:-2], block[2:-1], block[3:]
+        opens = (before <= ord('"')) | (before == ord(delimiter))  # white space, too
+        # Bytes wrap round below zero.
+        padded = ((first == ord("0")) | (first == ord("+"))) & (second - ord("0") < 10)
+        padded |= (first == ord("-")) & (second == ord("0")) & (third - ord("0") < 10)
+        if (opens & padded).any():
             return True
     return False
 

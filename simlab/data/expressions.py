@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from formulaic.transforms import poly
 
 from simlab.checks import SimlabError, choose, whole
 from simlab.data import cells, dates
@@ -44,6 +43,8 @@ def _scale(learnt: dict[str, Any], x: Array, center: bool = True, scale: bool = 
 
 
 def _poly(learnt: dict[str, Any], x: Array, degree: int = 1, raw: bool = False) -> Any:
+    from formulaic.transforms import poly
+
     degree = whole("The degree of poly", degree, 1, 20)
     if whole("raw", raw, 0, 1):
         return x[:, None] ** np.arange(1, degree + 1)

@@ -1,5 +1,6 @@
 """Read a table from wherever the user keeps it."""
 
+import itertools
 import re
 import sys
 from collections.abc import Collection
@@ -19,6 +20,7 @@ from simlab.data.missing import Missing
 from simlab.data.table import MAX_BYTES, Reading, Table
 from simlab.data.workbook import read_workbook
 
+_BLOCK = 2**20
 # How each kind of file begins, whatever it is called. Anything else is taken for text.
 _READERS = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": read_workbook,
@@ -130,10 +132,12 @@ def _load(source: str | Path) -> bytes:
     try:
         if source in datasets.CREDITS and not path.exists():
             return datasets.csv_file(str(source)).read_bytes()
-        if source != "-" and path.stat().st_size > MAX_BYTES:
+        if (size := 0 if source == "-" else path.stat().st_size) > MAX_BYTES:
             raise _too_large(source)
         with sys.stdin.buffer if source == "-" else path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+            # A pipe has no size, and asking for MAX_BYTES at once would reserve them all.
+            blocks = iter(lambda: file.read(size or _BLOCK), b"")
+            return b"".join(itertools.islice(blocks, MAX_BYTES // _BLOCK + 1))
     except OSError as error:
         raise SimlabError(
             f"Cannot read {source}: {error.strerror}. Check the path, or try a "

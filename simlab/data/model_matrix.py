@@ -212,6 +212,7 @@ def build(
         table.notes.append(
             f"Left out, as in R, for adding nothing to the terms before: {listed(left_out)}."
         )
+    coding.check_rows(formula.intercept + aliasing.kept.sum(), len(keep))
     return ModelMatrix(
         y,
         aliasing.reduced(x),
@@ -220,7 +221,7 @@ def build(
         None if mass is None else mass[keep],
         None if groups is None else groups.codes[keep],
         None if second is None else second.codes[keep],
-        {name: pd.factorize(codes[keep])[0] for name, codes in absorbed.items()},
+        {name: _renumbered(codes[keep]) for name, codes in absorbed.items()},
         None if periods is None else periods[keep].astype(np.intp),
         keep + 1,
         dropped,
@@ -261,6 +262,11 @@ def _crossed(factors: list[pd.Categorical]) -> NDArray[Any]:
     for factor in factors[1:]:
         codes = pd.factorize(codes * (len(factor.categories) + 1) + factor.codes)[0]
     return codes
+
+
+def _renumbered(codes: NDArray[Any]) -> NDArray[Any]:
+    """Close the gaps that unused levels leave."""
+    return np.asarray((np.cumsum(np.bincount(codes) > 0) - 1)[codes])
 
 
 def check_size(name: str, values: Array, least: float = 1 / MAX_SIZE) -> None:

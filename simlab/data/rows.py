@@ -47,7 +47,7 @@ def complete_rows(
     account = f"; {name_rows(dropped)} dropped for {why}." if dropped else "."
     shared = _without_singletons(absorbed, kept)
     if len(shared) < len(kept):
-        lone = (np.setdiff1d(kept, shared) + 1).tolist()
+        lone = (np.setdiff1d(kept, shared, assume_unique=True) + 1).tolist()
         dropped = sorted(dropped + lone)
         account += f" Alone in an absorbed effect, and so left out: {name_rows(lone)}."
     return shared, dropped, f"{len(shared):,} of {table.n:,} rows used{account}"
@@ -63,8 +63,9 @@ def _without_singletons(
     factors: Sequence[NDArray[Any]], rows: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """Drop the rows that an effect of their own fits exactly, which tell nothing of any slope."""
-    while np.any(alone := [np.bincount(codes[rows])[codes[rows]] == 1 for codes in factors]):
-        rows = rows[~np.any(alone, axis=0)]
+    while any((np.bincount(codes[rows]) == 1).any() for codes in factors):
+        for codes in factors:
+            rows = rows[np.bincount(codes[rows])[codes[rows]] > 1]
     if not len(rows):
         raise SimlabError("Every row has an absorbed effect of its own. Absorb coarser factors.")
     return rows

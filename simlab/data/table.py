@@ -214,7 +214,7 @@ class Table:
 def _filled(name: str, series: "pd.Series[Any]") -> "pd.Series[Any]":
     if series.dtype.kind == "c":
         raise SimlabError(f"Column {name!r} holds complex numbers. Give their real parts.")
-    if series.isna().all():
+    if series.iloc[:1].isna().all() and series.isna().all():
         raise _empty(name)
     return series
 

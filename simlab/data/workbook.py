@@ -18,7 +18,16 @@ from simlab.data.table import Reading, Table, check_shape
 
 MAX_CELLS = 10**7  # each becomes a Python object
 _ZIP_ERRORS = BadZipFile, zlib.error, RuntimeError, EOFError
-_UNCALCULATED = object()  # stands for a formula that has no result
+
+
+class _Uncalculated:
+    """Stands for a formula that has no result."""
+
+    def __str__(self) -> str:
+        return "=…"
+
+
+_UNCALCULATED = _Uncalculated()
 
 
 def read_workbook(data: bytes, reading: Reading) -> Table:

@@ -25,27 +25,30 @@ def reset(fit: Fit, fitted: Array, root_weights: Array) -> Test:
         return Test()
     z = fitted - fit.intercept * fitted.mean()  # with an intercept, centring changes only rounding
     z = z / np.abs(z).max()
-    powers = np.column_stack([z * z, z * z * z]) * root_weights[:, None]
-    return _f_test(fit, fit.resid * root_weights, powers)
+    squares = z * z * root_weights
+    return _f_test(fit, fit.resid * root_weights, [squares, squares * z])
 
 
 def breusch_godfrey(fit: Fit, resid: Array) -> Test:
     """The F test of adding the previous row's residual, valid with lags of y as predictors."""
-    return _f_test(fit, resid, np.append(0, resid[:-1])[:, None])
+    return _f_test(fit, resid, [np.append(0, resid[:-1])])
 
 
-def _f_test(fit: Fit, resid: Array, columns: Array) -> Test:
+def _f_test(fit: Fit, resid: Array, columns: list[Array]) -> Test:
     """Test whatever `columns` add to the span of the fit's. Both arguments are weighted."""
-    size = np.linalg.norm(columns, axis=0)
-    beyond = left_over(fit, columns)
-    left, lengths, _ = np.linalg.svd(beyond / np.where(size, size, 1), full_matrices=False)
-    extra = left[:, lengths > 1e-8]
-    added, df = extra.shape[1], fit.df - extra.shape[1]
+    resid, explained, extra = resid / fit.sigma, 0.0, list[Array]()
+    for column in columns:
+        beyond = left_over(fit, column)
+        for earlier in extra:
+            beyond -= (earlier @ beyond) * earlier
+        if (length := np.linalg.norm(beyond)) > 1e-8 * np.linalg.norm(column):
+            extra.append(direction := beyond / length)
+            effect = float(direction @ resid)
+            explained, resid = explained + effect**2, resid - effect * direction
+    added, df = len(extra), fit.df - len(extra)
     if not added or df < 1:
         return Test()
-    effects = extra.T @ (resid / fit.sigma)
-    unexplained = max(np.sum((resid / fit.sigma - extra @ effects) ** 2), 1e-200)
-    f = (effects @ effects / added) / (unexplained / df)
+    f = (explained / added) / (max(resid @ resid, 1e-200) / df)
     return Test(float(f), float(special.fdtrc(added, df, f)))
 
 

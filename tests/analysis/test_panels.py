@@ -1,6 +1,7 @@
 """`fit` on panels: absorbed effects, cluster errors and joint tests, against R and statsmodels."""
 
 import json
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.testing import assert_allclose
 import simlab
 from simlab import SimlabError
 from simlab.analysis import restrictions
+from simlab.data import files
 
 PRODUC = "log(gsp) ~ log(pcap) + log(pc) + log(emp) + unemp"
 rng = np.random.default_rng(0)
@@ -168,7 +170,7 @@ def test_many_effects_across_the_clusters_leave_cr1(monkeypatch):
     assert simlab.stress(DATA, "y ~ x | firm", cluster="year", reps=10).candidates == ["cluster"]
 
 
-@pytest.mark.parametrize("other", ["07", "+7", " 007"])
+@pytest.mark.parametrize("other", ["07", "+7", " 007", '"07"'])
 def test_codes_that_parse_alike_are_different_clusters(tmp_path, other):
     rows = [
         f"{y},{x},{code}"
@@ -176,6 +178,15 @@ def test_codes_that_parse_alike_are_different_clusters(tmp_path, other):
     ]
     (tmp_path / "codes.csv").write_text("\n".join(["y,x,g", *rows]))
     assert "4 clusters" in simlab.fit(tmp_path / "codes.csv", "y ~ x", cluster="g").variant
+
+
+def test_a_file_is_read_without_reserving_room_for_the_largest(tmp_path):
+    DATA.to_csv(tmp_path / "panel.csv")
+    tracemalloc.start()
+    files.read(tmp_path / "panel.csv")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10**7
 
 
 def test_restrictions_are_read_as_the_table_spells_the_terms():

@@ -234,7 +234,7 @@ def test_formula_text_never_runs(attack, tmp_path, monkeypatch):
         ("y ~ my column", "backticks"),
         ("y", "one ~"),
         ("y ~ x + I(2 * x)", r"'I\(2 \* x\)' is a linear function of 'x'"),
-        ("y ~ C(x) + k", "at least as many rows"),
+        ("y ~ C(x) + k", "has 60 levels"),
         ("y ~ C(x) * C(y)", "The limits are 500 terms"),
         ("y ~ " + " * ".join(f"I(x + {i})" for i in range(40)), "expands to over"),
         ("y ~ np.log(x)", "Unknown function 'np.log'"),
