@@ -57,7 +57,7 @@ class Blocks:
             total = np.moveaxis(columns.take(rows, axis=2), 1, -1)
             leverage = np.einsum("gij,gij->g", block[0], block[0]).max() if batch == 1 else 1.0
             # So many terms of the series cost about as much as the eigendecomposition.
-            if leverage ** (max(min(block.shape[2:]) // k, _LEAST_ORDERS) + 1) < _TOLERANCE:
+            if leverage < _TOLERANCE ** (1 / (max(min(block.shape[2:]) // k, _LEAST_ORDERS) + 1)):
                 order, step = 0, total
                 while leverage * abs(step).max() > _TOLERANCE / n**0.5:
                     step = block @ (block.mT @ step * ((exponent + order) / (order + 1)))
