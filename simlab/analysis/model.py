@@ -32,6 +32,7 @@ class Model:
     @classmethod
     def of(cls, design: ModelMatrix) -> "Model":
         """Fit a model matrix."""
+        design.check_rows()
         problem = read_problem(design.y, design.x, design.intercept, design.weights)
         names = ("intercept", *design.names) if design.intercept else tuple(design.names)
         problem = problem._replace(names=names, factors={})

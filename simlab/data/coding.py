@@ -81,15 +81,6 @@ class Coding:
         x[:, :first] = 1
         return x, [name.replace("\0", "") for name in _expand(terms, data, x[:, first:])]
 
-    def check_rows(self, columns: int, rows: int) -> None:
-        """Name a factor, such as a column of IDs, that leaves too few rows for the columns."""
-        for variable, levels in self.levels.items():
-            if columns > rows and 2 * len(levels) > columns:
-                raise SimlabError(
-                    f"{write(variable)} has {len(levels):,} levels, which makes {columns:,} "
-                    f"coefficients for {rows:,} rows. Drop it, as in y ~ . - {write(variable)}."
-                )
-
     def _part(self, variable: Node, contrast: bool, value: Any, rows: NDArray[Any]) -> Any:
         if variable not in self.levels:
             return value

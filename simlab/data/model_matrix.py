@@ -107,6 +107,16 @@ class ModelMatrix:
         ((name, values),) = self.inputs.items()
         return (name, values) if isinstance(values, np.ndarray) and self.names else None
 
+    def check_rows(self) -> None:
+        """Refuse a factor, such as a column of IDs, that leaves too few rows for the columns."""
+        rows, columns = len(self.y), self.intercept + len(self.names)
+        for variable, levels in self._coding.levels.items():
+            if rows < columns < 2 * len(levels):
+                raise SimlabError(
+                    f"{write(variable)} has {len(levels):,} levels, which makes {columns:,} "
+                    f"coefficients for {rows:,} rows. Drop it, as in y ~ . - {write(variable)}."
+                )
+
     def read(self, table: Table) -> dict[str, Column]:
         """Return the `inputs` of new rows, each read as it was for the fit."""
         return {name: self._variables.reread(table, name, old) for name, old in self.inputs.items()}
@@ -212,7 +222,6 @@ def build(
         table.notes.append(
             f"Left out, as in R, for adding nothing to the terms before: {listed(left_out)}."
         )
-    coding.check_rows(formula.intercept + aliasing.kept.sum(), len(keep))
     return ModelMatrix(
         y,
         aliasing.reduced(x),
