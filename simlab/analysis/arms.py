@@ -37,10 +37,11 @@ def compare(first: Array, second: Array, arms: pd.Categorical, name: str) -> dic
         "change": ols(second - first, dummies),
         "adjusted": ols(second, dummies | {"the first measurement": first}),
     }
+    estimates = {key: fit.combination(np.eye(len(fit.names)), se=_SE) for key, fit in fits.items()}
     differences = []
     for term, label in enumerate(labels[1:], 1):
-        for comparison, fit in fits.items():
-            found = fit.estimate(term, se=_SE)
+        for comparison, by_term in estimates.items():
+            found = by_term[term]
             differences.append(
                 {"arm": label, "comparison": comparison, "estimate": found.value}
                 | {key: getattr(found, key) for key in ("se", "df", "p", "low", "high")}
