@@ -190,8 +190,11 @@ LIMITS = {
     "Formula: depth": (100, lambda k: fit(30, 2, f"y ~ I(x1{' + 1' * (k - 1)})")),
     "Formula: terms": (500, lambda k: fit(1000, k + 1)),
     "Formula: rows × terms": (10**8, lambda k: fit(-(-k // 20), 21)),
-    "Absorbed: levels of the smaller": (2000, lambda k: panel("fit", 2500, k, each=4)),
-    "Absorbed: rows × those levels": (10**8, lambda k: panel("fit", -(-k // 100**2), 100)),
+    "Absorbed: levels of the smaller": (5000, lambda k: panel("fit", 6000, k, each=4)),
+    "Absorbed: those × all levels": (
+        10**8,
+        lambda k: panel("fit", -(-k // 1000) - 1000, 1000, each=4),
+    ),
     "Absorbed: rows × levels in `stress --wild`": (
         10**5,
         lambda k: panel("stress", 90 + k - 10**5, 11, "--wild", "--independent", "--reps", 100),
