@@ -22,6 +22,8 @@ from simlab.engine.tallies import Tallies, tally_for
 from simlab.engine.validation import check_keys
 from simlab.generate.generator import Generator
 
+_LATE, _LONGER = 50, 5  # after so many usual chunks, so many times their length
+
 
 class Chunk(NamedTuple):
     """The tallies of replications `start` to `stop`, and the files that were read for them."""
@@ -33,8 +35,20 @@ class Chunk(NamedTuple):
 
 
 def chunk_end(plan: Plan, start: int) -> int:
-    """Return where the chunk that begins at `start` ends. Early ones are short, for short runs."""
-    return start + min(plan.chunk, max(1000, 10 ** (len(str(start)) - 1)))
+    """Return where the chunk that holds replication `start` ends."""
+    length = _length(plan, start)
+    return start - start % length + length
+
+
+def _length(plan: Plan, start: int) -> int:
+    """Return a chunk's length, of which its start is a multiple.
+
+    Early chunks are short, for short runs. Late ones that are compiled are long, so that the
+    Python between them, which only one core can run at a time, is under 1% of the work.
+    """
+    if start >= _LATE * plan.chunk and plan.compiled:
+        return _LONGER * plan.chunk
+    return int(min(plan.chunk, max(1000, 10 ** (len(str(start)) - 1))))
 
 
 def chunks(plan: Plan, start: int, reps: int) -> Iterator[tuple[int, int]]:
@@ -47,8 +61,8 @@ def chunks(plan: Plan, start: int, reps: int) -> Iterator[tuple[int, int]]:
 
 def batch_holding(plan: Plan, replication: int, reps: int) -> Generator:
     """Return the generator of the batch in which a run of `reps` computes that replication."""
-    length = chunk_end(plan, replication) - replication
-    start = replication - replication % length  # every chunk begins on a multiple of its length
+    length = _length(plan, replication)
+    start = replication - replication % length
     first = replication - (replication - start) % plan.batch
     stop = min(first + plan.batch, start + length, reps if replication < reps else math.inf)
     return Generator(plan.seed, int(stop - first), start=first)

@@ -92,6 +92,9 @@ def run_jobs(
                     break
                 yield index, (job.plan, start, stop)
 
+    def is_unfinished(index: int) -> bool:
+        return not jobs[index].finished  # it may meet the target with further chunks in the queue
+
     def advance(index: int, chunk: Chunk) -> None:
         job = jobs[index]
         whole, saved = chunk.stop == chunk_end(job.plan, chunk.start), None
@@ -116,11 +119,10 @@ def run_jobs(
     everything = list(range(len(jobs)))
     if journal:
         begun = list(filter(journal.has_records, everything))
-        for index, chunk in workers.in_order(tally_chunk, tasks(begun, only_first=True), None):
+        for index, chunk in workers.in_order(tally_chunk, tasks(begun, only_first=True)):
             advance(index, chunk)
         journal.announce()
-    draws = sum((reps - job.done) * max(job.plan.drawn, 1) for job in jobs)
-    for index, chunk in workers.in_order(tally_chunk, tasks(everything), None if target else draws):
-        if not jobs[index].finished:  # the target may have been met while this was under way
-            advance(index, chunk)
-            report(index * reps + (reps if jobs[index].finished else chunk.stop))
+    draws = None if target else sum((reps - job.done) * max(job.plan.drawn, 1) for job in jobs)
+    for index, chunk in workers.in_order(tally_chunk, tasks(everything), draws, is_unfinished):
+        advance(index, chunk)
+        report(index * reps + (reps if jobs[index].finished else chunk.stop))

@@ -10,6 +10,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import nullcontext, suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
@@ -43,7 +44,7 @@ class _Task(NamedTuple):
         return outcome
 
     def cancel(self) -> None:
-        """Do nothing, since closing the pool drops every task."""
+        self.outcome.put(CancelledError())
 
 
 class Pool:
@@ -128,7 +129,8 @@ class Pool:
         while (task := self._tasks.get()) and not self._halt.is_set():
             self._begun += (task.stop - task.start) * max(task.plan.drawn, 1)
             try:
-                task.outcome.put(self._compute(place, *task[:4]))
+                if task.outcome.empty():  # or else it is cancelled
+                    task.outcome.put(self._compute(place, *task[:4]))
             except BaseException as error:
                 task.outcome.put(error)
 

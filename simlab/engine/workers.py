@@ -43,28 +43,39 @@ class Workers(NamedTuple):
     expect: Callable[[int | None], None] = lambda draws: None
 
     def in_order(
-        self, work: Callable[..., Any], tasks: Iterable[Task[T]], draws: int | None
+        self,
+        work: Callable[..., Any],
+        tasks: Iterable[Task[T]],
+        draws: int | None = None,
+        wanted: Callable[[T], bool] = lambda label: True,
     ) -> Iterator[tuple[T, Any]]:
         """Yield each task's label and result. The queue stays short.
 
-        `draws` is how many random numbers the tasks take in all, if that is known.
+        Args:
+            work: Called as `work(plan, start, stop)`, and perhaps with an event that halts it.
+            tasks: Read as they are needed.
+            draws: How many random numbers they take in all, if that is known.
+            wanted: Says whether a label's result is still of use, when its turn comes.
         """
-        self.expect(draws)
         pending: deque[tuple[T, Any]] = deque()
+
+        def oldest(leaving: int) -> Iterator[tuple[T, Any]]:
+            while len(pending) > leaving:
+                label, future = pending.popleft()
+                if wanted(label):
+                    yield label, future.result()
+                else:
+                    future.cancel()
+
+        self.expect(draws)
         try:
             for label, arguments in tasks:
                 pending.append((label, self.submit(work, *arguments)))
-                yield from _oldest(pending, leaving=4 * self.slots())
-            yield from _oldest(pending, leaving=0)
+                yield from oldest(leaving=4 * self.slots())
+            yield from oldest(leaving=0)
         finally:
             for _, future in pending:
                 future.cancel()
-
-
-def _oldest(pending: deque[tuple[T, Any]], leaving: int) -> Iterator[tuple[T, Any]]:
-    while len(pending) > leaving:
-        label, future = pending.popleft()
-        yield label, future.result()
 
 
 @contextmanager

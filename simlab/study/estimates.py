@@ -43,7 +43,7 @@ class Estimates:
             processes = any(plan.one_at_a_time for plan in plans)
             count = thread_count(run.threads) if processes else 1  # the rest is all Python
             with workers(plans, count, run.executor) as pool:
-                parts = (part for _, part in pool.in_order(_records_in_chunk, tasks, None))
+                parts = (part for _, part in pool.in_order(_records_in_chunk, tasks))
                 yield from documents.csv_parts(parts, run.factors)
 
     def rsimsum_call(self, file: str | Path) -> str:
