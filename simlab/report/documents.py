@@ -1,6 +1,7 @@
 """Results as JSON and CSV."""
 
 import csv
+import functools
 import io
 import json
 import math
@@ -26,6 +27,7 @@ def plain(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+@functools.cache  # reading five packages' metadata takes longer than a small run
 def versions() -> dict[str, Any]:
     """Return the versions of Python and of the packages that the numbers depend on."""
     packages = {name: version(name) for name in ("simlab", "numpy", "numba", "scipy", "matplotlib")}

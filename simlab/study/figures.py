@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -85,7 +86,8 @@ def draw_curves(
         key += f" The tables have all {' and '.join(left_out)}."
     across = len(facets) if len(facets) > 1 else len(measures)
     panels = slide.panels(_layout(len(measures) * len(facets), across), key=key)
-    margin = 0.3 + _LETTER * max(len(short(method, 14)) for method in methods)
+    words = "\n".join(_curve_names(methods).values())
+    margin = 0.3 + _LETTER * max(map(len, words.split("\n")))
 
     places = itertools.product(measures, facets.items())
     for index, (axes, (measure, (heading, facet))) in enumerate(zip(panels, places, strict=True)):
@@ -127,10 +129,22 @@ def _draw_lines(
         for row in here
         if row["method"] in methods
     ]
-    names = {method: short(method, 14) for method in methods}
-    plot.curves(axes, points, "x", names=names, looks=distinct_looks(methods))
+    plot.curves(axes, points, "x", names=_curve_names(methods), looks=distinct_looks(methods))
     if not numeric:
         _name_places(axes, values, room)
+
+
+def _curve_names(methods: Sequence[str]) -> dict[str, str]:
+    """Give each method its share of the lines beside a panel."""
+    lines = min(MOST_METHODS // max(len(methods), 1), 3)
+    return {method: _wrapped(method, 14, lines) for method in methods}
+
+
+def _wrapped(name: str, width: int, lines: int) -> str:
+    """Break a name over a few lines, and cut only what the last cannot hold."""
+    parts = textwrap.wrap(short(name, 2 * width * lines), width)
+    parts[lines - 1 :] = [" ".join(parts[lines - 1 :])]
+    return "\n".join(short(part, width) for part in parts).strip()
 
 
 def _draw_methods(axes: Any, rows: list[Row], methods: Sequence[str], room: int) -> None:
@@ -166,7 +180,7 @@ def _name_places(axes: Any, names: Sequence[str], room: int) -> None:
         axes.set_xticks(range(len(names)), names)
         return
     step = math.ceil(len(names) * 3 / room)
-    shown = [short(name, 12) for name in names[::step]]
+    shown = [short(name, 20) for name in names[::step]]
     axes.set_xticks(range(0, len(names), step), shown, rotation=30, ha="right", size="x-small")
 
 
@@ -213,7 +227,7 @@ def draw_zips(intervals: Mapping[str, Any], levels: Mapping[str, float], slide: 
         "Intervals are ranked by |error| / width, and coloured if they miss. "
         "Dashed: the truth, and where the misses should start."
     )
-    layout = _layout(len(intervals), min(len(intervals), 4))
+    layout = _layout(len(intervals), across := min(len(intervals), 4))
     sound = {name: rows[np.isfinite(rows).all(axis=1)] for name, rows in intervals.items()}
     ends = np.abs(np.concatenate(list(sound.values())))
     reach = np.quantile(ends, 0.98) if ends.any() else 1
@@ -228,5 +242,6 @@ def draw_zips(intervals: Mapping[str, Any], levels: Mapping[str, float], slide: 
         plot.percent_axis(axes)
         axes.set(xlim=(-reach, reach), ylim=(0, 1), xlabel="Interval less the truth")
         axes.locator_params("x", nbins=3)
-        axes.set_title(f"{short(name, 10)}: {missed.sum():,} miss", color=color)
+        title = _wrapped(name, _LETTERS_ACROSS // (across + 1), 2)
+        axes.set_title(f"{title}\n{missed.sum():,} miss", color=color, size="small")
         axes.set_ylabel("Rank" if name == next(iter(sound)) else "")

@@ -165,9 +165,9 @@ class Spec(_Table):
     cluster_size: Counts = []
     coefficients: dict[Term, Annotated[float, Field(ge=-1e50, le=1e50)]] = {"x1": 1.0}
     treatment: Treated | None = None
-    regressors: Regressors = Regressors()
-    errors: Errors = Errors()
-    fit: Fitted = Fitted()
+    regressors: Regressors = Field(default_factory=Regressors)
+    errors: Errors = Field(default_factory=Errors)
+    fit: Fitted = Field(default_factory=Fitted)
     methods: Methods = {"classical": {}}
 
 

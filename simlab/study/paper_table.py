@@ -11,6 +11,7 @@ from simlab.study.tables import LINES_SHOWN, Factors
 
 _NAMES = {"sd": "SD", "rmse": "RMSE", "mean_se": "mean SE", "model_se": "model SE"}
 _NAMES |= {"relative_se_error": "relative SE error", "rejection": "rejection rate"}
+_MOST_DIGITS = 12
 
 Place = tuple[str, ...]  # a row's or a column's values
 
@@ -78,6 +79,10 @@ def _cell(row: Row, layout: Layout, largest_mcse: float) -> str:
         return "–"
     digits = layout.digits
     if digits is None:  # enough for two of the largest MCSE's
-        digits = min(decimals_for(largest_mcse or 0.01, 2), 12)
-    bracket = f" ({row['mcse']:.{digits}f})" if row["mcse"] is not None else ""
-    return f"{row['value']:z.{digits}f}{bracket * (layout.mcse == 'brackets')}"
+        digits = min(decimals_for(largest_mcse or 0.01, 2), _MOST_DIGITS)
+    value, mcse = f"{row['value']:z.{digits}f}", row["mcse"]
+    if mcse is None or layout.mcse != "brackets":
+        return value
+    if mcse and not round(mcse, digits) and (needed := decimals_for(mcse, 1)) <= _MOST_DIGITS:
+        digits = needed  # as zero it would claim that the value is exact
+    return f"{value} ({mcse:.{digits}f})"

@@ -124,5 +124,5 @@ def test_the_zip_plot_counts_the_misses_of_lopsided_intervals_too(study):
         report.further["zip"]()
         .axes[0]
         .get_title("left")
-        .endswith(f": {60 - round(60 * coverage)} miss")
+        .endswith(f"\n{60 - round(60 * coverage)} miss")
     )

@@ -82,3 +82,13 @@ def test_latex_compiles_and_fits_the_page(report, tmp_path):
     assert subprocess.run(command, cwd=tmp_path, capture_output=True, check=False).returncode == 0
     assert r"Overfull \hbox" not in (tmp_path / "paper.log").read_text(errors="replace")
     assert (tmp_path / "paper.aux").read_text(errors="replace").count("Long") == 1
+
+
+def test_a_small_mcse_is_never_written_as_zero(report):
+    found = report(f"{GRID}[table]\ndigits = 1\n")
+    assert all(re.fullmatch(r"\d\.\d \(0\.0+[1-9]0?\)", line[-1]) for line in found.sections[0].table[1:])
+
+
+def test_a_long_name_is_wrapped_and_kept_whole(report):
+    found = report(f"{GRID}methods.'outliers dropped'.se = 'HC3'")
+    assert "outliers\ndropped" in [text.get_text() for text in found.figure().axes[0].texts]
