@@ -93,13 +93,13 @@ def make_plans(
 
     # Caches are filled by now, so what changes from here on changes with every batch. Going
     # backwards ends on another condition, in case that is all that the trial writes down.
-    before = _state(plans)
+    before = shared_state(plans)
     for plan, pair in reversed(free_form):
         size = max(min(_DRAWN // max(plan.drawn, 1), plan.batch, _AUDIT_BATCH), 4)
         audit(plan.trial, seed, size, pair)
         if len(plans) > _DESIGNS_KEPT:
             plan.trial.release()
-    written = tuple(differences(before, _state(plans)))
+    written = tuple(differences(before, shared_state(plans)))
     if (code := getattr(plans[0].trial.function, "__code__", None)) and assigns_outside(code):
         written += ("a variable outside it",)
     return [plan._replace(written=written) for plan in plans]
@@ -123,7 +123,7 @@ def fingerprint(numbers: Arrays) -> str:
     return digest(*(part.tobytes() for parts in numbers.values() for part in parts))
 
 
-def _state(plans: list[Plan]) -> Digests:
+def shared_state(plans: list[Plan]) -> Digests:
     """Digest what a trial could write to: all that it reaches, and the libraries' generators."""
     values = {id(value): value for plan in plans for value in plan.trial.values.values()}
     legacy: Any = np.random.get_state()  # noqa: NPY002

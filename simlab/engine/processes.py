@@ -25,7 +25,7 @@ import psutil
 
 import simlab
 from simlab.engine.inputs import is_own, modules_reached
-from simlab.engine.plan import Plan, fingerprint
+from simlab.engine.plan import Plan, fingerprint, shared_state
 from simlab.engine.validation import sample
 from simlab.generate.generator import Generator
 from simlab.kernels.cores import as_worker
@@ -42,6 +42,7 @@ serve(int(sys.argv[2]), sys.stdin.buffer, replies)
 """
 _FOOTPRINT = 250 * 2**20  # bytes of a process that has imported simlab and computed a batch
 _COPIES = 3  # of its plans that a process holds while it loads them
+_SHARE_FOR_CHECKS, _QUICK_CHECK = 0.05, 0.003  # of a chunk's time; seconds
 _CACHED = type(functools.cache(bool))
 _packing = threading.Lock()
 _serving = False
@@ -151,20 +152,33 @@ def _load(requests: IO[bytes]) -> list[Plan]:
 
 
 def _compute(plans: list[Plan], requests: IO[bytes], replies: IO[bytes]) -> None:
-    plan = _checked(plans[0])  # which also loads its kernels
+    condition = _Condition(plans[0])  # which also loads its kernels
     _send(None, replies)
     while True:
         work, index, start, stop = pickle.load(requests)
-        if plans[index] is not plan:
-            plan.trial.release()
-            plan = _checked(plans[index])
-        _send(work(plan, start, stop), replies)
+        if plans[index] is not condition.plan:
+            condition.plan.trial.release()
+            condition = _Condition(plans[index])
+        _send(condition.compute(work, start, stop), replies)
 
 
-def _checked(plan: Plan) -> Plan:
-    if fingerprint(sample(plan.trial, Generator(plan.seed, 2, start=1))) != plan.fingerprint:
-        raise ValueError("the trial gives other numbers in another process")
-    return plan
+class _Condition:
+    """A plan, held to doing here all that it would do at home."""
+
+    def __init__(self, plan: Plan) -> None:
+        if fingerprint(sample(plan.trial, Generator(plan.seed, 2, start=1))) != plan.fingerprint:
+            raise Declined("the trial gives other numbers in another process")
+        began = time.thread_time()
+        self.plan, self._state = plan, shared_state([plan])
+        self._cost = time.thread_time() - began
+
+    def compute(self, work: Callable[..., Any], start: int, stop: int) -> Any:
+        began, result = time.thread_time(), work(self.plan, start, stop)
+        # A log of rare events escapes the audit, and what was written to it here would be lost.
+        cheap = self._cost < max(_SHARE_FOR_CHECKS * (time.thread_time() - began), _QUICK_CHECK)
+        if cheap and not self.plan.written and shared_state([self.plan]) != self._state:
+            raise Declined("the trial writes to what its other calls can see")
+        return result
 
 
 def _send(message: Any, pipe: IO[bytes]) -> None:

@@ -37,13 +37,9 @@ def trial(rng, n):
     import own_settings
     y = rng.normal(n) * weights(n) + rng.normal(n)
     Path(f"pid{os.getpid()}").touch()
-    if rng.start >= float(Path("last").read_text()) and os.getpid() != HOME:
-        Path("last").write_text("0")
-    if Path("last").read_text() == "0" and rng.start:
+    if rng.start >= int(Path("last").read_text()):
         raise ValueError("too late")
     return {"median": simlab.each(median, y, truth=0), "rare": y[:, 0] > own_settings.CUT}
-
-HOME = os.getpid()
 """
 
 
@@ -83,7 +79,7 @@ def own(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     Path("own_settings.py").write_text("CUT = 99")
     Path("own.py").write_text(OWN)
-    Path("last").write_text("inf")
+    Path("last").write_text("9999")
     importlib.import_module("own_settings").CUT = 2.5
     yield import_file(Path("own.py"))
     del sys.modules["own_settings"]
@@ -100,8 +96,8 @@ def test_a_process_has_the_users_modules_filters_and_numbers(own, eager):
 
 @pytest.mark.exhaustive
 def test_a_fault_in_a_process_is_blamed_on_its_line(own, eager):
-    Path("last").write_text("500")
-    with pytest.raises(SimlabError, match=r"line 23: ValueError: too"), locating_faults("own.py"):
+    Path("last").write_text("100")
+    with pytest.raises(SimlabError, match=r"line 21: ValueError: too"), locating_faults("own.py"):
         simulate(own.trial, {"n": 3}, 1500, 1, threads=2)
 
 
@@ -132,6 +128,18 @@ def test_a_run_that_cannot_move_stays_on_threads(fault, eager, monkeypatch):
 
     moved = simulate(trial, reps=20_000, seed=1, threads=2)
     assert moved == simulate(trial, reps=20_000, seed=1, threads=1)
+
+
+@pytest.mark.exhaustive
+def test_what_a_trial_logs_only_now_and_then_is_not_lost(eager):
+    def trial(rng):
+        if rng.start >= 5000:
+            log.append(rng.start)
+        return medians(rng)
+
+    log = []
+    simulate(trial, reps=100_000, seed=1, threads=2)
+    assert sorted(log) == [*range(5000, 10_000, 1000), *range(10_000, 100_000, 10_000)]
 
 
 def test_short_compiled_and_writing_runs_start_no_process(monkeypatch):

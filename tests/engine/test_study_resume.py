@@ -269,3 +269,15 @@ def test_what_workers_print_stays_out_of_the_results(tmp_path):
     line = "-m simlab study study.py --reps 5 --threads 2 --json --no-figure"
     out = subprocess.check_output([sys.executable, *line.split()], cwd=tmp_path)
     assert json.loads(out)["reps"] == 5
+
+
+def test_a_compiled_run_extends_across_its_longer_chunks(tmp_path):
+    def trial(rng):
+        return {"mean": rng.normal(2000).mean(axis=-1)}
+
+    done, store = [], tmp_path / "store"
+    whole = simulate(trial, reps=70_000, seed=1, progress=lambda so_far: done.append(so_far.done))
+    assert done[-6:] == [49_000, 50_000, 55_000, 60_000, 65_000, 70_000]
+    for reps in 48_000, 57_000, 70_000:
+        extended = simulate(trial, reps=reps, seed=1, store=store, threads=1)
+    assert extended == whole

@@ -1,5 +1,6 @@
 """What a study writes for a paper."""
 
+import re
 import shutil
 import subprocess
 
@@ -86,7 +87,9 @@ def test_latex_compiles_and_fits_the_page(report, tmp_path):
 
 def test_a_small_mcse_is_never_written_as_zero(report):
     found = report(f"{GRID}[table]\ndigits = 1\n")
-    assert all(re.fullmatch(r"\d\.\d \(0\.0+[1-9]0?\)", line[-1]) for line in found.sections[0].table[1:])
+    assert all(
+        re.fullmatch(r"\d\.\d \(0\.0+[1-9]0?\)", line[-1]) for line in found.sections[0].table[1:]
+    )
 
 
 def test_a_long_name_is_wrapped_and_kept_whole(report):
