@@ -126,9 +126,8 @@ def _write_quartic(
 @inline
 def _extreme(quartics: Pack, tile: int, d: float) -> Pack:
     """Return 1 for each draw that is extreme under that null, and otherwise 0."""
-    excess = quartics[tile, 0]
-    for power in range(1, 5):
-        excess = excess * d + quartics[tile, power]
+    quartic = quartics[tile]
+    excess = (((quartic[0] * d + quartic[1]) * d + quartic[2]) * d + quartic[3]) * d + quartic[4]
     return where(excess < 0.0, 0.0, 1.0)
 
 
