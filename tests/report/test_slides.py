@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from pptx import Presentation
+from pypdf import PdfReader
 from samples import OWN
 
 from simlab.report.deck import pages
@@ -91,8 +92,10 @@ def test_a_deck_asks_before_it_tells_and_takes_the_lessons_settings(written):
 
 def test_a_pdf_flips_through_a_film_and_holds_a_lesson_that_only_draws(written):
     (path,) = written("slides bar.py mine.py --height=5")
-    assert len(re.findall(rb"/Type /Page\b", path.read_bytes())) == (4 + 3) + 3
-    assert b"SECRET advice." in path.read_bytes()
+    pages = PdfReader(path).pages
+    pictures = [page.get_contents().get_data().count(b" Do") for page in pages]
+    assert pictures == [0, 1, 1, 1, 1, 1, 0, 0, 1, 0]
+    assert "SECRET advice." in pages[0].annotations[0].get_object()["/Contents"]
 
 
 def test_each_step_is_a_picture_and_each_that_moves_a_film(written, cli):

@@ -7,6 +7,7 @@ from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
+from pypdf import PdfReader, PdfWriter
 
 from simlab.plot.scripts import fit_scripts
 from simlab.plot.slide import styled
@@ -16,22 +17,39 @@ from simlab.report.deck.pages import HEIGHT, WIDTH, Box, Page, Paragraph
 
 def as_pdf(title: str, deck: Sequence[Page]) -> bytes:
     """Return a PDF. Each page's notes are an annotation outside it, as presenter programs read."""
-    file = io.BytesIO()
-    with styled(), PdfPages(file, metadata={"Title": title, "CreationDate": None}) as pdf:
-        figures = [_draw(page, number) for number, page in enumerate(deck, 1)]
-        for figure in figures:
-            fit_scripts(figure)  # all before any is saved, since they share one kind of font
-        for figure, page in zip(figures, deck, strict=True):
+    # Matplotlib holds every pixel of a file until its end, so each picture is a file of its own.
+    with styled():
+        pdf = PdfWriter(clone_from=_words(title, deck))
+        for sheet, page in zip(pdf.pages, deck, strict=True):
             if page.picture:
-                axes = figure.add_axes(_bounds(page.layout.picture.holding(page.picture)))
-                image = Image.open(io.BytesIO(page.picture.data)).convert("RGBA")
-                axes.imshow(image, interpolation="none")
-                axes.set_axis_off()
+                box = page.layout.picture.holding(page.picture)
+                sheet.merge_page(PdfReader(_picture(page.picture.data, box)).pages[0])
+    pdf.write(file := io.BytesIO())
+    return file.getvalue()
+
+
+def _words(title: str, deck: Sequence[Page]) -> io.BytesIO:
+    """Return the deck without its pictures."""
+    figures = [_draw(page, number) for number, page in enumerate(deck, 1)]
+    for figure in figures:
+        fit_scripts(figure)  # all before any is saved, since they share one kind of font
+    with PdfPages(file := io.BytesIO(), metadata={"Title": title, "CreationDate": None}) as pdf:
+        for figure, page in zip(figures, deck, strict=True):
             if page.notes:
                 pdf.attach_note(page.notes)
             pdf.savefig(figure)
-            figure.clear()
-    return file.getvalue()
+    return file
+
+
+def _picture(png: bytes, box: Box) -> io.BytesIO:
+    """Return a clear page with a picture on it."""
+    figure = Figure((WIDTH, HEIGHT), frameon=False)
+    axes = figure.add_axes(_bounds(box))
+    axes.imshow(Image.open(io.BytesIO(png)), interpolation="none")
+    axes.set_axis_off()
+    figure.savefig(file := io.BytesIO(), format="pdf")
+    figure.clear()  # or its pixels would wait for the garbage collector
+    return file
 
 
 def _draw(page: Page, number: int) -> Figure:
