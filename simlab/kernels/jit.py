@@ -5,6 +5,7 @@ import inspect
 import logging
 import pickle
 import threading
+import time
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -50,6 +51,7 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Kernels never allocate, so they need no reference counting.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _compiling = threading.RLock()
+_compile_seconds = 0.0
 
 # While a trial is traced, this is offered each call, and says whether it has put it off.
 recorder: ContextVar[Callable[..., bool] | None] = ContextVar("recorder", default=None)
@@ -60,6 +62,12 @@ def is_compiling() -> bool:
     if free := _compiling.acquire(blocking=False):
         _compiling.release()
     return not free
+
+
+def clock() -> float:
+    """Return seconds that do not count compiling, once any that is under way has finished."""
+    with _compiling:
+        return time.monotonic() - _compile_seconds
 
 
 def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -98,6 +106,7 @@ class kernel(Generic[P, T]):
         return types.Dispatcher(self._load())
 
     def _load(self) -> Any:
+        global _compile_seconds
         if threading.current_thread() is threading.main_thread():
             # Ctrl-C lands on the main thread, and inside LLVM's callbacks it would be lost.
             pool = ThreadPoolExecutor(1)
@@ -105,7 +114,9 @@ class kernel(Generic[P, T]):
             pool.shutdown(wait=False)
             return loading.result()
         with _compiling:
+            began = clock()
             self._compiled = self._compiled or _compile(self._function, self.hints)
+            _compile_seconds += clock() - began
         return self._compiled
 
 

@@ -12,9 +12,11 @@ from loky.backend import get_context
 
 from simlab.checks import SimlabError
 from simlab.engine.workers import process_pool
+from simlab.kernels.jit import is_compiling
 from simlab.lab import work
 
 _GRACE = 5  # seconds past its own deadline, after which a process is taken to have hung
+_LOOK = 0.02  # seconds between looks at the other process
 _signals: list[Any] = []  # in the process: the event that says its work is stale
 
 
@@ -39,13 +41,14 @@ class OwnFile:
                 self._start()
             self._stale.clear()
             pending = self._process.submit(_answer, self.source, wanted)
-            deadline = time.monotonic() + work.MAX_SECONDS + _GRACE
-            while not wait([pending], 0.02).done:
+            seconds_left = float(work.MAX_SECONDS + _GRACE)
+            while not wait([pending], _LOOK).done:
+                seconds_left -= 0 if self._compiling.is_set() else _LOOK
                 if is_stale():
                     self._stale.set()
                 if self._loaded != self.version:
                     raise work.Stale
-                if time.monotonic() > deadline:
+                if seconds_left < 0:
                     raise self._stop(f"gave no answer in {work.MAX_SECONDS} seconds")
             if isinstance(pending.exception(), RuntimeError):  # any fault of its own is reworded
                 raise self._stop("crashed")
@@ -59,15 +62,23 @@ class OwnFile:
     def _start(self) -> None:
         self.close()
         self._loaded, self._stale = self.version, get_context().Event()
-        self._process = process_pool(1, functools.partial(_listen, self._stale))
+        self._compiling = get_context().Event()
+        self._process = process_pool(1, functools.partial(_listen, self._stale, self._compiling))
 
     def _stop(self, what: str) -> SimlabError:
         self.close()
         return SimlabError(f"{self.source} {what}. Mend and save it, and the lab reloads it.")
 
 
-def _listen(stale: Any) -> None:
+def _listen(stale: Any, compiling: Any) -> None:
     _signals.append(stale)
+    threading.Thread(target=_tell_of_compiling, args=[compiling], daemon=True).start()
+
+
+def _tell_of_compiling(compiling: Any) -> None:
+    while True:
+        (compiling.set if is_compiling() else compiling.clear)()
+        time.sleep(_LOOK)
 
 
 def _answer(source: str, wanted: work.Wanted) -> Any:

@@ -2,7 +2,6 @@
 
 import base64
 import functools
-import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -11,6 +10,7 @@ import pydantic
 
 from simlab.checks import DEFAULT_SEED, MAX_SEED, SimlabError, whole
 from simlab.engine.simulation import simulate
+from simlab.kernels.jit import clock
 from simlab.lab import controls, course, pictures
 from simlab.lab.course import Document
 from simlab.lesson.experiment import Experiment, load
@@ -21,7 +21,7 @@ from simlab.user_files import locating_faults
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_SECONDS = 30
+MAX_SECONDS = 30  # not counting the compiling of kernels, which only a first run does
 _QUICK_SHARE, _QUICK_LEAST = 50, 200
 _FULL_SECONDS = 10  # that the full pass is sized to take, at most
 
@@ -52,12 +52,12 @@ _check: ContextVar[Callable[[], None]] = ContextVar("check")
 
 def answer(source: str, wanted: Wanted, is_stale: Callable[[], bool] = bool) -> Any:
     """Return the document that a request asks for, of the lesson that `source` names."""
-    deadline = time.monotonic() + MAX_SECONDS
+    deadline = clock() + MAX_SECONDS
 
     def check() -> None:
         if is_stale():
             raise Stale
-        if time.monotonic() > deadline:
+        if clock() > deadline:
             raise SimlabError(f"That takes over {MAX_SECONDS} seconds. Leave it to simlab run.")
 
     check()
@@ -110,9 +110,9 @@ def _explore(experiment: Experiment, wanted: Wanted, seed: int) -> Document:
         lecture = Lecture(experiment, wanted.settings, reps=reps, seed=seed, simulate=_simulate)
     except SimlabError as error:
         raise SimlabError(f"{error}{_way_out(experiment, wanted)}") from None
-    start = time.perf_counter()
+    start = clock()
     lecture.results  # noqa: B018 (simulate now, while others may draw)
-    affordable = reps * _FULL_SECONDS / (time.perf_counter() - start)
+    affordable = reps * _FULL_SECONDS / (clock() - start)
     _check.get()()
     summary = course.summary(lecture, _sketch if wanted.quick else html.data_url)
     return summary | {"most": max(reps, int(float(f"{affordable:.0e}")))}

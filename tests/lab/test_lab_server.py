@@ -1,6 +1,7 @@
 """What the lab's server takes, refuses and answers."""
 
 import base64
+import functools
 import http.client
 import io
 import json
@@ -231,3 +232,30 @@ def test_data_is_never_read_from_a_path_and_is_limited(client, tmp_path):
     request = {"command": "fit", "arguments": ["y ~ x"], "predict": str(file)}
     assert analyse(client, **request).status == 400
     assert client("/api/data", request, {"Content-Length": 2 * own_data.MAX_BYTES}).status == 413
+
+
+# Its exercise waits two seconds for a kernel to compile, and then simulates.
+SLOW_TO_COMPILE = """
+import time
+from simlab.kernels import jit
+
+def after_compiling(view):
+    real, jit._compile = jit._compile, lambda function, hints: time.sleep(2) or function
+    jit.kernel(lambda: None)()
+    jit._compile = real
+    return f"{view.found.reps} replications"
+
+EXERCISES = [lesson.Exercise("How many?", after_compiling, {"n": 5})]
+"""
+
+
+@pytest.mark.parametrize("apart", [False, True], ids=["in the lab", "in its own process"])
+def test_compiling_does_not_count_against_the_time_limit(apart, tmp_path, monkeypatch):
+    save(path := tmp_path / "slow.py", LESSON + SLOW_TO_COMPILE)
+    with closing(OwnFile(str(path))) as file:
+        answer = file.answer if apart else functools.partial(work.answer, file.source)
+        answer(work.Wanted(name="slow", part="outline"), bool)
+        monkeypatch.setattr(work, "MAX_SECONDS", 1.5)
+        monkeypatch.setattr(own_files, "_GRACE", 0)
+        (found,) = answer(work.Wanted(name="slow", part="answers"), bool)
+    assert found["text"] == "500 replications"
