@@ -12,6 +12,7 @@ from typing import Any
 
 from simlab.engine.inputs import is_library
 
+_MACHINE_CODE = (".nbi", ".nbc")  # Numba's cache, which whoever first needs a kernel reads
 _opened: ContextVar[dict[str, bool] | None] = ContextVar("opened", default=None)  # read or written
 
 
@@ -38,6 +39,8 @@ def _note_file(event: str, args: tuple[Any, ...]) -> None:
     if event not in ("open", "sqlite3.connect") or (opened := _opened.get()) is None:
         return
     if isinstance(args[0], int) or is_library(str(path := Path(os.fsdecode(args[0])).absolute())):
+        return
+    if path.suffix in _MACHINE_CODE:
         return
     is_input = event != "open" or not args[2] & (os.O_WRONLY | os.O_RDWR)
     if path.parent.name == "__pycache__":

@@ -62,7 +62,8 @@ class Pool:
         self._ready: dict[int, processes.Process] = {}
         self._indices: dict[int, int] = {}  # of the plans, by id
         self._may_start = self._count > 1 and processes.may_start()
-        self._compiled, self._cost = False, START_UP * self._count / min(self._count, CORES)
+        self._compiled = False  # whether the latest chunk is
+        self._loading = 0.0  # seconds for a process to take in the plans
 
     def expect(self, draws: int | None) -> None:
         """Begin a round of tasks that take so many random numbers, if that is known."""
@@ -102,17 +103,18 @@ class Pool:
         self._due = now + min(_FIRST_LOOK + (now - self._began) / 4, _LONGEST_LOOK)
         if elapsed < _FIRST_LOOK or self._compiled or self._started or is_compiling():
             return
-        # Less than half a core means that the threads wait for something other than the GIL.
-        self._add_threads(math.ceil(1.7 * busy) if busy > 0.5 else 2 * len(self._threads))
+        # Less than one core means that the threads wait for something other than the GIL.
+        self._add_threads(math.ceil(1.7 * busy) if busy > 0.8 else 2 * len(self._threads))
         self._watched += elapsed
         self._lost += elapsed * max(1 - busy / min(self._count, CORES), 0)
-        if self._may_start and self._watched >= EVIDENCE and self._still_to_lose() > self._cost:
+        if self._may_start and self._watched >= EVIDENCE and self._repays():
             self._may_start = False
-            threading.Thread(target=self._start_processes, name="simlab-start").start()
+            _in_background(self._start_processes)
 
-    def _still_to_lose(self) -> float:
-        """Predict how many seconds the idle cores will cost. A run of unknown size is half done."""
-        return self._lost * (self._draws / max(self._begun, 1) - 1 if self._draws else 1)
+    def _repays(self) -> bool:
+        """Say whether idle cores will cost more than processes. An open-ended run is half done."""
+        to_come = self._draws / max(self._begun, 1) - 1 if self._draws else 1
+        return self._lost * to_come > (START_UP + self._loading) * max(self._count / CORES, 1)
 
     def _add_threads(self, count: int) -> None:
         for place in range(min(count, self._most_threads)):
@@ -121,9 +123,7 @@ class Pool:
     def _add_thread(self, place: int) -> None:
         with self._changing:
             if place not in self._threads and not self._halt.is_set():
-                thread = threading.Thread(None, as_worker, f"simlab-{place}", (self._serve, place))
-                thread.start()
-                self._threads[place] = thread
+                self._threads[place] = _in_background(as_worker, self._serve, place)
 
     def _serve(self, place: int) -> None:
         while (task := self._tasks.get()) and not self._halt.is_set():
@@ -160,15 +160,16 @@ class Pool:
     def _start_processes(self) -> None:
         try:
             packed = processes.pack(self._plans)
-            if self._still_to_lose() < self._cost + len(packed) / _BYTES_A_SECOND:
-                self._cost, self._may_start = self._cost + len(packed) / _BYTES_A_SECOND, True
+            self._loading = len(packed) / _BYTES_A_SECOND
+            if not self._repays():
+                self._may_start = True  # later, perhaps
                 return
             self._indices = {id(plan): index for index, plan in enumerate(self._plans)}
             for place in range(min(self._count, processes.room_for(packed))):
                 with self._changing:
                     if not self._halt.is_set():
                         self._started[place] = processes.Process()
-                        threading.Thread(None, self._warm, "simlab-warm", (place, packed)).start()
+                        _in_background(self._warm, place, packed)
         except Exception as error:  # an object may refuse to be pickled in any way that it likes
             _log.debug(f"The run stays on threads: {error!r}.")
 
@@ -184,3 +185,9 @@ class Pool:
         self._ready.pop(place, None)
         processes.stop([self._started.pop(place)])
         _log.debug(f"A thread carries on without its process: {cause!r}.")
+
+
+def _in_background(work: Callable[..., Any], *args: Any) -> threading.Thread:
+    """Start a thread for which the interpreter, after Ctrl-C or an error, will not wait."""
+    (thread := threading.Thread(None, work, "simlab", args, daemon=True)).start()
+    return thread

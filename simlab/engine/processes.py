@@ -14,8 +14,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Collection
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import ModuleType
 from typing import IO, Any
@@ -42,7 +42,7 @@ serve(int(sys.argv[2]), sys.stdin.buffer, replies)
 """
 _FOOTPRINT = 250 * 2**20  # bytes of a process that has imported simlab and computed a batch
 _COPIES = 3  # of its plans that a process holds while it loads them
-_SHARE_FOR_CHECKS, _QUICK_CHECK = 0.05, 0.003  # of a chunk's time; seconds
+_SHARE_FOR_CHECKS, _QUICK_CHECK = 0.02, 0.002  # of a chunk's time; seconds
 _CACHED = type(functools.cache(bool))
 _packing = threading.Lock()
 _serving = False
@@ -152,33 +152,38 @@ def _load(requests: IO[bytes]) -> list[Plan]:
 
 
 def _compute(plans: list[Plan], requests: IO[bytes], replies: IO[bytes]) -> None:
-    condition = _Condition(plans[0])  # which also loads its kernels
+    plan, checks = _reproduced(plans[0]), _Checks()  # which also loads its kernels
     _send(None, replies)
     while True:
         work, index, start, stop = pickle.load(requests)
-        if plans[index] is not condition.plan:
-            condition.plan.trial.release()
-            condition = _Condition(plans[index])
-        _send(condition.compute(work, start, stop), replies)
+        if plans[index] is not plan:
+            plan.trial.release()
+            plan = _reproduced(plans[index])
+        with checks.refusing_writes(plan):
+            result = work(plan, start, stop)
+        _send(result, replies)
 
 
-class _Condition:
-    """A plan, held to doing here all that it would do at home."""
+def _reproduced(plan: Plan) -> Plan:
+    if fingerprint(sample(plan.trial, Generator(plan.seed, 2, start=1))) != plan.fingerprint:
+        raise Declined("the trial gives other numbers in another process")
+    return plan
 
-    def __init__(self, plan: Plan) -> None:
-        if fingerprint(sample(plan.trial, Generator(plan.seed, 2, start=1))) != plan.fingerprint:
-            raise Declined("the trial gives other numbers in another process")
-        began = time.thread_time()
-        self.plan, self._state = plan, shared_state([plan])
-        self._cost = time.thread_time() - began
 
-    def compute(self, work: Callable[..., Any], start: int, stop: int) -> Any:
-        began, result = time.thread_time(), work(self.plan, start, stop)
-        # A log of rare events escapes the audit, and what was written to it here would be lost.
-        cheap = self._cost < max(_SHARE_FOR_CHECKS * (time.thread_time() - began), _QUICK_CHECK)
-        if cheap and not self.plan.written and shared_state([self.plan]) != self._state:
+class _Checks:
+    """A log of rare events escapes the audit, and what was written to it here would be lost."""
+
+    check = chunk = 0.0  # the seconds that the latest of each took
+
+    @contextmanager
+    def refusing_writes(self, plan: Plan) -> Iterator[None]:
+        began, before = time.thread_time(), None
+        if not plan.written and self.check < max(_QUICK_CHECK, _SHARE_FOR_CHECKS * self.chunk):
+            before, self.check = shared_state([plan]), time.thread_time() - began
+        yield
+        self.chunk = time.thread_time() - began
+        if before and shared_state([plan]) != before:
             raise Declined("the trial writes to what its other calls can see")
-        return result
 
 
 def _send(message: Any, pipe: IO[bytes]) -> None:

@@ -215,3 +215,15 @@ def test_saving_needs_nothing_that_sqlite_3_34_lacks(tmp_path, monkeypatch):
     assert any("INSERT" in statement for statement in statements)
     newer = ["ON CONFLICT DO", "RETURNING", "DROP COLUMN", "STRICT", "MATERIALIZED"]
     assert not [word for word in newer for statement in statements if word in statement]
+
+
+def test_the_cache_of_kernels_is_no_input(tmp_path, notices):
+    def trial(rng):
+        index.read_bytes()
+        return {"z": rng.normal()}
+
+    index = tmp_path / "tallies.add_scores-116.py311.nbi"
+    for content in "one machine's", "and another's":
+        index.write_text(content)
+        simulate(trial, reps=2000, seed=1, store=tmp_path / "store")
+    assert "Reusing 2,000" in notices()
