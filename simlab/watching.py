@@ -11,6 +11,7 @@ from typing import Any
 class Watch:
     wants_data: bool = False
     one_at_a_time: bool = False
+    rows: int = 0  # of the longest data set that it fits
     refactored_terms: int = 0  # of the widest shared design that each batch factors again
     data_sets: list[dict[str, Any]] = field(default_factory=list)  # the first replication's columns
 

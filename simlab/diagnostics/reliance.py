@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from simlab.kernels.jit import Array
 from simlab.kernels.residuals import FULL_LEVERAGE
+from simlab.methods.jackknife import principal
 from simlab.regression.fit import Fit
 
 _MOST_EFFECTS = 500  # past it the largest factor's are left out, which is exact if they are nested
@@ -39,8 +40,8 @@ class Reliance:
             rows = np.flatnonzero(groups == group)
             absorbed = [effects.basis(rows, means=bool(means))] if effects else []
             block = np.hstack([fit.basis[rows], *absorbed])
-            vectors, values, _ = np.linalg.svd(block, full_matrices=False)
-            if (full := values**2 >= FULL_LEVERAGE).any():
+            vectors, values = (each[0, 0] for each in principal(block[None, None]))
+            if (full := values >= FULL_LEVERAGE).any():
                 self._exact.append((rows, vectors[:, full]))
 
     def essential(self, contrast: Array) -> list[NDArray[np.intp]]:

@@ -132,7 +132,8 @@ def shared_state(plans: list[Plan]) -> Digests:
 
 
 def _batch_size(probe: Generator, watch: Watch, wanted: int | None) -> int:
-    stored, drawn = max(probe.stored, 1), max(probe.drawn, 1)
+    # A few draws may make many rows, as when each cluster gets a sign.
+    stored, drawn = max(probe.stored, watch.rows, 1), max(probe.drawn, watch.rows, 1)
     if wanted and wanted < WIDTH:
         return wanted
     cached = min(_STORED // stored, _DRAWN // drawn, _LARGEST_BATCH)

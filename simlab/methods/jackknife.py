@@ -64,7 +64,7 @@ class Blocks:
                     order, total = order + 1, total + step
             else:
                 if stack not in self._principal:
-                    self._principal[stack] = _principal(block)
+                    self._principal[stack] = principal(block)
                 vectors, values = self._principal[stack]
                 gains = np.where(values < FULL_LEVERAGE, 1 - values, np.inf) ** -exponent - 1
                 total = total + vectors @ (gains[..., None] * (vectors.mT @ total))
@@ -78,7 +78,7 @@ class Blocks:
             yield pulls @ pulls.mT, pulls @ block
 
 
-def _principal(block: Array) -> tuple[Array, Array]:
+def principal(block: Array) -> tuple[Array, Array]:
     """Return the eigenvectors and eigenvalues of FF', from whichever of it and F'F is smaller."""
     from simlab.kernels.eigen import eigh
 

@@ -16,14 +16,16 @@ class White(Method):
     """Σ score² × `factor`."""
 
     def factor(self, of: "Coefficients") -> Array:
-        """Return what multiplies each row's squared score, (batch or 1, n or 1)."""
+        """Return each squared score's multiplier, (batch or 1, n or 1), from the design alone."""
         raise NotImplementedError
 
     def contributions(self, of: "Coefficients") -> Array:
         return of.scores(of.influences * np.sqrt(self.factor(of))[:, None])
 
     def standard_errors(self, of: "Coefficients") -> Array:
-        multipliers = of.influences**2 * self.factor(of)[:, None]
+        multipliers = of.from_design(
+            (self, of.key), lambda: of.influences**2 * self.factor(of)[:, None]
+        )
         squares = of.squared_resid
         if len(multipliers) == 1:  # one product for a whole batch of responses
             return of.in_units(np.sqrt(squares @ multipliers[0].T))

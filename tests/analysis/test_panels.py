@@ -180,6 +180,18 @@ def test_codes_that_parse_alike_are_different_clusters(tmp_path, other):
     assert "4 clusters" in simlab.fit(tmp_path / "codes.csv", "y ~ x", cluster="g").variant
 
 
+def test_a_trial_that_draws_little_and_fits_much_runs_in_small_batches():
+    x, batches = rng.normal(size=5000), []
+
+    def trial(rng):
+        y = rng.normal(50).repeat(100, axis=1)
+        batches.append(len(y))
+        return {"slope": simlab.ols(y, x).coef[:, 1]}
+
+    simlab.simulate(trial, reps=1000, threads=1)
+    assert max(batches) < 200
+
+
 def test_a_file_is_read_without_reserving_room_for_the_largest(tmp_path):
     DATA.to_csv(tmp_path / "panel.csv")
     tracemalloc.start()
