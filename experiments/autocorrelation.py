@@ -94,7 +94,7 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 
 def runs(axes: plot.Axes, view: View) -> str:
     cafe = design(view.p, view.value, view.p.x_rho)
-    resid = 10 * cafe.fit(cafe.sample(view.seed)).resid[:200]  # more would be too thin to see
+    resid = 10 * cafe.fit(cafe.samples(view.seed, 1)).resid[0, :200]  # more would be too thin
     good, days, colors = resid > 0, len(resid), np.where(resid > 0, plot.BLUE, plot.ORANGE)
     axes.vlines(range(1, days + 1), 0, resid, color=colors, linewidth=min(270 / days, 12))
     span = f"the first {days} days" if days < view.p.n else f"{days} days"

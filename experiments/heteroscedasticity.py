@@ -90,14 +90,16 @@ def shops(axes: plot.Axes, view: View, residuals: bool = False) -> str:
     gamma, grid = view.value, np.linspace(0, 60, 100)
     y, x = design(view.p, gamma).sample(view.seed)
     x, y = 30 + 10 * x[:, 0], 200 + 10 * y
-    fit, widest = simlab.ols(y, x), design(view.p, max(view.p.strongest, 1, key=abs))
+    # Batches of one reuse the run's kernels, where a single fit would compile its own.
+    fit = simlab.ols(y[None], x[None, :, None])
+    widest = design(view.p, max(view.p.strongest, 1, key=abs))
     middle = 0 * grid if residuals else 210 + SLOPE * (grid - 30)
     plot.room(axes, left=0.12)
     band = 20 * np.exp(gamma * (grid - 30) / 10)
     axes.fill_between(grid, middle - band, middle + band, color=plot.BLUE, alpha=0.1, linewidth=0)
     axes.plot(grid, middle, **plot.BENCHMARK)
-    plot.sample(axes, x, fit.resid if residuals else y, plot.BLUE)
-    reach = 11 * np.abs(widest.fit(widest.sample(view.seed)).resid).max() + 40 * (not residuals)
+    plot.sample(axes, x, fit.resid[0] if residuals else y, plot.BLUE)
+    reach = 11 * np.abs(widest.fit(widest.samples(view.seed, 1)).resid).max() + 40 * (not residuals)
     axes.set(xlim=(0, 60), ylim=middle[50] + np.array([-reach, reach]))
     axes.set(xlabel="Advertising", ylabel="Residual" if residuals else "Sales")
     plot.dollar_axis(axes, "x", 1000)
@@ -108,7 +110,8 @@ def shops(axes: plot.Axes, view: View, residuals: bool = False) -> str:
     plot.key(axes, {"dashed: the true line": plot.INK, "band: where 95% fall": plot.BLUE})
     who = "big" if gamma > 0 else "small"
     axes.set_title(f"Sales vary most for {who} advertisers" if gamma else "All shops vary alike")
-    return f"Each $1 of advertising adds $2 of sales. {len(x):,} shops suggest ${fit.coef[1]:.2f}."
+    slope = fit.coef[0, 1]
+    return f"Each $1 of advertising adds $2 of sales. {len(x):,} shops suggest ${slope:.2f}."
 
 
 def race(view: View, gamma: float) -> lesson.CoverageRace:

@@ -5,6 +5,7 @@ run, and then does all that again in every caller.
 """
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -56,6 +57,19 @@ class _HelperLibrary(_KernelLibrary):
 
 class Compiler(compiler.Compiler):  # type: ignore[misc]
     """Compiles into the libraries above."""
+
+    def compile_extra(self, function: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # nearly all that is made here stays alive to the end
+        try:
+            return super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+
+    # CPython maps and unmaps memory whenever calls cross the end of a 16 KB piece of its stack,
+    # which can double the time. A large frame makes it take one piece with room for the rest.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**14)
 
     def define_pipelines(self) -> Any:
         state = self.state

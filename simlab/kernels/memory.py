@@ -15,11 +15,10 @@ from numba.core import cgutils
 from numba.np.arrayobj import populate_array
 
 from simlab.kernels.jit import Array, intrinsic
-from simlab.kernels.lanes import FLOATS, LANE_INDEX, WIDTH, call_llvm, repeat
+from simlab.kernels.lanes import FLAGS, FLOATS, LANE_INDEX, WIDTH, call_llvm, repeat
 
 SHORT = 32  # packs that one short loop hands to the next
 _CACHE_LINE = 64
-_VECTOR = f"v{WIDTH}f64.p0"
 
 
 def keep_freed_memory() -> None:
@@ -110,8 +109,7 @@ class _Tile:
         left = builder.sub(batch, first)
         self.full = full = builder.icmp_signed(">=", left, self.int(WIDTH))
         self.count = builder.select(full, self.int(WIDTH), left)
-        self.packed = builder.icmp_signed("==", self.stride, self.int(8))
-        self.adjacent = builder.and_(full, self.packed)
+        self.adjacent = builder.and_(full, builder.icmp_signed("==", self.stride, self.int(8)))
         self.first = self.start = self._step(fields.data, first, self.stride)
         for steps, stride in zip(position, strides, strict=True):
             self.start = self._step(self.start, steps, stride)
@@ -140,14 +138,16 @@ class _Tile:
             address = self._step(share, self.int(line), self.int(_CACHE_LINE))
             call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(flag, (0, 2, 1)))
 
-    def gather(self, pack: Any) -> Any:
-        """Return `pack` with the lanes in use read from the array, whatever its strides."""
+    def gather(self) -> Any:
+        """Return the pack, whatever the strides. Lanes past the batch's end repeat the first."""
         builder, numbers = self.builder, ir.VectorType(self.int, WIDTH)
         offsets = builder.mul(repeat(builder, self.stride), numbers(list(range(WIDTH))))
+        offsets = builder.select(self.used(), offsets, numbers(None))
         places = builder.add(repeat(builder, builder.ptrtoint(self.start, self.int)), offsets)
         pointers = builder.inttoptr(places, ir.VectorType(self.start.type, WIDTH))
-        name, arguments = f"llvm.masked.gather.v{WIDTH}f64.v{WIDTH}p0", (self.used(), pack)
-        return call_llvm(builder, name, FLOATS.vector, pointers, cgutils.int32_t(1), *arguments)
+        arguments = pointers, cgutils.int32_t(1), FLAGS.vector(True), FLOATS.vector(None)
+        name = f"llvm.masked.gather.v{WIDTH}f64.v{WIDTH}p0"
+        return call_llvm(builder, name, FLOATS.vector, *arguments)
 
 
 def _index(array: Any) -> Any:
@@ -168,21 +168,9 @@ def load(typing: Any, array: Any, index: Any) -> Any:
                 first = builder.load(tile.start, align=1)
                 builder.store(context.cast(builder, first, types.float64, FLOATS), pack)
                 distinct = builder.icmp_signed("!=", tile.stride, tile.int(0))
-                with (
-                    cgutils.if_unlikely(builder, distinct),
-                    builder.if_else(tile.packed) as (masked, strided),
-                ):
-                    with masked:
-                        arguments = tile.whole, cgutils.int32_t(1), tile.used(), builder.load(pack)
-                        builder.store(
-                            call_llvm(
-                                builder, f"llvm.masked.load.{_VECTOR}", FLOATS.vector, *arguments
-                            ),
-                            pack,
-                        )
-                    with strided:
-                        tile.prefetch()
-                        builder.store(tile.gather(builder.load(pack)), pack)
+                with cgutils.if_unlikely(builder, distinct):
+                    tile.prefetch()
+                    builder.store(tile.gather(), pack)
         return builder.load(pack)
 
     return FLOATS(array, _index(array)), emit
@@ -202,7 +190,7 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
                 builder.store(args[2], tile.whole, align=1)
             with partial:
                 arguments = args[2], tile.whole, cgutils.int32_t(1), tile.used()
-                call_llvm(builder, f"llvm.masked.store.{_VECTOR}", ir.VoidType(), *arguments)
+                call_llvm(builder, f"llvm.masked.store.v{WIDTH}f64.p0", ir.VoidType(), *arguments)
         return context.get_dummy_value()
 
     return types.none(array, _index(array), FLOATS), emit
