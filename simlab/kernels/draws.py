@@ -41,16 +41,16 @@ def gaussian(out: Array, key: Key, start: int, first_sd: float, rho: float, step
 def _autoregressive(
     out: Out3, key: Key, start: int, mean: In3, first_sd: float, rho: float, step_sd: float
 ) -> None:
-    n, logs, turns = out.shape[1], short_list(), short_list()
+    n, squares, turns = out.shape[1], short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
             previous, sd = widen(0.0), widen(first_sd)
             for top in range(0, n, 2 * SHORT):
                 pairs = min(SHORT, (n - top + 1) // 2)
-                state = next_polar(state, logs, turns, pairs)
+                state = next_polar(state, squares, turns, pairs)
                 for pair in range(pairs):
-                    a, b = normals(logs[pair], turns[pair])
+                    a, b = normals(squares[pair], turns[pair])
                     a, b, sd, i = sd * a, step_sd * b, step_sd, top + 2 * pair
                     if rho:
                         a += rho * previous
@@ -86,17 +86,17 @@ def lognormal_sum(out: Out3, key: Key, start: int, terms: int, sigma: float) -> 
 @kernel
 def student_t(out: Out3, key: Key, start: int, df: float) -> None:
     """Draw one coordinate of a bivariate t, whose radius has a closed-form inverse."""
-    n, radii, turns = out.shape[1], short_list(), short_list()
+    n, squares, turns = out.shape[1], short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
             for top in range(0, n, SHORT):
                 count = min(SHORT, n - top)
-                state = next_polar(state, radii, turns, count)
+                state = next_polar(state, squares, turns, count)
                 for i in range(count):
-                    radii[i] = df * exp_minus(-2 / df * radii[i], 1.0)
+                    squares[i] = df * exp_minus(1 / df * squares[i], 1.0)
                 for i in range(count):
-                    store(out, (tile, top + i, column), sqrt(radii[i]) * direction(turns[i])[0])
+                    store(out, (tile, top + i, column), sqrt(squares[i]) * direction(turns[i])[0])
 
 
 @kernel
@@ -104,7 +104,7 @@ def chi_square(out: Out3, key: Key, start: int, df: float) -> None:
     """Draw twice a gamma variate, by Marsaglia and Tsang's rejection method."""
     small = df < 2  # a shape below 1 is drawn one higher and then shrunk
     d = df / 2 + small - 1 / 3
-    c, logs, turns = 1 / sqrt(widen(9 * d)), short_list(), short_list()
+    c, squares, turns = 1 / sqrt(widen(9 * d)), short_list(), short_list()
     for column in range(out.shape[2]):
         for tile in range(count_tiles(out)):
             state = open_streams(key, start, tile, column)
@@ -112,12 +112,17 @@ def chi_square(out: Out3, key: Key, start: int, df: float) -> None:
                 cube = widen(-1.0)
                 while any_lane(cube < 0.0):
                     pending = cube < 0.0
-                    moved, u = next_uniform(next_polar(state, logs, turns, 1))
-                    z = normals(logs[0], turns[0])[0]
+                    moved, u = next_uniform(next_polar(state, squares, turns, 1))
+                    z = normals(squares[0], turns[0])[0]
                     state = resume(pending, moved, state)
-                    root = 1.0 + c * z
-                    v = root * root * root
-                    accepted = (v > 0.0) & (log(u) < 0.5 * z * z + d * (1.0 - v + log(v)))
+                    w = c * z
+                    v = (1.0 + w) * (1.0 + w) * (1.0 + w)
+                    # The exact test's right side is at least -3d w⁴ / (4 min(1, 1 + w)).
+                    accepted = (1.0 - u) * where(w < 0.0, 1.0 + w, 1.0) > 0.75 * d * (w * w) * (
+                        w * w
+                    )
+                    if any_lane(pending & ~accepted):
+                        accepted |= (v > 0.0) & (log(u) < 0.5 * z * z + d * (1.0 - v + log(v)))
                     cube = where(pending & accepted, v, cube)
                 if small:
                     state, u = next_uniform(state)

@@ -82,11 +82,23 @@ def exp(x: Pack) -> Pack:
 @inline
 def log(x: Pack) -> Pack:
     """Return the logarithm of a positive, finite x."""
+    exponent, excess, s = start_log(x)
+    return finish_log(exponent, excess, s)
+
+
+@inline
+def start_log(x: Pack) -> tuple[Pack, Pack, Pack]:
+    """Return x's power of two, its mantissa m less 1, and s = (m - 1) / (m + 1)."""
     # The offset splits x into a power of two and a mantissa between √½ and √2.
     bits = as_words(x) + (ONE - _SQRT_HALF)
     exponent = as_floats((bits >> 52) | (0x433 << 52)) - (2.0**52 + 1023)
     excess = as_floats((bits & _MANTISSA) + _SQRT_HALF) - 1.0
-    s = excess / (excess + 2.0)
+    return exponent, excess, excess / (excess + 2.0)
+
+
+@inline
+def finish_log(exponent: Pack, excess: Pack, s: Pack) -> Pack:
+    """Return the logarithm, from what `start_log` found."""
     return exponent * _LOG2 + (excess - s * (excess - s * s * polynomial(s * s, _LOG)))
 
 

@@ -17,7 +17,7 @@ from numba.np.arrayobj import populate_array
 from simlab.kernels.jit import Array, intrinsic
 from simlab.kernels.lanes import FLAGS, FLOATS, LANE_INDEX, WIDTH, call_llvm, repeat
 
-SHORT = 32  # packs that one short loop hands to the next
+SHORT = 16  # packs that one short loop hands to the next
 _CACHE_LINE = 64
 
 

@@ -3,7 +3,9 @@
 from simlab.kernels.elementary import exp
 from simlab.kernels.jit import In1, In2, In3, Out2, kernel
 from simlab.kernels.lanes import count_tiles, where, widen
-from simlab.kernels.memory import SHORT, load, store
+from simlab.kernels.memory import load, store
+
+_BLOCK_ROWS = 64  # rows that stay in the fastest cache while every column passes
 
 
 @kernel
@@ -11,8 +13,8 @@ def respond(out: Out2, x: In3, coef: In1, errors: In2, gamma: float) -> None:
     """Write coef[0] + x·coef[1:] + exp(gamma x1)·errors. `out` may be `errors` itself."""
     n = out.shape[1]
     for tile in range(count_tiles(out)):
-        for top in range(0, n, SHORT):
-            stop = min(top + SHORT, n)
+        for top in range(0, n, _BLOCK_ROWS):
+            stop = min(top + _BLOCK_ROWS, n)
             for i in range(top, stop):
                 error = load(errors, (tile, i))
                 scale = exp(gamma * load(x, (tile, i, 0))) if gamma else 1.0

@@ -2,9 +2,10 @@
 
 import math
 
-from simlab.kernels.elementary import ONE, log, sin_cos
+from simlab.kernels.elementary import ONE, finish_log, sin_cos, start_log
 from simlab.kernels.jit import Key, inline
 from simlab.kernels.lanes import WIDTH, Pack, as_floats, as_words, lane_numbers, sqrt, where
+from simlab.kernels.memory import short_list
 
 State = tuple[Pack, Pack, Pack, Pack]
 
@@ -48,17 +49,19 @@ def next_uniform(state: State) -> tuple[State, Pack]:
 
 
 @inline
-def next_polar(state: State, logs: Pack, turns: Pack, count: int) -> State:
-    """Write so many uniforms' logarithms, and after each draw a word for `direction`.
+def next_polar(state: State, squares: Pack, turns: Pack, count: int) -> State:
+    """Write so many standard normal points' squared radii, and their words for `direction`.
 
-    In one loop, the chain of steps would be too long for the processor to overlap its turns.
+    Each step has a loop of its own, short enough for the processor to overlap its turns.
     """
+    exponents, excesses, ratios = short_list(), short_list(), short_list()
     for i in range(count):
-        state, logs[i] = next_uniform(state)
+        state, uniform = next_uniform(state)
+        exponents[i], excesses[i], ratios[i] = start_log(uniform)
         state, word = next_word(state)
         turns[i] = as_floats(word)
     for i in range(count):
-        logs[i] = log(logs[i])
+        squares[i] = -2.0 * finish_log(exponents[i], excesses[i], ratios[i])
     return state
 
 
@@ -74,9 +77,9 @@ def direction(turn: Pack) -> tuple[Pack, Pack]:
 
 
 @inline
-def normals(log_uniform: Pack, turn: Pack) -> tuple[Pack, Pack]:
+def normals(square: Pack, turn: Pack) -> tuple[Pack, Pack]:
     """Return two independent standard normals, by Box and Muller's transform."""
-    radius, (x, y) = sqrt(-2.0 * log_uniform), direction(turn)
+    radius, (x, y) = sqrt(square), direction(turn)
     return radius * x, radius * y
 
 
