@@ -1,7 +1,7 @@
 """Numba's compiler, without the work that kernels do not need.
 
-Left to itself, it optimises each helper three times and turns it into machine code that is never
-run, and then does all that again in every caller.
+Left to itself, it optimises each helper and turns it into machine code that is never run,
+and then does all that again in every caller.
 """
 
 import functools
@@ -56,7 +56,7 @@ class _HelperLibrary(_KernelLibrary):
 
 
 class Compiler(compiler.Compiler):  # type: ignore[misc]
-    """Compiles into the libraries above."""
+    """Takes the passes above, and compiles into one of those libraries."""
 
     def compile_extra(self, function: Any) -> Any:
         collecting = gc.isenabled()

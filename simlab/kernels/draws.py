@@ -29,6 +29,7 @@ def uniform(out: Out3, key: Key, start: int) -> None:
 
 
 def normal(out: Array, key: Key, start: int, mean: Array, sd: float) -> None:
+    """Draw independent normals around `mean`, which is of their shape or else `NO_MEAN`."""
     _autoregressive(out, key, start, mean, sd, 0.0, sd)
 
 
@@ -116,11 +117,10 @@ def chi_square(out: Out3, key: Key, start: int, df: float) -> None:
                     z = normals(squares[0], turns[0])[0]
                     state = resume(pending, moved, state)
                     w = c * z
-                    v = (1.0 + w) * (1.0 + w) * (1.0 + w)
-                    # The exact test's right side is at least -3d w⁴ / (4 min(1, 1 + w)).
-                    accepted = (1.0 - u) * where(w < 0.0, 1.0 + w, 1.0) > 0.75 * d * (w * w) * (
-                        w * w
-                    )
+                    v, least = (1.0 + w) * (1.0 + w) * (1.0 + w), where(w < 0.0, 1.0 + w, 1.0)
+                    # This squeeze nearly always spares the logarithms. It follows from
+                    # log(u) <= u - 1, and the remainder of log(1 + w) after three terms.
+                    accepted = (1.0 - u) * least > 0.75 * d * (w * w) * (w * w)
                     if any_lane(pending & ~accepted):
                         accepted |= (v > 0.0) & (log(u) < 0.5 * z * z + d * (1.0 - v + log(v)))
                     cube = where(pending & accepted, v, cube)

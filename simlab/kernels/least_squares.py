@@ -11,13 +11,13 @@ import math
 from simlab.kernels import cholesky
 from simlab.kernels.cholesky import CENTRE, DEPENDENT, LENGTH, UNIT_SE
 from simlab.kernels.jit import Array, In1, In2, In3, Out2, Out3, Scratch, Tiles, inline, kernel
-from simlab.kernels.lanes import Pack, any_lane, count_tiles, sqrt, where, widen
+from simlab.kernels.lanes import WIDTH, Pack, any_lane, count_tiles, sqrt, where, widen
 from simlab.kernels.memory import empty, load, packs, scratch, store
 
 SUMMARY = 4  # columns
 RESIDUAL_NORM, EXPLAINED_NORM, RESIDUAL_UNIT, RANK_LOST = range(SUMMARY)
 
-BLOCK_PACKS = 128  # packs that stay in the fastest cache while they are worked on
+BLOCK_PACKS = 24_576 // (8 * WIDTH)  # so many stay in the fastest cache while they are worked on
 
 
 def new_table(regressors: int) -> Array:
@@ -76,13 +76,13 @@ def _measure(block: Pack, weighted: bool, gram: Pack) -> None:
 def _apply(step: Pack, constant: Pack, block: Pack) -> None:
     """Multiply the rows by the triangular step, in the same pairs of columns, the last first."""
     columns = len(step) - 1
-    for a in range((columns - 1) & -2, -1, -2):
+    for a in range((columns - 1) // 2 * 2, -1, -2):
         b = min(a + 1, columns - 1)
         shift_a, shift_b = step[a + 1, 0] * constant, step[b + 1, 0] * constant
         aa, ba, bb = step[a + 1, a + 1], step[b + 1, a + 1], step[b + 1, b + 1]
         for i in range(len(block)):
             u, v = block[i, a], block[i, b]
-            block[i, b] = bb * v + shift_b + ba * u
+            block[i, b] = bb * v + shift_b + ba * u  # overwritten if it is its own partner
             block[i, a] = aa * u + shift_a
         for c in range(0, a, 2):
             ac, ad = step[a + 1, c + 1], step[a + 1, c + 2]

@@ -1,5 +1,6 @@
 """Where compiled kernels are kept, and whose they are."""
 
+import gc
 import os
 import platform
 import subprocess
@@ -24,6 +25,15 @@ def test_nothing_is_kept_in_the_packages_folder(monkeypatch):
     monkeypatch.setattr("numba.config.CACHE_DIR", "")
     folder = Path(jit._Cache(residuals.bartlett.__wrapped__).cache_path)
     assert not folder.is_relative_to(Path(simlab.__file__).parent)
+
+
+def test_compiling_leaves_the_garbage_collector_on_even_if_it_fails():
+    def unknown(n: int) -> None:
+        n.no_such_attribute()
+
+    with pytest.raises(Exception, match="no_such_attribute"):
+        jit.kernel(unknown)(1)
+    assert gc.isenabled()
 
 
 @pytest.mark.exhaustive

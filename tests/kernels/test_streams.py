@@ -39,13 +39,26 @@ def test_streams_are_numpys_sfc64(replication, column):
     assert np.array_equal(ours, to_unit(numpy_words(5, replication, column, 500)))
 
 
-def test_normals_are_the_box_muller_transform_of_those_streams():
-    words = numpy_words(5, 0, 0, 2000)
-    radius, turn = np.sqrt(-2 * np.log(to_unit(words[::2]))), words[1::2]
-    angle = (to_unit(turn) - 0.5) * np.pi / 2
+def box_muller(word, turn):
+    radius, angle = np.sqrt(-2 * np.log(to_unit(word))), (to_unit(turn) - 0.5) * np.pi / 2
     pair = np.array([np.where(turn & 1, -1, 1) * np.cos(angle), np.sin(angle)])
-    expected = radius * np.where(turn & 2, pair[::-1], pair)
-    np.testing.assert_allclose(simlab.Generator(5).normal(2000)[0], expected.T.ravel(), atol=4e-15)
+    return radius * np.where(turn & 2, pair[::-1], pair)
+
+
+@pytest.mark.parametrize("n", [1, 33, 2000])
+def test_normals_are_the_box_muller_transform_of_those_streams(n):
+    expected = box_muller(*numpy_words(5, 0, 0, 2000).reshape(-1, 2).T).T.ravel()
+    np.testing.assert_allclose(simlab.Generator(5).normal(n)[0], expected[:n], atol=4e-15)
+
+
+@pytest.mark.parametrize("df", [2, 5, 100])
+def test_chi_squares_are_those_that_marsaglia_and_tsangs_exact_test_accepts(df):
+    word, turn, last = numpy_words(5, 0, 0, 66_000).reshape(-1, 3).T
+    z, d = box_muller(word, turn)[0], df / 2 - 1 / 3
+    v = np.maximum(1 + z / np.sqrt(9 * d), 1e-99) ** 3
+    expected = 2 * d * v[np.log(to_unit(last)) < z**2 / 2 + d * (1 - v + np.log(v))]
+    ours = simlab.Generator(5).chi_square(20_000, df=df)[0]
+    np.testing.assert_allclose(ours, expected[:20_000], rtol=1e-10)
 
 
 def evaluate(out: Out2, x: In1) -> None:
