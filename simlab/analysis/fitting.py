@@ -256,8 +256,12 @@ def _coefficients(model: Model, method: Method, level: float) -> list[dict[str, 
     centred = model.design.formula.intercept and bool(model.design.names)
     extras = [(None, None)] * (fit.intercept if centred else len(fit.names))
     extras += zip(fit.standardised_coef, fit.vif, strict=True) if centred else []
-    for term, name in enumerate(fit.names):
-        found, robust = model.estimate(term, method, level), model.estimate(term, "HC3", level)
+    methods = [method] * len(fit.names)
+    if method.shares_df and not (model.no_noise or model.why_undefined(method)):
+        shared = fit.combination(np.eye(len(methods)), se=method).df
+        methods = [method.using(df=df) for df in np.broadcast_to(shared, len(methods)).tolist()]
+    for term, (name, own) in enumerate(zip(fit.names, methods, strict=True)):
+        found, robust = model.estimate(term, own, level), model.estimate(term, "HC3", level)
         beta, vif = extras[term]
         tests = {"t": None, "p": None} if model.no_noise else {"t": found.t, "p": found.p}
         rows.append(

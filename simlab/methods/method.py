@@ -52,6 +52,7 @@ class Method:
     uses_leverage: ClassVar[bool] = False  # and so is undefined where a row's leverage is 1
     uses_hat_matrix: ClassVar[bool] = False  # and so needs absorbed effects as columns
     uses_residuals: ClassVar[bool] = True
+    shares_df: ClassVar[bool] = False  # finds all terms' far sooner together than one by one
     refits: ClassVar[bool] = False  # has an estimate of its own, from `refit`
     resamples: ClassVar[bool] = False  # has an interval of its own, from `resample`
 

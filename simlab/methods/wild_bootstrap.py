@@ -102,12 +102,13 @@ class WildBootstrap(Method):
             seen = wald_statistic(distances[row], seen @ seen.T)
             resid = resid + np.linalg.solve(pulls[0] @ pulls[0].T, distances[row]) @ pulls[0]
             scores, effects = groups.totals(resid, pulls)[0], groups.totals(resid, q)[0]
-            carried, extreme = [groups.totals(pull[None], q)[0] for pull in pulls[0]], 0
+            carried = np.hstack([groups.totals(pull[None], q)[0] for pull in pulls[0]])
+            extreme = 0
             for draws in split(self.draws, scores.size // 8):
-                signs = multipliers(cut(part, uniforms)[0, draws], count)
-                drawn, fitted = signs[:, None] * scores, signs @ effects.T
-                left = drawn - np.stack([fitted @ each for each in carried], 1)
-                statistics = wald_statistic(drawn.sum(-1), left @ left.mT)
+                signs = np.ascontiguousarray(multipliers(cut(part, uniforms)[0, draws], count))
+                left = signs[:, None] * scores
+                left -= (signs @ effects.T @ carried).reshape(left.shape)
+                statistics = wald_statistic(signs @ scores.T, left @ left.mT)
                 extreme += int(np.sum(~(statistics < seen * TIE)))
             out[row] = (1 + extreme) / (1 + self.draws)
         return out

@@ -19,14 +19,14 @@ def hat_norms(q: Array, diagonals: Array) -> Array:
 
 
 def _by_columns(q: Array, diagonals: Array) -> Array:
-    (n, p), roots = q.shape[1:], np.sqrt(diagonals).swapaxes(0, 1)
+    (n, p), by_term = q.shape[1:], diagonals.swapaxes(0, 1)
 
-    def norm(root: Array) -> Array:
-        blocks = (q[:, rows] * root[:, rows, None] for rows in split(n, p))
+    def norm(diagonal: Array) -> Array:
+        blocks = (q[:, rows] * np.sqrt(diagonal[:, rows, None]) for rows in split(n, p))
         total: Array = np.square(sum(block.mT @ block for block in blocks)).sum((1, 2))
         return total
 
-    parts = in_parts(lambda terms: [*map(norm, roots[terms])], split(len(roots), n * p))
+    parts = in_parts(lambda terms: [*map(norm, by_term[terms])], split(len(by_term), n * p))
     return np.stack([each for part in parts for each in part], 1)
 
 
