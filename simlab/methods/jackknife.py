@@ -71,10 +71,15 @@ class Blocks:
             out[:, :, rows] = np.moveaxis(total, -1, 1)
         return out
 
-    def sums(self, adjusted: Array) -> Iterator[tuple[Array, Array]]:
-        """Yield each stack's a'a and a'F, (..., batch, clusters, terms, terms or p)."""
+    def sums(self, adjusted: Array, aligned: bool) -> Iterator[tuple[Array, Array]]:
+        """Yield each stack's a'a and a'F, (..., batch, clusters, terms, terms or p).
+
+        Unless they must be `aligned`, a cluster's terms are rotated onto no more than it has rows.
+        """
         for rows, block in self._blocks():
             pulls = adjusted.take(rows, axis=-1).swapaxes(-2, -3)
+            if not aligned and pulls.shape[-2] > pulls.shape[-1]:
+                pulls = cast(Array, np.linalg.qr(pulls, "r"))
             yield pulls @ pulls.mT, pulls @ block
 
 
@@ -118,7 +123,7 @@ def _wishart_df(blocks: Blocks, adjusted: Array) -> Array:
     (*shape, q, _), p = adjusted.shape, blocks.width
     correlated = blocks.count * (q * p) ** 2 <= _MOST_PRODUCTS  # else taken not to be, for time
     (mean, variance), kept = np.zeros_like(adjusted, shape=(2, *shape)), []
-    for own, fitted in blocks.sums(adjusted):
+    for own, fitted in blocks.sums(adjusted, aligned=correlated):
         explained = fitted @ fitted.mT
         mean += np.einsum("...gss->...", own - explained) / q
         variance += spread(own - explained)

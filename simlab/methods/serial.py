@@ -110,7 +110,8 @@ class EqualWeightedCosine(Method):
 
         def root(scores: Array) -> Array:
             waves = _waves(scores, cosines)
-            return np.sqrt(np.einsum("sj,sj->s", waves, waves))
+            squares: Array = np.einsum("sj,sj->s", waves, waves)
+            return np.sqrt(squares)
 
         return of.sandwich(root)
 

@@ -98,7 +98,7 @@ class BellMcCaffrey(HC2):
     """
 
     name, plain_name, rank, look = "HC2-BM", "robust, for few rows", 14, Look(BLUE, "d", "--")
-    preference = 2
+    preference, shares_df = 2, True
     sentence = "HC2, with t on Bell and McCaffrey's degrees of freedom"
 
     def degrees_of_freedom(self, of: "Coefficients") -> Array:
@@ -113,4 +113,5 @@ def _bell_mccaffrey_df(of: "Coefficients") -> Array:
     leverage, squares = of.leverage[:, None], of.influences**2
     d = squares / (1 - leverage)
     inner = of.hat_norms(d)
-    return np.divide(squares.sum(-1) ** 2, (d * d * (1 - 2 * leverage)).sum(-1) + inner)
+    df: Array = squares.sum(-1) ** 2 / ((d * d * (1 - 2 * leverage)).sum(-1) + inner)
+    return df
