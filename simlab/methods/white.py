@@ -1,6 +1,6 @@
 """Standard errors that let each row have its own variance: Σ score² × a factor for its leverage."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from simlab.methods.method import Array, Method
 
 if TYPE_CHECKING:
     from simlab.regression.coefficients import Coefficients
+
+_COSTLY, _NEGLIGIBLE = 10**8, 1e-5  # rows times terms², and an error in 1 / df
 
 
 class White(Method):
@@ -112,6 +114,12 @@ class BellMcCaffrey(HC2):
 def _bell_mccaffrey_df(of: "Coefficients") -> Array:
     leverage, squares = of.leverage[:, None], of.influences**2
     d = squares / (1 - leverage)
-    inner = of.hat_norms(d)
-    df: Array = squares.sum(-1) ** 2 / ((d * d * (1 - 2 * leverage)).sum(-1) + inner)
-    return df
+    trace, own = squares.sum(-1), (d * d * (1 - 2 * leverage)).sum(-1)
+    if of.n * of.loadings.shape[-1] ** 2 < _COSTLY:
+        return cast(Array, trace**2 / (own + of.hat_norms(d)))
+    # That norm lies between these bounds. On many rows they nearly meet, and cost far less.
+    norms, most = np.vecdot(d, leverage) ** 2 / leverage.sum(-1), np.vecdot(d * d, leverage)
+    loose = most - norms > _NEGLIGIBLE * trace**2
+    if (terms := loose.any(axis=0)).any():
+        norms[:, terms] = np.where(loose[:, terms], of.hat_norms(d[:, terms]), norms[:, terms])
+    return cast(Array, trace**2 / (own + norms))

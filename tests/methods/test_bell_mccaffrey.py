@@ -42,3 +42,14 @@ def test_a_fit_s_table_has_each_term_s_own():
     table = simlab.fit(columns | {"y": y}, f"y ~ {' + '.join(columns)}", se="HC2-BM").coefficients
     alone = [ols(y, x).estimate(term, se="HC2-BM") for term in range(13)]
     assert_allclose([[row["df"], row["high"]] for row in table], [[e.df, e.high] for e in alone])
+
+
+def test_a_tall_design_s_are_bounded_closely_unless_a_term_rests_on_few_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    y, x = rng.normal(size=5000), rng.normal(size=(5000, 12))
+    x[:, 0] = np.arange(5000) < 3
+    exact = ols(y, x).combination(np.eye(13), se="HC2-BM").df
+    monkeypatch.setattr("simlab.methods.white._COSTLY", 0)
+    bounded = ols(y, x).combination(np.eye(13), se="HC2-BM").df
+    assert_allclose(bounded[1], exact[1], 1e-12)
+    assert 0 < abs(1 / bounded - 1 / exact).max() < 1e-5
