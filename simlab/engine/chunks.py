@@ -23,6 +23,7 @@ from simlab.engine.validation import check_keys
 from simlab.generate.generator import Generator
 
 _LATE, _LONGER = 50, 5  # after so many usual chunks, so many times their length
+_MOST_RETURNED = 10**7  # numbers, which each thread holds at once
 
 
 class Chunk(NamedTuple):
@@ -44,10 +45,11 @@ def _length(plan: Plan, start: int) -> int:
     """Return a chunk's length, of which its start is a multiple.
 
     Early chunks are short, for short runs. Late ones that are compiled are long, so that the
-    Python between them, which only one core can run at a time, is under 1% of the work.
+    Python between them, which only one core can run at a time, is about 1% of the work.
     """
-    if start >= _LATE * plan.chunk and plan.compiled:
-        return _LONGER * plan.chunk
+    longer = _LONGER * plan.chunk
+    if start >= _LATE * plan.chunk and longer * plan.returned <= _MOST_RETURNED and plan.compiled:
+        return longer
     return int(min(plan.chunk, max(1000, 10 ** (len(str(start)) - 1))))
 
 

@@ -39,6 +39,7 @@ class Plan(NamedTuple):
         drawn: The random numbers in one replication.
         all_measures: Whether to compare the estimates, as Morris, White and Crowther do.
         one_at_a_time: Whether the trial uses `each`, and so holds the GIL.
+        returned: The numbers in one replication's outputs.
         fingerprint: Of two replications' numbers, which another process must reproduce.
         written: The names of what the trial writes to, which its other calls can see.
         stored: Whether progress is saved, for which the files that it reads are noted.
@@ -54,6 +55,7 @@ class Plan(NamedTuple):
     drawn: int
     all_measures: bool
     one_at_a_time: bool
+    returned: int
     fingerprint: str
     written: tuple[str, ...] = ()
     stored: bool = False
@@ -114,8 +116,8 @@ def _plan(
     size = _batch_size(rng, watch, batch or (_SLOW_BATCH if watch.one_at_a_time else None))
     chunk = max(length for length in _CHUNKS if length <= _BATCHES_IN_A_CHUNK * size)
     facts = size, chunk, tuple(pair), rng.drawn, all_measures, watch.one_at_a_time
-    plan = Plan(trial, condition, seed, *facts, fingerprint(pair), own_batch=batch is not None)
-    return plan, pair
+    outputs = sum(part[0].size for parts in pair.values() for part in parts), fingerprint(pair)
+    return Plan(trial, condition, seed, *facts, *outputs, own_batch=batch is not None), pair
 
 
 def fingerprint(numbers: Arrays) -> str:
