@@ -1,5 +1,6 @@
 """Find the coefficients that rest on a single row or cluster."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -32,14 +33,17 @@ class Reliance:
             self._exact = [(row, np.eye(1)) for row in np.argwhere(fit.leverage >= FULL_LEVERAGE)]
             return
         effects, leverage = fit.effects, fit.leverage
-        means = effects and effects.count <= _MOST_EFFECTS and not effects.nested_in(groups)
+        means = bool(effects and effects.count <= _MOST_EFFECTS and not effects.nested_in(groups))
         if effects and not means:
             leverage = leverage - effects.means.data**2
         # The leverages add up to the number of terms, so no more groups than that are decomposed.
-        for group in np.flatnonzero(np.bincount(groups, leverage) >= FULL_LEVERAGE):
-            rows = np.flatnonzero(groups == group)
-            absorbed = [effects.basis(rows, means=bool(means))] if effects else []
-            block = np.hstack([fit.basis[rows], *absorbed])
+        heavy = np.bincount(groups, leverage) >= FULL_LEVERAGE
+        order = np.flatnonzero(heavy[groups])
+        order = order[np.argsort(groups[order], kind="stable")]
+        absorbed = [effects.columns(effects.shared(groups), order, means=means)] if effects else []
+        for start, stop in itertools.pairwise([0, *np.cumsum(np.bincount(groups)[heavy])]):
+            rows = order[part := slice(start, stop)]
+            block = np.hstack([fit.basis[rows], *(columns(part) for columns in absorbed)])
             vectors, values = (each[0, 0] for each in principal(block[None, None]))
             if (full := values >= FULL_LEVERAGE).any():
                 self._exact.append((rows, vectors[:, full]))

@@ -88,7 +88,7 @@ def durbin_watson(fit: Fit, exact: bool) -> Test:
     if fit.df < 2:
         return Test(statistic)
     if exact:
-        absorbed = [fit.effects.basis(slice(None))] if fit.effects else []
+        absorbed = [fit.effects.basis()] if fit.effects else []
         below = durbin_watson_cdf(np.hstack([fit.basis, *absorbed]), statistic, intercept=False)
     else:
         below = durbin_watson_normal_cdf(fit)

@@ -49,12 +49,12 @@ class Blocks:
             yield rows, self._basis(part).reshape(-1, *rows.shape, self.width)
 
     def power(self, exponent: float, columns: Array) -> Array:
-        """Return (I - H)^-exponent times orthonormal columns. Singular directions are left out."""
+        """Return (I - H)^-exponent times the regressors' `columns`, less singular directions."""
         from simlab.kernels.residuals import FULL_LEVERAGE
 
         out, (batch, k, n) = np.empty_like(columns, order="C"), columns.shape
         for stack, (rows, block) in enumerate(self._blocks()):
-            total = np.moveaxis(columns.take(rows, axis=2), 1, -1)
+            total = block[..., :k]
             leverage = np.einsum("gij,gij->g", block[0], block[0]).max() if batch == 1 else 1.0
             # So many terms of the series cost about as much as the eigendecomposition.
             if leverage < _TOLERANCE ** (1 / (max(min(block.shape[2:]) // k, _LEAST_ORDERS) + 1)):

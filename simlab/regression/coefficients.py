@@ -136,7 +136,7 @@ class Coefficients(NamedTuple):
         """Return the sum of the squares of Q'DQ, for diagonal matrices given as (batch, any, n)."""
         q, effects = self.solution.with_rows.basis(), self.solution.effects
         if effects and len(q) > 1 and effects.count <= _FEW_EFFECTS:
-            dummies = effects.basis(slice(None))
+            dummies = effects.basis()
             q, effects = (
                 np.concatenate([q, np.broadcast_to(dummies, (len(q), *dummies.shape))], 2),
                 None,

@@ -19,6 +19,7 @@ Codes = NDArray[Any]
 MAX_DUMMIES, MAX_CELLS = 5000, 10**8  # of the factors beside the largest
 # Of the effects that clusters share, and if the largest factor's are among them
 MAX_SHARED, MAX_SHARED_CELLS, MAX_CROSSED_CELLS = 2000, 2 * 10**8, 2 * 10**7
+_NO_LENGTH = 1e-10  # squared, of what is left of indicators of length 1
 _BLOCK_CELLS = 2**16  # which stay in the cache
 
 
@@ -67,8 +68,9 @@ class Effects:
             products += np.bincount(row * width + column, a * b, len(products))
         own, shared = np.split(products.reshape(levels, width), [width])
         lengths, axes = np.linalg.eigh(own - shared.T @ shared)
-        axes = axes[:, lengths > 1e-10] / np.sqrt(lengths[lengths > 1e-10])
+        axes = axes[:, lengths > _NO_LENGTH] / np.sqrt(lengths[lengths > _NO_LENGTH])
         self._axes = np.vstack([axes, shared @ -axes])
+        self._shared: dict[tuple[bool, ...], Array] = {}
         self.count: int = self.means.shape[1] + axes.shape[1]
 
     @classmethod
@@ -99,13 +101,9 @@ class Effects:
         within *= ~lost
         return problem._replace(y=self.within(problem.y.T).T, x=np.moveaxis(within, 0, 1))
 
-    def basis(self, rows: Any, *, means: bool = True) -> Array:
-        """Return some rows of orthonormal columns that span the effects, or all but the `means`."""
-        return self._spanning(self._indicators[rows], means)
-
-    def _spanning(self, indicators: Any, means: bool) -> Array:
-        dummies: Array = indicators @ self._axes
-        return np.hstack([indicators[:, self._width :].toarray(), dummies]) if means else dummies
+    def basis(self) -> Array:
+        """Return orthonormal columns, (n, count), that span the effects."""
+        return self.columns(self._axes, slice(None), means=True)(slice(None))
 
     @cached_property
     def leverage(self) -> Array:
@@ -175,10 +173,26 @@ class Effects:
         """Say whether each level of the largest factor lies within one cluster."""
         return _nests(self.factors[-1], clusters)
 
+    def shared(self, clusters: Codes) -> Array:
+        """Return A for the effects that clusters share, besides the largest factor's.
+
+        A nested factor's effects lie within clusters, where nothing else has a part along them.
+        """
+        *nested, largest = (_nests(codes, clusters) for codes in self.factors)
+        if not (largest and any(nested)):
+            return self._axes
+        if (key := tuple(nested)) not in self._shared:
+            inside = np.repeat(nested, [codes.max() + 1 for codes in self.factors[:-1]])
+            axes = self._axes[: self._width]
+            along = axes[inside] / (axes**2).sum(0)  # their indicators, in terms of ZA
+            lengths, rotation = np.linalg.eigh(along.T @ along)
+            self._shared[key] = self._axes @ rotation[:, lengths < _NO_LENGTH]
+        return self._shared[key]
+
     def too_many(self, clusters: Codes) -> str:
         """Say why `across` refuses the effects, or "" if it does not."""
         nested = self.nested_in(clusters)
-        count = self._axes.shape[1] if nested else self.count
+        count = self.shared(clusters).shape[1] if nested else self.count
         cells = MAX_SHARED_CELLS if nested else MAX_CROSSED_CELLS
         if count <= MAX_SHARED and count * len(clusters) <= cells:
             return ""
@@ -188,11 +202,20 @@ class Effects:
         )
 
     def across(self, clusters: Codes, order: Codes) -> Callable[[slice], Array]:
-        """Return the `basis` of the effects that clusters may share, by slices of `order`."""
+        """Return the `columns` of the effects that clusters share."""
         if reason := self.too_many(clusters):
             raise SimlabError(reason)
-        indicators, means = self._indicators[order], not self.nested_in(clusters)
-        return lambda rows: self._spanning(indicators[rows], means)
+        return self.columns(self.shared(clusters), order, means=not self.nested_in(clusters))
+
+    def columns(self, axes: Array, order: Any, *, means: bool) -> Callable[[slice], Array]:
+        """Return a function that gives a slice of the rows of ZA in `order`, after any `means`."""
+        indicators = self._indicators[order]
+
+        def part(rows: slice) -> Array:
+            dummies: Array = (some := indicators[rows]) @ axes
+            return np.hstack([some[:, self._width :].toarray(), dummies]) if means else dummies
+
+        return part
 
 
 def _sparse(entries: Sequence[tuple[Codes, Array]]) -> Any:

@@ -112,6 +112,19 @@ def test_restrictions_that_cannot_be_tested():
         ols(Y, X).combination([1, 1])
 
 
+@pytest.mark.parametrize("name", ["CR2", "CR3", "wild"])
+def test_effects_nested_in_the_clusters_cost_nothing_and_change_nothing(name):
+    firm, year = np.divmod(np.arange(240), 6)
+    state, shift = firm // 10, rng.integers(3, size=240)
+    (y, x), weights = rng.normal(size=(2, 240)), rng.uniform(0.2, 3, 240)
+    ours = ols(y, x, weights=weights, absorb=[firm, state * 6 + year, shift])
+    by_year = dummies(state * 6 + year)[:, np.arange(1, 24) % 6 > 0]
+    full = ols(y, np.column_stack([x, dummies(firm), by_year, dummies(shift)]), weights=weights)
+    assert ours.effects.shared(state).shape[1] == 2  # the shifts'
+    one, other = (fit.interval(name, groups=state) for fit in (ours, full))
+    assert_allclose(one[0], other[1], 1e-4)
+
+
 @pytest.mark.parametrize("groups", [G, YEAR], ids=["nested", "crossed"])
 @pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.refits])
 def test_absorbed_effects_give_what_their_dummies_do(name, groups):
