@@ -11,7 +11,10 @@ from simlab.kernels.residuals import FULL_LEVERAGE
 from simlab.methods.jackknife import principal
 from simlab.regression.fit import Fit
 
-_MOST_EFFECTS = 500  # past it the largest factor's are left out, which is exact if they are nested
+# Past so many effects, only groups with so much of the regressors' leverage are looked at. A group
+# that a slope rests on has more, unless it holds nine tenths of the levels that it shares.
+_MANY_EFFECTS, _LEAST_LEVERAGE = 500, 0.1
+_MOST_CELLS = 2 * 10**7  # of a group, past which the largest factor's effects are left out
 
 
 class Reliance:
@@ -32,16 +35,18 @@ class Reliance:
         if groups is None:
             self._exact = [(row, np.eye(1)) for row in np.argwhere(fit.leverage >= FULL_LEVERAGE)]
             return
-        effects, leverage = fit.effects, fit.leverage
-        means = bool(effects and effects.count <= _MOST_EFFECTS and not effects.nested_in(groups))
-        if effects and not means:
-            leverage = leverage - effects.means.data**2
+        effects, leverage, sizes, means = fit.effects, fit.leverage, np.bincount(groups), False
+        if effects:
+            means = effects.count * sizes.max() <= _MOST_CELLS and not effects.nested_in(groups)
+            leverage = leverage if means else leverage - effects.means.data**2
         # The leverages add up to the number of terms, so no more groups than that are decomposed.
         heavy = np.bincount(groups, leverage) >= FULL_LEVERAGE
+        if effects and effects.count > _MANY_EFFECTS:
+            heavy &= np.bincount(groups, fit.leverage - effects.leverage) >= _LEAST_LEVERAGE
         order = np.flatnonzero(heavy[groups])
         order = order[np.argsort(groups[order], kind="stable")]
         absorbed = [effects.columns(effects.shared(groups), order, means=means)] if effects else []
-        for start, stop in itertools.pairwise([0, *np.cumsum(np.bincount(groups)[heavy])]):
+        for start, stop in itertools.pairwise([0, *np.cumsum(sizes[heavy])]):
             rows = order[part := slice(start, stop)]
             block = np.hstack([fit.basis[rows], *(columns(part) for columns in absorbed)])
             vectors, values = (each[0, 0] for each in principal(block[None, None]))

@@ -180,6 +180,15 @@ def test_codes_that_parse_alike_are_different_clusters(tmp_path, other):
     assert "4 clusters" in simlab.fit(tmp_path / "codes.csv", "y ~ x", cluster="g").variant
 
 
+def test_one_treated_region_is_noticed_among_many_absorbed_days(without_checks):
+    region, day = np.divmod(np.arange(12 * 510), 510)
+    data = {"region": region, "day": day, "law": 1 * (region == 0) * (day > 200)}
+    data["y"] = rng.normal(size=len(day))
+    report = simlab.fit(data, "y ~ law | region + day", cluster="region", se="cluster")
+    assert report.coefficients[0]["se"] is None
+    assert "rests on a single cluster" in " ".join(report.notes)
+
+
 def test_a_trial_that_draws_little_and_fits_much_runs_in_small_batches():
     x, batches = rng.normal(size=5000), []
 
