@@ -23,14 +23,18 @@ print(fit.se().iloc[0])
 """
 
 
-def write_panel(path, firms, years):
+def write_panel(path, firms, years, ragged=False):
+    """Write a panel. A `ragged` one has named firms, shuffled rows and a fifth of them missing."""
     rng, n = np.random.default_rng(1), firms * years
     firm, year = np.divmod(np.arange(n), years)
     x = rng.normal(size=n) + rng.normal(size=firms)[firm]
     z = rng.normal(size=n) + year / years
     y = x * (1 + rng.normal(size=firms)[firm] / 4) - z + rng.normal(size=firms)[firm]
     columns = {"firm": firm, "year": 2000 + year, "x": x, "z": z, "y": y + rng.normal(size=n)}
-    pd.DataFrame(columns).to_csv(path, index=False, float_format="%.6f")
+    panel = pd.DataFrame(columns)
+    if ragged:
+        panel = panel.assign(firm="F" + panel.firm.astype(str)).sample(frac=0.8, random_state=1)
+    panel.to_csv(path, index=False, float_format="%.6f")
     return str(path)
 
 
@@ -47,20 +51,22 @@ def timed(label, command, read, repeats=3):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        large = write_panel(Path(folder, "large.csv"), 50_000, 20)
-        small = write_panel(Path(folder, "small.csv"), 500, 10)
         simlab = [sys.executable, "-m", "simlab"]
-        options = [FORMULA, "--cluster", "firm", "--json", "--no-figure", "--out", folder]
-        timed("pyfixest, CR1", [(sys.argv[1:] or simlab)[0], "-c", PYFIXEST, large], float)
-        for se in "cluster", "CR2":
-            timed(
-                f"fit --se {se}",
-                [*simlab, "fit", large, *options, "--se", se],
-                lambda out: json.loads(out)["coefficients"][0]["se"],
-            )
+        options = [FORMULA, "--cluster", "firm", "--json", "--out", folder]
+        for ragged in False, True:
+            large = write_panel(Path(folder, "large.csv"), 50_000, 20, ragged)
+            print("Ragged panel" if ragged else "Sorted, balanced panel")
+            timed("pyfixest, CR1", [(sys.argv[1:] or simlab)[0], "-c", PYFIXEST, large], float)
+            for extra in "--se cluster --no-figure", "--no-figure", "":
+                timed(
+                    f"fit {extra}",
+                    [*simlab, "fit", large, *options, *extra.split()],
+                    lambda out: json.loads(out)["coefficients"][0]["se"],
+                )
+        small = write_panel(Path(folder, "small.csv"), 500, 10)
         timed(
             "stress --wild, 5,000 rows",
-            [*simlab, "stress", small, *options, "--wild"],
+            [*simlab, "stress", small, *options, "--wild", "--no-figure"],
             lambda out: json.loads(out)["verdict"]["method"],
             repeats=2,
         )

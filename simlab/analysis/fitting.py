@@ -78,6 +78,7 @@ def fit(
     )
     _check_request(design, forms, predict)
     model = Model.of(design)
+    design = model.design
     no_default = "" if se else model.why_undefined(method)
     method = model.reported("cluster" if no_default else method)
     if model.fit.df == 0 and predict is not None:

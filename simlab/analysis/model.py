@@ -32,11 +32,12 @@ class Model:
     @classmethod
     def of(cls, design: ModelMatrix) -> "Model":
         """Fit a model matrix."""
+        effects = Effects([*design.absorbed.values()], design.weights) if design.absorbed else None
+        design = design.beyond_effects(effects.within) if effects else design
         design.check_rows()
         problem = read_problem(design.y, design.x, design.intercept, design.weights)
         names = ("intercept", *design.names) if design.intercept else tuple(design.names)
         problem = problem._replace(names=names, factors={})
-        effects = Effects([*design.absorbed.values()], design.weights) if design.absorbed else None
         problem = effects.taken_from(problem) if effects else problem
         return cls(design, Fit(problem, effects), problem)
 

@@ -158,7 +158,7 @@ def stress(
     if contest.undecided():
         verdict["text"] += " That choice is within Monte Carlo error; more --reps may change it."
 
-    notes = [*matrix.notes, *(model.describe(m) for m in methods if m.name in qualified)]
+    notes = [*model.design.notes, *(model.describe(m) for m in methods if m.name in qualified)]
     if left_out := [method for method, why in undefined.items() if why]:
         notes.append(f"Left out: {listed(left_out)}. {undefined[left_out[-1]]}")
     notes += (f"Your {m} interval is endless." for m in own if np.isinf(own[m].high))

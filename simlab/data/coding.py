@@ -25,6 +25,7 @@ class Coding:
     Attributes:
         levels: Each factor's levels, the baseline first.
         crossed: Whether each column belongs to an interaction with a factor.
+        marginal: Whether each belongs to a term within another, as a is within a:b.
     """
 
     def __init__(self, formula: Formula, values: Mapping[Node, Any], n: int) -> None:
@@ -49,6 +50,8 @@ class Coding:
         check_cells(sum(widths), n)
         crossed = [len(term) > 1 and bool(term.keys() & self.levels) for term in self._terms]
         self.crossed = np.repeat(crossed, widths).astype(bool)
+        marginal = [any(term.keys() < rest.keys() for rest in self._terms) for term in self._terms]
+        self.marginal = np.repeat(marginal, widths).astype(bool)
 
     def _choose_contrasts(self) -> list[dict[Node, bool]]:
         """Say of each variable in each term whether it loses its first level.

@@ -3,8 +3,8 @@
 import functools
 import itertools
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,25 @@ class ModelMatrix:
                     f"{write(variable)} has {len(levels):,} levels, which makes {columns:,} "
                     f"coefficients for {rows:,} rows. Drop it, as in y ~ . - {write(variable)}."
                 )
+
+    def beyond_effects(self, within: Callable[[Array], Array]) -> "ModelMatrix":
+        """Leave out those parts of interactions that absorbed effects explain, as fixest does.
+
+        `within` takes the effects out of columns. In treated * post | firm + year, it leaves
+        nothing of treated or of post.
+        """
+        optional = (self._coding.crossed | self._coding.marginal)[self._aliasing.kept]
+        if not optional.any():
+            return self
+        left = within(whole := self.x - self.x[0])
+        left *= np.linalg.norm(left, axis=0) > 1e-10 * np.linalg.norm(whole, axis=0)
+        kept = Aliasing(left, optional).kept
+        if kept.all() or not kept.any():
+            return self
+        names, lost = ([*itertools.compress(self.names, chosen)] for chosen in (kept, ~kept))
+        lost[5:] = [f"{len(lost) - 5:,} more"] * (len(lost) > 5)
+        note = f"Left out, for adding nothing to the absorbed effects: {listed(lost)}."
+        return replace(self, x=self.x[:, kept], names=names, notes=[*self.notes, note])
 
     def read(self, table: Table) -> dict[str, Column]:
         """Return the `inputs` of new rows, each read as it was for the fit."""

@@ -130,6 +130,23 @@ def test_absorbing_changes_nothing_that_dummies_would_report(weights):
     assert "within R²" in str(absorbed)
 
 
+@pytest.mark.filterwarnings("ignore:The design matrix is rank-deficient")  # statsmodels' own
+@pytest.mark.parametrize(
+    ("terms", "lost"),
+    [
+        ("treated * post", "treated and post"),
+        ("treated * C(year)", "treated, year[1]"),
+        ("x + C(firm):year", "firm[14]:year"),
+    ],
+)
+def test_parts_of_interactions_that_are_absorbed_are_left_out(without_checks, terms, lost):
+    data = DATA.assign(treated=DATA.firm % 2, post=1 * (DATA.year > 3))
+    report = simlab.fit(data, f"y ~ {terms} | firm + year")
+    theirs = smf.ols(f"y ~ {terms} + C(firm) + C(year)", data).fit()
+    assert_allclose([report.sigma**2, report.df], [theirs.scale, theirs.df_resid])
+    assert f"absorbed effects: {lost}" in report.notes[1]
+
+
 def test_absorbed_factors_may_be_crossed_and_lose_their_lone_rows():
     data = DATA.assign(late=DATA.year > 3, cell=2 * DATA.firm + (DATA.year > 3))
     data.loc[0, ["firm", "cell"]] = 99
