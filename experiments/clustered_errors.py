@@ -122,7 +122,7 @@ def race(view: View, **change: Any) -> lesson.CoverageRace:
 
 
 def hundred(axes: plot.Axes, view: View, rival: bool = False) -> str:
-    reach = 5 * NOISE / view.p.worth**0.5
+    reach = 5 * NOISE / view.p.model_copy(update={"x_icc": [1]}).worth ** 0.5  # as at the last stop
     return race(view, x_icc=view.value).hundred(axes, SLOPE, "Slope", rival=rival, reach=reach)
 
 
@@ -144,7 +144,8 @@ def compare(*views: View) -> str:
 
 
 ICC = Control("icc", (0, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9))
-X_ICC = Control("x_icc", lambda p: sorted(p.x_icc), start=lambda p: max(p.x_icc))
+SHARES = {share: f"{share:.0%}" for share in (0, 0.1, 0.25, 0.5, 0.75, 1)}
+X_ICC = Control("x_icc", SHARES, start=lambda p: max(p.x_icc))
 CLASSES = Control("clusters", lambda p: sorted(p.clusters), start=lambda p: min(p.clusters))
 WORTH = Guess(
     "How many pupils, each from a different class, would tell you as much about the slope?",

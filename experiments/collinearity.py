@@ -42,8 +42,8 @@ View = lesson.View[Parameters, simlab.Results]
 def design(p: Parameters, rho: float) -> simlab.Design:
     apart, together = (simlab.LinearModel((0, STRONGER, p.weaker), correlation=r) for r in (0, rho))
 
-    def score(fit: simlab.Fit, rng: simlab.Generator) -> dict[Any, Any]:
-        first, second = fit.standardised_coef.T
+    def score(sample: Any, fit: simlab.Fit, rng: simlab.Generator) -> dict[Any, Any]:
+        first, second = (fit.coef[:, 1:] * sample.x.std(axis=1)).T  # in the ratio of the betas
         out = {("x2", "wrong_sign"): second < 0, ("betas", "swapped"): abs(second) > abs(first)}
         for kind, model in (SIMILAR, together), (UNLIKE, apart):
             y, x = model.draw(rng, 1)

@@ -140,8 +140,9 @@ def totals(axes: plot.Axes, view: View, terms: int, years: int, shapes: tuple[st
     """Pile up yearly totals under the curves that claim to describe them, on a steady scale."""
     total = theory.LognormalSum(terms, view.p.sigma)
     mean, sd = total.normal
-    drawn = simlab.lognormal_sum(view.rng(years), terms=terms, sigma=view.p.sigma)
-    x = np.linspace(mean - 3.2 * sd, mean + 4.8 * sd, 400)
+    x = np.linspace(mean - 3.2 * sd, mean + 4.8 * sd, 8 * 48 + 1)
+    # Inverting the exact CDF takes one random number for a year, however many claims it has.
+    drawn = np.interp(view.rng(years).uniform(), total.cdf(x), x, -np.inf, np.inf)
     scale = plot.pile(axes, drawn, (x[0], x[-1]), plot.PALE, columns=48)
     for shape in shapes:
         axes.plot(x, scale * getattr(total, shape).pdf(x), color=COLORS[shape], linewidth=2.8)
@@ -182,7 +183,8 @@ def more_terms(axes: plot.Axes, view: View) -> str:
 
 
 def overruns(view: View) -> int:
-    return round(1000 * view.found.value("normal", "above_0.001", terms=view.value))
+    total = theory.LognormalSum(view.value, view.p.sigma)
+    return round(1000 * (1 - float(total.cdf(total.normal.quantile(0.999)))))
 
 
 def bad_years(axes: plot.Axes, view: View, asking: bool = False) -> str:

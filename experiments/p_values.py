@@ -67,7 +67,7 @@ def score(p: Parameters, n: int, fit: simlab.Fit, rng: simlab.Generator) -> dict
     }
     slope, found = null.value + p.effect, significant["the effect"]
     out: dict[Any, Any] = {(name, "significant"): which for name, which in significant.items()}
-    out["slopes"] = simlab.Keep(np.c_[slope, found], 10_000)
+    out["slopes"] = simlab.Keep(np.column_stack([slope, found]), 10_000)
     if n == p.sizes[-1]:
         # The expected squared error on a new row: its noise, plus the error in the forecast.
         out["mean alone", "squared_error"] = 1 + fit.coef[:, 0] ** 2 + p.effect**2

@@ -6,6 +6,7 @@ pulls anyone towards the average: the effect also runs backwards in time, and th
 The pictures grade the scores as marks, with a mean of 50 and an SD of 15.
 """
 
+import functools
 import math
 from typing import Any
 
@@ -23,7 +24,7 @@ NOTE = lesson.Note(
     "only the skill comes back. Ask who takes their places at the top, and then ask for other "
     "groups that are chosen by an extreme result: sacked coaches, accident black spots, patients.",
 )
-MEAN, SD, MARKS, MIDDLE = 50, 15, (0, 100), 1 / 3
+MEAN, SD, MARKS, MIDDLE, TRIES = 50, 15, (0, 100), 1 / 3, 10_000
 TESTS, AVERAGES = ("First test", "Second test"), ("mark_first", "mark_second")
 
 
@@ -180,17 +181,28 @@ def lines(axes: plot.Axes, view: View, tests: int = 2) -> str:
     return f"Each line is one player. Their average goes from {first:.0f} to {second:.0f}."
 
 
+@functools.lru_cache(maxsize=8)
+def tries(p: Parameters, seed: int) -> Any:
+    """Return the top group's average mark on each test, in every try of the film."""
+
+    def top_group(rng: simlab.Generator) -> dict[str, Any]:
+        sds = {"skill_sd": p.skill_sd, "luck_sd": p.luck_sd}
+        found = simlab.summarise_scores(rng, min(p.n, 2000), cut=p.cut(p.top), **sds)
+        return {"scores": simlab.Keep(np.column_stack([found.top_first, found.top_second]), TRIES)}
+
+    return p.mark(simlab.simulate(top_group, reps=TRIES, seed=seed, audit=False).kept("scores"))
+
+
 def many_groups(axes: plot.Axes, view: View) -> str:
-    p, (first, second) = view.p, (exact(view.p)["top group", name] for name in AVERAGES)
-    sds = {"skill_sd": p.skill_sd, "luck_sd": p.luck_sd, "cut": p.cut(p.top)}
-    found = simlab.summarise_scores(view.rng(view.value), min(p.n, 2000), **sds)
-    plot.pile(axes, p.mark(found.top_second), (min(50, second - 12), max(92, first + 9)))
+    first, second = (exact(view.p)["top group", name] for name in AVERAGES)
+    before, after = tries(view.p, view.seed)[: view.value].T
+    plot.pile(axes, after, (min(50, second - 12), max(92, first + 9)))
     plot.benchmark(
         axes, x=first, words=f"test 1: about {first:.0f}", color=plot.GREY, linestyle="-"
     )
     axes.set_xlabel("The top group's average on the second test")
-    fell, tries = np.sum(found.top_second < found.top_first), np.isfinite(found.top_first).sum()
-    axes.set_title(f"The best fall back in {fell:,} of {lesson.count(tries, 'try', 'tries')}")
+    fell, made = np.sum(after < before), np.isfinite(before).sum()
+    axes.set_title(f"The best fall back in {fell:,} of {lesson.count(made, 'try', 'tries')}")
     return f"Each try has new players. In the long run the top group's second mark is {second:.0f}."
 
 
@@ -270,7 +282,7 @@ TEST = Control("test", range(1, 11), play=True)
 STEPS = [
     Step("The first test", spread, TOP, resample=True),
     Step("The second test", lines, TOP, NEXT_TIME, summary=True, resample=True),
-    Step("Was it a fluke?", many_groups, lesson.pile_up("Tries")),
+    Step("Was it a fluke?", many_groups, lesson.pile_up("Tries", TRIES)),
     Step("Inside a mark", parts, LUCK, summary=True, resample=True),
     Step("Test after test", again, TEST, ALL_AVERAGE, summary=True),
     Step("A real season", batters, Control("best and worst", range(1, 6), start=3), summary=True),

@@ -59,7 +59,7 @@ def compute(p: Parameters, simulate: lesson.Simulate) -> simlab.Results:
             out[method, "significant"], out[method, "r2"] = significant, fit.r2
             out[method, "durbin_watson"] = statistic = fit.durbin_watson
             out[method, "flagged"] = statistic < too_low[method][n]
-            r = np.copysign(fit.r2**0.5, fit.coef[:, 1])
+            r = np.where(fit.coef[:, 1] < 0, -1, 1) * fit.r2**0.5
             out[method] = simlab.Keep(np.column_stack([r, significant]), 10_000)
         return out
 
