@@ -157,7 +157,7 @@ def one_curve(axes: plot.Axes, view: View) -> str:
     alike = "about equally well" if high - low < 0.15 else "the same data unequally"
     span = f"their R² runs from {number(low)} to {number(high)}"
     axes.set_title(f"Six different curves fit {alike}: {span}")
-    return f"Each dot is one of {p.n:,} gardens. Every curve's R² is on the scale of kilograms."
+    return f"Each dot is one of {p.n:,} gardens. R² is 1 for a curve through every dot."
 
 
 def residuals(axes: plot.Axes, view: View) -> str:
@@ -173,7 +173,7 @@ def residuals(axes: plot.Axes, view: View) -> str:
     axes.set(ylim=(-reach, reach), xlabel="Bags of compost", ylabel="Residual, kg")
     shape = "bend: wrong shape" if np.ptp(bend) > reach / 5 else "are nearly level"
     axes.set_title(f"The {name} fit's residuals {shape}")
-    return f"A wrong shape leaves a pattern. This one is off by up to {size(abs(bend).max())} kg."
+    return f"The right shape leaves a level line. This strays by up to {size(abs(bend).max())} kg."
 
 
 def forecasts(axes: plot.Axes, view: View, end: float = 0) -> str:
@@ -185,7 +185,8 @@ def forecasts(axes: plot.Axes, view: View, end: float = 0) -> str:
     plot.key(axes, RIVALS | {"dashed: the truth": plot.INK})
     low, _, high = (number(kg, 0) for kg in sorted(curve[-1] for curve in curves.values()))
     axes.set_title(f"At {grid[-1]:.3g} bags, forecasts run from {low} to {high} kg")
-    return f"All three are fitted to the same gardens. The truth is {size(truth[-1])} kg."
+    kg = size(truth[-1])
+    return f"All three fit the same gardens. At {grid[-1]:.3g} bags the truth is {kg} kg."
 
 
 def many_curves(axes: plot.Axes, view: View) -> str:

@@ -134,7 +134,11 @@ def misses(view: View) -> int:
 
 
 def hundred(axes: plot.Axes, view: View, rival: bool = False) -> str:
-    return race(view, view.value).hundred(axes, SLOPE, "Slope", rival=rival, reach=2.5)
+    methods = race(view, view.value)
+    cure = "Robust intervals allow each shop its own noise. " * methods.pair[-rival].startswith(
+        "HC"
+    )
+    return cure + methods.hundred(axes, SLOPE, "Slope", rival=rival, reach=2.5)
 
 
 def first_interval(axes: plot.Axes, view: View) -> str:
@@ -145,7 +149,7 @@ def coverage(axes: plot.Axes, view: View) -> str:
     methods = race(view, view.value)
     methods.curves(axes, "gamma")
     axes.set_xlabel("How wide the fan opens")
-    return methods.verdict()
+    return f"Over {view.found.reps:,} samples, {methods.headline()}."
 
 
 def widths(view: View) -> str:
@@ -156,7 +160,9 @@ def widths(view: View) -> str:
 
 FANS = {0: "none", 0.125: "slight", 0.25: "mild", 0.5: "clear", 0.75: "wide", 1: "very wide"}
 FAN = Control("gamma", FANS, start=lambda p: p.strongest)
-EACH_FAN = Control("gamma", lambda p: sorted(p.gamma), start=lambda p: p.strongest)
+EACH_FAN = Control(
+    "gamma", lambda p: {fan: FANS.get(fan, "") for fan in sorted(p.gamma)}, start=FAN.start
+)
 BIASED = Guess(
     "With errors like these, is the fitted slope still right on average?",
     2,

@@ -100,8 +100,12 @@ def money(dollars: float) -> str:
     return f"{'−' * int(dollars < 0)}${abs(dollars):,.2f}"
 
 
+def in_years(push: float) -> str:
+    return f"{push:g} year{'s' * (push != 1)}"
+
+
 def when(push: float) -> str:
-    return f"When the grant adds {push:g} year{'s' * (push != 1)} of school"
+    return f"When the grant adds {in_years(push)} of school"
 
 
 def workers(axes: plot.Axes, view: View, push: float, colors: Any) -> tuple[Any, Any]:
@@ -136,7 +140,7 @@ def lottery(axes: plot.Axes, view: View) -> str:
     plot.key(axes, groups | {"big dots: averages": plot.INK})
     each = f"a school year adds {money(dollars / years)} an hour"
     axes.set_title(f"Grants go by lottery, not by ability. Comparing the two groups, {each}")
-    gaps = f"They differ by {abs(years):.1f} years of school, and {money(abs(dollars))} of pay"
+    gaps = f"They differ by {abs(years):.2f} years of school, and {money(abs(dollars))} of pay"
     return f"{gaps}. The green line divides one gap by the other."
 
 
@@ -152,9 +156,10 @@ def heap(axes: plot.Axes, view: View, piling: bool = False) -> str:
     axes.set_xlabel("Pay for a year of school, from winners and losers")
     f, middle = view.found.theory(IV, "F", push=push), money(np.median(slopes))
     axes.set_title(f"{when(push)}, the studies' middle estimate is {middle}")
-    strength = f"{'strong' if f > 10 else 'weak'}, with a first-stage F of {f:,.0f}"
-    lost = f"{np.sum(slopes.clip(*SLOPES) != slopes):,} of {lesson.count(len(slopes), 'estimate')}"
-    return f"The lottery is {strength}. Off the picture: {lost}."
+    strength = f"a {'strong' if f > 10 else 'weak'} effect on schooling (first-stage F: {f:,.0f})"
+    lost = int(np.sum(slopes.clip(*SLOPES) != slopes))
+    off = f" Off the picture: {lost:,} of {lesson.count(len(slopes), 'estimate')}." * (lost > 0)
+    return f"Each study has a new lottery, with {strength}.{off}"
 
 
 def coverage(axes: plot.Axes, view: View) -> str:
@@ -168,15 +173,21 @@ def coverage(axes: plot.Axes, view: View) -> str:
     covered = view.found.value(IV, "coverage", push=view.value)
     axes.set_xlabel("Years of school that the grant adds")
     axes.set_title(f"{when(view.value)}, the usual 95% interval covers {covered:.0%} of the time")
-    return "The safer one, Anderson and Rubin's, keeps every slope that explains the gap in pay."
+    return "The safer one, Anderson and Rubin's, grows as wide as a weak lottery makes necessary."
 
 
 def answer(view: View) -> str:
     return verdict(view.found, *view.p.push)
 
 
-PUSH = Control("push", lambda p: sorted(p.push), start=lambda p: max(p.push))
-WEAK = Control("push", lambda p: sorted(p.push), start=lambda p: min(p.push))
+def grants(p: Parameters) -> dict[float, str]:
+    return {push: in_years(push) for push in sorted(p.push)}
+
+
+PARTS = {0: "none", 0.2: "slight", 0.4: "mild", 0.6: "clear", 0.8: "strong"}
+ABILITY = Control("rho", PARTS, "Ability's part")
+PUSH = Control("push", grants, "Grant adds", start=lambda p: max(p.push))
+WEAK = Control("push", grants, "Grant adds", start=lambda p: min(p.push))
 DRIFT = Guess(
     "The grant is cut to almost nothing. The lottery is still fair. Where is the middle estimate?",
     lambda view: np.median(view.found.kept((IV, "first"), push=view.value)),
@@ -184,7 +195,7 @@ DRIFT = Guess(
     between=(-1, 3), unit="dollars", decimals=1, axis="x",
 )  # fmt: skip
 STEPS = [
-    Step("School and pay", regression, Control("rho", (0, 0.2, 0.4, 0.6, 0.8)), summary=True),
+    Step("School and pay", regression, ABILITY, summary=True),
     Step("A lottery for grants", lottery, PUSH, summary=True, resample=True),
     Step("Sample after sample", partial(heap, piling=True), lesson.pile_up()),
     Step("A smaller grant", heap, WEAK, DRIFT, summary=True),

@@ -126,7 +126,8 @@ def explain(p: Parameters, results: simlab.Results) -> lesson.Message:
 def one_claim(axes: plot.Axes, view: View) -> str:
     claims = view.rng(10_000).lognormal(sigma=view.p.sigma)
     plot.pile(axes, claims, (0, 10), plot.GREY, columns=50)
-    plot.key(axes, {f"{np.sum(claims >= 10):,} more are past $10k →": plot.GREY}, side="right")
+    if beyond := np.sum(claims >= 10):
+        plot.key(axes, {f"{beyond:,} more, past $10k →": plot.GREY}, side="right")
     plot.dollar_axis(axes, "x", 1000)
     axes.set_xlabel("Size of one claim")
     axes.set_title("Insurance claims: most are small, a few are large")
@@ -174,7 +175,7 @@ def more_terms(axes: plot.Axes, view: View) -> str:
     axes.set_ylim(0, max(20_000 / 6 * 0.6, 1.03 * axes.dataLim.y1))  # a column is 1/6 of an SD
     off = {shape: 100 * gap.distance for shape, gap in gaps(terms, view.p.sigma).items()}
     verdict = f"the {min(off, key=off.__getitem__)} curve fits better"
-    verdict = verdict if shape_of(terms, view.p.sigma) else "now the normal curve fits too"
+    verdict = verdict if off["normal"] > 100 * view.p.tolerance else "now the normal curve fits too"
     axes.set_title(f"{lesson.count(terms, 'claim')}: {verdict}")
     return (
         f"For the chance of staying under a given total, the normal curve is off by up to "
@@ -227,7 +228,8 @@ def convergence(axes: plot.Axes, view: View) -> str:
 def terms_needed(view: View) -> str:
     return (
         f"With a skew (sigma) of {view.p.sigma:g}, it takes {how_many(view.p, 'claim')} before the "
-        f"normal curve has every cumulative probability right to within {view.p.tolerance:g}."
+        "normal curve gets the chance of staying under any total right to within "
+        f"{100 * view.p.tolerance:g} in 100."
     )
 
 

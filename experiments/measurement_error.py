@@ -97,10 +97,13 @@ def households(axes: plot.Axes, view: View, method: str = IN_Y) -> str:
     plot.line(axes, *fit, color=color, linewidth=3)
     plot.line(axes, 5 - 5 * view.p.slope, view.p.slope)
     plot.key(axes, {f"slope {number(fit[1])}": color, f"truth {number(view.p.slope)}": plot.INK})
+    if not view.value:
+        axes.set_title("Nobody misreports")
+        return "Each dot is a household, and gives its true income and spending."
     plot.label(axes, "grey stick: a reporting error", 5 + across, 5 - up, plot.GREY, at=(-1, 5))
     effect = "flatten the line" if method == IN_X and view.p.slope else "tilt the line only by luck"
-    axes.set_title(f"{NAMES[method]} {effect}" if view.value else "Nobody misreports")
-    return f"Answers are off by about ${1000 * view.value:,.0f}. Sticks lead back to the truth."
+    axes.set_title(f"{NAMES[method]} {effect}")
+    return f"Each dot is a household, whose answer is off by about ${1000 * view.value:,.0f}."
 
 
 def slopes(axes: plot.Axes, view: View) -> str:
@@ -134,7 +137,7 @@ def long_run(view: View, *more: View) -> str:
     return " ".join([f"{said}, and {covered:.0%} of intervals cover.", *map(long_run, more)])
 
 
-SDS = {sd: f"about ${1000 * sd:,.0f}" for sd in (0, 0.25, 0.5, 0.75, 1, 1.25, 1.5)}
+SDS = {0: "none"} | {sd: f"about ${1000 * sd:,.0f}" for sd in (0.25, 0.5, 0.75, 1, 1.25, 1.5)}
 NOISE = Control("noise_sd", SDS, start=lambda p: max(p.noise_sd))
 FLATTER = Guess(
     "Now the same errors are in income instead. What happens to the line, on average?",

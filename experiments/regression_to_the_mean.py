@@ -220,6 +220,8 @@ def parts(axes: plot.Axes, view: View) -> str:
     axes.set(xlim=(-0.4, 1.7), ylim=(MEAN, max(80, marks[0, best].mean() + 3)))
     axes.set_ylabel(f"Average mark of the best {best.sum()}")
     axes.set_title("Skill stays, and luck goes" if view.p.luck_sd else "With no luck, nobody falls")
+    if not view.p.luck_sd:
+        return "Here a mark is all skill, so everyone gets the same one again."
     return (
         f"By choosing high marks we chose lucky players. Luck gave them {gain[0]} marks, and "
         f"{gain[1]} the next time. The more that luck counts, the further they fall."
@@ -244,8 +246,8 @@ def batters(axes: plot.Axes, view: View) -> str:
     axes.set_title("Real batters: the best fall, and the worst rise")
     (a, b), (c, d) = (hits[members].mean(axis=0) for members in groups.values())
     return (
-        f"Of 18 batters (Efron and Morris, 1975), those in blue went from {a:.0f} hits per 1,000 "
-        f"to {b:.0f}, and those in red from {c:.0f} to {d:.0f}."
+        f"Of 18 baseball players (Efron and Morris, 1975), the best {count} went from {a:.0f} hits "
+        f"per 1,000 to {b:.0f}, and the worst {count} from {c:.0f} to {d:.0f}."
     )
 
 

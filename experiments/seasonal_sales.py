@@ -203,20 +203,22 @@ def scales(axes: plot.Axes, view: View, sales: str = "totals") -> str:
     variances = [[value(name, f"variance_{m}") for m in MONTHS] for name in (method, "dummies")]
     band, plain = 2 * np.sqrt(variances)
     axes.fill_between(MONTHS, -band, band, color=COLORS[method], alpha=0.45, linewidth=0)
-    axes.plot(MONTHS, np.c_[plain, -plain], color=plot.RED)
+    axes.plot(MONTHS, np.c_[plain, -plain], color=plot.INK, linewidth=1.5)
     axes.set(ylim=(-4.5, 6.5), yticks=[0], ylabel="Spread of forecast errors", **CALENDAR)
-    plot.key(axes, {"lines: before": plot.RED, f"band: with {SCALES[method]}": COLORS[method]})
+    plot.key(axes, {"lines: before": plot.INK, f"band: with {SCALES[method]}": COLORS[method]})
     found = ("leave December the noisiest", "make January the noisiest", "even out the noise")
     kind = "When noise is a percentage of sales," if sales == "shocks" else "Tried as a cure,"
     axes.set_title(f"{kind} {SCALES[method]} {found[noisier(view, sales)]}")
-    return ratios(view.found, sales)
+    storms = "Here a storm moves a whole month's sales at once. " * (sales == "shocks")
+    wider = f"December's errors are {band[11] / band[0]:.1f} times as wide as January's"
+    return f"{storms}With {SCALES[method]}, {wider}."
 
 
 def summary(view: View) -> str:
     return explain(view.p, view.found).takeaway
 
 
-PEAK = Control("peak", (1, 1.5, 2, 3, 4, 6))
+PEAK = Control("peak", {peak: f"{peak} × January" for peak in (1, 1.5, 2, 3, 4, 6)})
 FIT = Control("fit", FITS, "Forecast with", start="trend only")
 SCALE = Control("scale", SCALES, "Even it out with", start="logs")
 which_month = partial(Guess, choices=["December's", "January's", "Neither: they are now alike"])

@@ -116,7 +116,8 @@ def paths(axes: plot.Axes, view: View) -> str:
     axes.set(xlim=(0, len(x)), ylim=(-reach, reach), xlabel="Day", ylabel="Level, cm above normal")
     plot.label_ends(axes, [(name, len(x), levels[-1], color) for name, levels, color in series])
     axes.set_title("Two lakes that have nothing in common")
-    return f"Each day, a lake keeps {view.p.rho:.0%} of its level, and chance adds or takes some."
+    kept = f"{view.p.rho:.0%} of " * (view.p.rho < 1)
+    return f"Each day's level is {kept}the day before's, plus or minus a random amount."
 
 
 def correlations(axes: plot.Axes, view: View) -> str:
@@ -139,8 +140,8 @@ def scatter(axes: plot.Axes, view: View, method: str = "levels") -> str:
     axes.set_title(f"Their {method} correlate {r}: {verdict}")
     t, statistic = lesson.number(fit.t()[1], 1), lesson.number(float(fit.durbin_watson))
     return (
-        f"This pair ranks {view.value} of {PAIRS} from the least related in levels. Its slope has "
-        f"t = {t}, and Durbin-Watson is {statistic}, where independent days give about 2."
+        f"Each dot is a day. The slope has t = {t}, and past about ±2 counts as a link. The "
+        f"Durbin-Watson check gives {statistic}: near 2 means independent days, and near 0 not."
     )
 
 
@@ -167,7 +168,7 @@ PAIR = Control("pair", range(1, PAIRS + 1), "Pair of lakes", start=(PAIRS + 1) /
 DAYS = Control("n", lambda p: sorted(p.n), start=lambda p: max(p.n))
 HOW_MANY = Guess(
     "Regress one lake on the other. What share of such pairs give a slope significant at 5%?",
-    lambda view: view.found.value("levels", "significant", n=max(view.p.n)),
+    lambda view: view.found.kept("levels", n=max(view.p.n))[:, 1].mean(),
     "Two series that wander drift together or apart, and the test counts each day as new proof.",
     between=(0, 1), unit="%",
 )  # fmt: skip

@@ -159,19 +159,22 @@ def model(half: str, axes: plot.Axes, view: View) -> str:
     test = f"On new pupils, the best model from {count(view.value, 'predictor')} does"
     test += f" {FARES[np.digitize(r2, EDGES)]} guessing the average"
     axes.set_title(claim if half == SEARCH else test)
-    return f"R² is {percent(r2)} (guessing scores 0). Significant here: {np.sum(p_values < ALPHA)}."
+    passed = f" Predictors with p < {ALPHA} here: {np.sum(p_values < ALPHA)} of {len(p_values)}."
+    score = f"R² is {percent(r2)}, where always guessing the average scores 0%."
+    return score + passed * bool(len(p_values))
 
 
 def searches(axes: plot.Axes, view: View) -> str:
     r2 = view.found.kept("r2", candidates=max(view.p.candidates))[: view.value]
     plot.pile(axes, r2.ravel(), (-3, 1), [*COLORS.values()] * len(r2), columns=50, newest=False)
     plot.benchmark(axes, x=0)
-    axes.plot(means := r2.mean(axis=0), [0, 0], "^", color=plot.INK, ms=24, mec="white", zorder=4)
-    plot.key(axes, {"same pupils": plot.RED, "new pupils": plot.BLUE, "triangles: means": plot.INK})
+    axes.vlines(means := r2.mean(axis=0), 0, 0.7 * axes.get_ylim()[1], plot.INK, linewidth=1.5)
+    plot.key(axes, {"same pupils": plot.RED, "new pupils": plot.BLUE, "lines: averages": plot.INK})
     plot.percent_axis(axes, "x")
     axes.set_xlabel("Prediction score, R² (0 = guessing the average)")
     axes.set_title(f"On new pupils, models do {FARES[np.digitize(means[1], EDGES)]} guessing")
-    return f"That is the average of {count(len(r2), 'search', 'searches')}, each in a new school."
+    same, new = map(percent, means)
+    return f"Each search is in a new school. R² averages {same} there, and {new} on new pupils."
 
 
 def chances(*views: View) -> str:
@@ -194,7 +197,7 @@ NEW = Guess(
     "The model now predicts the marks of a new class. How does it do?",
     lambda view: 2 - int(np.digitize(search(view)[HOLDOUT][2], EDGES)),
     "It learnt the first class's luck, so for anyone else it adds noise to the average.",
-    choices=["Still fairly well", "No better than the average mark", "Worse than the average mark"],
+    choices=["Still fairly well", "As well as guessing the average", "Worse than guessing it"],
 )
 STEPS = [
     Step("Random numbers and marks", one_by_one, OFFER, summary=True, resample=True),

@@ -7,6 +7,7 @@ stocks' own news. Regression can find beta, but no month's return says anything 
 """
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -130,7 +131,7 @@ def futures(axes: plot.Axes, view: View) -> str:
     axes.set(xlabel="Years from now", ylabel="Price")
     axes.set_title(f"One $100 stock, {count(view.value, 'possible future')}")
     plot.dollar_axis(axes)
-    return f"Each month's return is a fresh draw. The orange future ends at ${prices[0, -1]:,.0f}."
+    return f"Each line is one way that things could go. The orange ends at ${prices[0, -1]:,.0f}."
 
 
 def endings(axes: plot.Axes, view: View, stocks: int, repeats: int) -> int:
@@ -148,14 +149,14 @@ def one_stock(axes: plot.Axes, view: View) -> str:
     below, typical = endings(axes, view, 1, view.value), START * math.exp(view.p.log_return.mean)
     share = f"{view.p.below(1):.0%} in the long run"
     axes.set_title(f"Below the average: {below:,} of {count(view.value, 'future')} ({share})")
-    return f"A few big winners lift the average. Half of all futures end under ${typical:,.0f}."
+    return f"Half of all futures end under ${typical:,.0f}, and a few end far above the average."
 
 
 def many_stocks(axes: plot.Axes, view: View) -> str:
     endings(axes, view, view.value, 10_000)
     often = f"{view.p.below(view.value):.0%} of the time; a single stock, {view.p.below(1):.0%}"
     axes.set_title(f"A portfolio of {view.value} stocks ends below the average {often}")
-    return f"Holding {view.value} evens out the stocks' own news, but not the market's."
+    return "Holding more stocks evens out their own news, but not the market's, which they share."
 
 
 def forecast(axes: plot.Axes, view: View) -> str:
@@ -163,8 +164,9 @@ def forecast(axes: plot.Axes, view: View) -> str:
     x, y = returns[:-lag] if lag else market, returns[lag:]
     (mean, sd), slope, months = view.p.log_return, 0 if lag else view.p.beta, len(returns)
     plot.sample(axes, x, y, plot.BLUE)
+    clue = f"Its own return {CLUES[lag]}" if lag else "The market's surprise in the same month"
     reach = np.array([-3.5, 3.5]) * sd / math.sqrt(months)
-    axes.set(xlim=reach, ylim=reach, xlabel=CLUES[lag].capitalize(), ylabel="The stock's return")
+    axes.set(xlim=reach, ylim=reach, xlabel=clue, ylabel="The stock's return")
     plot.line(axes, mean / months, slope)
     plot.percent_axis(axes, "x")
     plot.percent_axis(axes, "y")
@@ -183,8 +185,7 @@ def slopes(view: View) -> str:
     return f"Beta, with an SD of {sd:.2f}. No length of history makes last month a useful guide."
 
 
-CLUES = {lag: f"its own return {count(lag, 'month')} earlier" for lag in (6, 3, 2, 1)}
-CLUES[0] = "the market's surprise in the same month"
+CLUES = {lag: f"{count(lag, 'month')} earlier" for lag in (6, 3, 2, 1)} | {0: "the market"}
 BELOW = Guess(
     lambda view: f"The average future ends at ${view.p.expected:,.0f}. What share end lower?",
     lambda view: view.p.below(1),
@@ -196,8 +197,9 @@ NEXT = Guess(
     2,
     "In a random walk each month's news is fresh. The price keeps no streak, and owes no fall.",
     choices=["Better than usual: it is on a run", "Worse: it is due a fall", "The same as ever"],
+    picture=lambda axes, view: futures(axes, replace(view, value=1)),
 )
-CLUE = Control("clue", CLUES, "Forecast from", start=1)
+CLUE = Control("clue", CLUES, "Clue", start=1)
 STEPS = [
     Step("Possible futures", futures, Control("futures", (1, 2, 5, 10, 20, 50)), summary=True),
     Step("Where it ends", one_stock, lesson.pile_up("Futures"), BELOW, summary=True),

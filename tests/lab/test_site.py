@@ -77,7 +77,7 @@ def test_a_student_goes_through_a_lesson(open_page, request, place, width):
     page.fill(".ask input", "3")
     use("text=Show me")
     run = simlab.run("lognormal-sums", reps=REPS)
-    years = round(1000 * run.results.value("normal", "above_0.001", terms=20))
+    years = round(1000 * run.results.theory("normal", "above_0.001", terms=20))
     assert f"{years} years" in page.inner_text(".truth")
     picture(page)
 

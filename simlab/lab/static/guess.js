@@ -70,10 +70,10 @@ function verdict(question, guess) {
   const right = isRight(question, guess);
   const wordy = !question.between && question.choices.some((words) => words.length > 12);
   const yours = guess !== null && side("yours", "Your guess", guessInWords(question, guess));
-  const sides =
-    right && !question.between
-      ? side("truth", "You were right", question.answer)
-      : [yours, side("truth", right ? "Close! The truth" : "The truth", question.answer)];
+  const exact = right && guessInWords(question, guess) === question.answer;
+  const sides = exact
+    ? side("truth", "You were right", question.answer)
+    : [yours, side("truth", right ? "Close! The truth" : "The truth", question.answer)];
   return el(
     "div.verdict",
     {},
