@@ -197,7 +197,7 @@ NEW = Guess(
     "The model now predicts the marks of a new class. How does it do?",
     lambda view: 2 - int(np.digitize(search(view)[HOLDOUT][2], EDGES)),
     "It learnt the first class's luck, so for anyone else it adds noise to the average.",
-    choices=["Still fairly well", "As well as guessing the average", "Worse than guessing it"],
+    choices=["Still fairly well", "Like guessing the average", "Worse than guessing the average"],
 )
 STEPS = [
     Step("Random numbers and marks", one_by_one, OFFER, summary=True, resample=True),

@@ -131,7 +131,7 @@ def futures(axes: plot.Axes, view: View) -> str:
     axes.set(xlabel="Years from now", ylabel="Price")
     axes.set_title(f"One $100 stock, {count(view.value, 'possible future')}")
     plot.dollar_axis(axes)
-    return f"Each line is one way that things could go. The orange ends at ${prices[0, -1]:,.0f}."
+    return f"Each line is one way that it could go. The orange one ends at ${prices[0, -1]:,.0f}."
 
 
 def endings(axes: plot.Axes, view: View, stocks: int, repeats: int) -> int:

@@ -104,7 +104,7 @@ class CoverageRace:
         axes.plot([1] * 3, first := self.kept()[0], "o-", color=plot.BLUE, lw=4, markevery=[1])
         plot.label(axes, "?", 52, truth, plot.GREY, at=(0, 8), size=34, weight="bold")
         low, _, high = (number(end, "#.3g") for end in first)
-        return f"This one runs from {low} to {high}. One that lies off the dashed line is a miss."
+        return f"This one runs from {low} to {high}. A miss does not reach the dashed line."
 
     def curves(self, axes: plot.Axes, over: str, lowest: float = 0.6) -> None:
         """Draw the pair's coverage against the condition `over`, with this one marked."""
