@@ -2,10 +2,12 @@
 
 import pytest
 from helpers import agrees, assert_agrees, assert_matches_theory
-from simlab.experiments import lognormal_sums
+from simlab.experiments import lognormal_sums, regression_to_the_mean
 
 import simlab
 from simlab import theory
+from simlab.lesson.experiment import load
+from simlab.lesson.lecture import Lecture
 
 
 def test_the_top_group_keeps_only_its_skill():
@@ -72,3 +74,25 @@ def test_a_ratio_is_not_quoted_for_a_distance_too_small_to_know():
 
 def test_a_wild_average_is_not_offered_as_proof_of_no_bias():
     assert "too heavy" in simlab.run("heteroscedasticity", gamma=5, reps=100).message.takeaway
+
+
+def test_the_steps_agree_on_when_the_normal_fits():
+    lecture = Lecture(load("lognormal-sums"))
+    film, enough = lecture.experiment.steps[2], lognormal_sums.needed(lecture.parameters)
+    for terms in 500, 1000, 2000:
+        assert ("fits too" in lecture.frame(film, terms).headline) == (terms > enough)
+
+
+def test_the_piled_years_are_like_simulated_sums():
+    lecture = Lecture(load("lognormal-sums"))
+    sentence = lecture.frame(lecture.experiment.steps[1], 10_000).sentence
+    piled = int(sentence.split()[0].replace(",", "")) / 10_000
+    sums = simlab.lognormal_sum(simlab.Generator(2, batch=100_000), terms=20)
+    assert piled == pytest.approx((sums < sums.mean()).mean(), abs=4.5 * 0.0053)
+
+
+def test_the_film_of_retests_averages_the_exact_marks():
+    p = regression_to_the_mean.Parameters(n=100, top=0.3)
+    marks, exact = regression_to_the_mean.tries(p, 1), regression_to_the_mean.exact(p)
+    for found, name in zip(marks.T, regression_to_the_mean.AVERAGES, strict=True):
+        assert found.mean() == pytest.approx(exact["top group", name], abs=4.5 * found.std() / 100)
