@@ -105,7 +105,9 @@ def _lattice(total: LognormalSum, limit: float) -> tuple[Array, Array]:
     spectrum = np.fft.rfft(weights * np.exp(-tilt * index), 2 * cells)
     spectrum *= 1 + added * (1 - np.cosh(tilt + 1j * np.pi * index / cells))
     reach = np.arange(-16, cells)  # the difference moves a little mass below zero
-    masses = np.fft.irfft(spectrum**terms)[reach] * np.exp(tilt * reach)
+    lasting = abs(spectrum) > 1e-20 ** (1 / terms)  # the other powers are slow, and all but zero
+    powers = np.power(spectrum, terms, where=lasting, out=np.zeros_like(spectrum))
+    masses = np.fft.irfft(powers)[reach] * np.exp(tilt * reach)
     return (reach + 0.5) * step, np.cumsum(masses)
 
 
