@@ -14,7 +14,7 @@ from simlab.engine.simulation import simulate
 from simlab.lesson.experiment import Experiment, Message, Simulate
 from simlab.lesson.frames import Frame, Question, draw_frame, paint, pose
 from simlab.lesson.parameters import Parameters, flag, is_list, label
-from simlab.lesson.steps import AnyView, Control, Step, View
+from simlab.lesson.steps import SO_FAR, AnyView, Control, Step, View
 from simlab.plot.canvas import summary_figure
 from simlab.plot.slide import make_figure
 from simlab.report.digits import as_text, brief, number
@@ -112,6 +112,8 @@ class Lecture:
         if not (control := step.control):
             return None
         stops = control.stops(self.parameters) if callable(control.stops) else control.stops
+        if control.name == SO_FAR:
+            stops = [min(count, int(self.reps)) for count in stops]
         start = self._start(control, list(stops))
         named = dict(stops) if isinstance(stops, Mapping) else {}
         values = [value for value in dict.fromkeys([*stops, start]) if self._allows(control, value)]

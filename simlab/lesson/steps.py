@@ -17,6 +17,7 @@ P = TypeVar("P")
 F = TypeVar("F")
 T = TypeVar("T")
 
+SO_FAR = "so far"  # the name of `pile_up`'s control
 _COUNTS = (1, 2, 3, 4, 5, 7, 10, 14, 20, 30, 40, 50, 70, 100, 140, 200, 300, 500, 700, 1000, 1500,
            2000, 3000, 5000)  # fmt: skip
 
@@ -95,12 +96,12 @@ def pile_up(label: str = "Samples", most: int = 10_000) -> Control:
 
     Args:
         label: What is counted.
-        most: The last stop. The panel should draw the first `view.value` of that many.
+        most: The last stop, unless the run is shorter. The panel draws the first `view.value`.
 
     Example:
         >>> control = pile_up("Trials", most=1000)
     """
-    return Control("so far", (*(n for n in _COUNTS if n < most), most), label, play=True)
+    return Control(SO_FAR, (*(n for n in _COUNTS if n < most), most), label, play=True)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from helpers import assert_agrees
 
 import simlab
 from simlab import SimlabError, lesson
-from simlab.lesson import Control, Exercise, Guess, Step
+from simlab.lesson import Control, Exercise, Guess, Step, pile_up
 from simlab.lesson.experiment import load
 from simlab.lesson.lecture import Lecture
 
@@ -63,6 +63,12 @@ def test_stops_that_other_settings_rule_out_are_dropped():
     step = Step("Means", panel, Control("n", (4, 16, 64, 400)))
     assert [*Lecture(load(parts(step))).slider(step).stops] == [4, 16, 64]
     assert [*Lecture(load(parts(step)), {"sd": 10}).slider(step).stops] == [4, 16]
+
+
+def test_no_more_samples_pile_up_than_a_run_has():
+    step = Step("Means", panel, pile_up())
+    slider = Lecture(load(parts(step)), reps=1100).slider(step)
+    assert ([*slider.stops][-3:], slider.start) == ([700, 1000, 1100], 1100)
 
 
 def test_a_guess_shows_the_step_before_and_its_range_holds_the_truth():
