@@ -16,7 +16,7 @@ from simlab.data.table import name_rows
 from simlab.kernels.jit import Array
 
 MAX_CELLS = 10**8
-_BLOCK_CELLS = 2**21  # formulaic copies what it is given several times
+_BLOCK_CELLS = 2**22  # formulaic copies what it is given several times
 
 
 class Coding:
