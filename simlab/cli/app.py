@@ -71,6 +71,8 @@ def list_experiments(
 
 def main() -> None:
     gc.set_threshold(10_000)  # by default, collecting takes a sixth of the imports' time
+    # By default idle BLAS threads spin for a tenth of a second, on a core that has other work.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     streams: list[Any] = [sys.stdout, sys.stderr]
     for stream in streams:
         stream.reconfigure(encoding="utf-8", errors="replace")
