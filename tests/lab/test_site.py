@@ -69,7 +69,7 @@ def test_a_student_goes_through_a_lesson(open_page, request, place, width):
     if (place, width) != ("url", 375):  # one student watches the years pile up, and the rest skip
         ready(page).keyboard.press("PageDown")
     page.wait_for_selector(".verdict")
-    assert page.inner_text(".slider output") == "10,000"
+    assert page.inner_text(".slider output") == "2,000"
     assert "A symmetric bell" in page.inner_text(".yours")
     assert "still lopsided" in page.inner_text(".truth")
 
