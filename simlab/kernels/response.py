@@ -3,23 +3,22 @@
 from simlab.kernels.elementary import exp
 from simlab.kernels.jit import In1, In2, In3, Out2, kernel
 from simlab.kernels.lanes import count_tiles, where, widen
-from simlab.kernels.memory import load, store
-
-_BLOCK_ROWS = 64  # rows that stay in the fastest cache while every column passes
+from simlab.kernels.memory import SHORT, load, short_list, store
 
 
 @kernel
 def respond(out: Out2, x: In3, coef: In1, errors: In2, gamma: float) -> None:
     """Write coef[0] + x·coef[1:] + exp(gamma x1)·errors. `out` may be `errors` itself."""
-    n = out.shape[1]
+    n, level, first, scales = out.shape[1], coef[0], coef[1], short_list()
     for tile in range(count_tiles(out)):
-        for top in range(0, n, _BLOCK_ROWS):
-            stop = min(top + _BLOCK_ROWS, n)
+        for top in range(0, n, SHORT):
+            stop = min(top + SHORT, n)
+            for i in range(top, stop if gamma else top):
+                scales[i - top] = exp(gamma * load(x, (tile, i, 0)))
             for i in range(top, stop):
-                error = load(errors, (tile, i))
-                scale = exp(gamma * load(x, (tile, i, 0))) if gamma else 1.0
-                store(out, (tile, i), scale * error + coef[0])
-            for j in range(x.shape[2]):
+                mean, error = level + first * load(x, (tile, i, 0)), load(errors, (tile, i))
+                store(out, (tile, i), mean + scales[i - top] * error if gamma else mean + error)
+            for j in range(1, x.shape[2]):
                 slope = coef[j + 1]
                 for i in range(top, stop if slope else top):
                     store(out, (tile, i), load(out, (tile, i)) + slope * load(x, (tile, i, j)))
