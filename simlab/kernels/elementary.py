@@ -64,13 +64,25 @@ _MANTISSA = (1 << 52) - 1
 @inline
 def exp_minus(x: Pack, subtrahend: float) -> Pack:
     """Return exp(x) - subtrahend, without cancellation when that is 1 and x is near 0."""
+    scale, r = start_exp(x)
+    return finish_exp(scale, r, subtrahend)
+
+
+@inline
+def start_exp(x: Pack) -> tuple[Pack, Pack]:
+    """Return a power of two and a small r, such that exp(x) is that power times exp(r)."""
     # At these limits the power of two comes out as 0 and as infinity.
     x = where(x < -709.0, -709.0, x)
     x = where(x > 710.0, 710.0, x)
     rounded = x * (1 / _LOG2) + _ROUNDER
     exponent = rounded - _ROUNDER
     r = x - exponent * _LOG2_HIGH - exponent * _LOG2_LOW
-    scale = as_floats(as_words(rounded) << 52)
+    return as_floats(as_words(rounded) << 52), r
+
+
+@inline
+def finish_exp(scale: Pack, r: Pack, subtrahend: float) -> Pack:
+    """Return `exp_minus`, from what `start_exp` found."""
     return scale * (r + r * r * polynomial(r, _EXP)) + (scale - subtrahend)
 
 
