@@ -201,9 +201,8 @@ def bad_years(axes: plot.Axes, view: View, asking: bool = False) -> str:
     if asking:
         axes.set_title("The plan: money runs out once in 1,000 years")
         return plan
-    axes.set_title(
-        f"The normal says an insurer goes broke 1 year in 1,000; really {overruns(view)}"
-    )
+    claims = lesson.count(view.value, "claim")
+    axes.set_title(f"{claims}: the normal says 1 ruinous year in 1,000; really {overruns(view)}")
     return f"{plan} It runs out {lesson.count(overruns(view), 'time')}."
 
 

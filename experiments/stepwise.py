@@ -155,7 +155,8 @@ def model(half: str, axes: plot.Axes, view: View) -> str:
     marks, predicted, r2, p_values = search(view)[half]
     plot.predictions(axes, predicted, marks, (20, 100), COLORS[half], "mark")
     claim = f"The best {len(p_values)} of {view.value} random numbers “explain” {percent(r2)}"
-    claim = claim if len(p_values) else "No predictor gets in, so the model is just the average"
+    nothing = f"Of {count(view.value, 'predictor')}, none gets in: the model is just the average"
+    claim = claim if len(p_values) else nothing
     test = f"On new pupils, the best model from {count(view.value, 'predictor')} does"
     test += f" {FARES[np.digitize(r2, EDGES)]} guessing the average"
     axes.set_title(claim if half == SEARCH else test)
