@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import CodeType, FrameType
 from typing import Any
 
-from simlab.engine.inputs import is_library
+from simlab.engine.inputs import runs_own_code
 from simlab.engine.validation import arrays, first_difference, sample
 from simlab.generate.generator import Generator
 from simlab.kernels.cores import as_worker
@@ -27,7 +27,6 @@ _MOST_VALUES = 50_000  # drawn for one replication; a tile of more is not in the
 _INSTRUCTIONS_A_VALUE, _FEWEST_INSTRUCTIONS, _MOST_INSTRUCTIONS = 200, 5000, 500_000
 _CALCULATORS = {"simlab", "numpy", "scipy", "math", "builtins", "operator", "itertools"}
 _CALCULATORS |= {"functools", "dataclasses", "collections", "typing", "copy", "statistics"}
-_is_library = functools.cache(is_library)
 
 
 def compile_trial(trial: Trial, seed: int, home: Globals | None) -> Compiled | None:
@@ -68,23 +67,19 @@ def _compile(trial: Trial, seed: int, home: Globals | None) -> Compiled:
 
 def _refuse_effects(home: Globals, frame: FrameType, event: str, function: Any) -> None:
     """Stop at anything in the user's code that a program would not repeat: a print, a count."""
-    own = _is_own(frame, home)
+    own = runs_own_code(frame, home)
     if event == "call" and own:
         if _assigns_elsewhere(frame.f_code):
             raise Untraceable(f"{frame.f_code.co_name} sets an attribute or an outer variable")
         return
     if event == "c_call" and own:
         name, module = function.__name__, function.__module__ or type(function.__self__).__module__
-    elif event == "call" and frame.f_back and _is_own(frame.f_back, home):
+    elif event == "call" and frame.f_back and runs_own_code(frame.f_back, home):
         name, module = frame.f_code.co_name, frame.f_globals.get("__name__", "")
     else:
         return
     if name in ("print", "input", "next") or module.lstrip("_").split(".")[0] not in _CALCULATORS:
         raise Untraceable(f"it calls {name}, which may do more than compute")
-
-
-def _is_own(frame: FrameType, home: Globals) -> bool:
-    return frame.f_globals is home or not _is_library(frame.f_code.co_filename)
 
 
 @functools.lru_cache(maxsize=256)

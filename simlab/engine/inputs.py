@@ -11,7 +11,7 @@ import sysconfig
 from collections.abc import Mapping
 from contextlib import suppress
 from operator import methodcaller
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,11 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 def is_library(file: str | None) -> bool:
     """Say whether a file came with the system, Python or an installed package."""
     return not file or file.startswith(_BUILT_IN) or f"-packages{os.sep}" in file
+
+
+def runs_own_code(frame: FrameType, home: dict[str, Any] | None) -> bool:
+    """Say whether a frame is in the user's files, or in the module whose globals are `home`."""
+    return frame.f_globals is home or not is_library(frame.f_code.co_filename)
 
 
 def snapshot(values: Mapping[str, Any]) -> Digests:

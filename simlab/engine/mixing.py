@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from simlab.engine.inputs import is_library
+from simlab.engine.inputs import runs_own_code
 from simlab.engine.outputs import Key
 from simlab.engine.trials import BoundTrial
 from simlab.generate.generator import Generator
@@ -73,7 +73,7 @@ class Tracer:
         caller = frame.f_back
         if not caller or frame.f_code.co_name == "__init__":  # whose object is not yet whole
             return None
-        if caller.f_globals is not self._home and is_library(caller.f_code.co_filename):
+        if not runs_own_code(caller, self._home):
             return None
         # A decorator, as on SciPy's statistics, takes its arguments in a tuple.
         given = (value if type(value) is tuple else [value] for value in frame.f_locals.values())

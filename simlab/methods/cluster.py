@@ -61,15 +61,13 @@ class Groups:
         """What tells these groups from others."""
         return self.codes.tobytes()
 
-    def totals(self, rows: Array, by: Array | None = None) -> Array:
-        """Sum (batch, n) by cluster. With multipliers `by`, (batch, k, n), return k such sums."""
+    def totals(self, rows: Array, by: Array) -> Array:
+        """Sum `rows`, (batch, n), times each of the multipliers `by`, (batch, k, n), by cluster."""
         from scipy.sparse import csr_array
 
         from simlab.tracing.reductions import sparse_product
 
         n = len(self.order)
-        if by is None:
-            return self.totals(rows, np.ones((1, 1, n)))[:, 0]
         if len(by) > 1 or len(rows) == 1:
             return np.add.reduceat((by * rows[:, None])[..., self.order], self.starts, axis=-1)
         k = by.shape[1]  # one sparse product serves a whole batch of responses

@@ -137,10 +137,8 @@ class Coefficients(NamedTuple):
         q, effects = self.solution.with_rows.basis(), self.solution.effects
         if effects and len(q) > 1 and effects.count <= _FEW_EFFECTS:
             dummies = effects.basis()
-            q, effects = (
-                np.concatenate([q, np.broadcast_to(dummies, (len(q), *dummies.shape))], 2),
-                None,
-            )
+            dummies = np.broadcast_to(dummies, (len(q), *dummies.shape))
+            return hat_norms(np.concatenate([q, dummies], 2), diagonals)
         norms = hat_norms(q, diagonals)
         if effects:
             for own, roots, row in zip(q, np.sqrt(diagonals)[..., None], norms, strict=True):

@@ -41,8 +41,6 @@ class Gaussian(Distribution):
         return rng.fill(draws.normal, size, draws.NO_MEAN, share * self.sd)
 
     def _series(self, rng: Generator, size: Size, share: float) -> Array:
-        if not self.rho:
-            return self._shocks(rng, size, share)
         sd = share * self.sd
         return rng.fill(draws.gaussian, size, sd, self.rho, sd * math.sqrt(1 - self.rho**2))
 
